@@ -12,7 +12,7 @@ import tests.local_ray  # noqa: F401  Its settings keep a subprocess from starti
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("integrations/**/*.md"))]
-# The PostgreSQL example needs a server: tests/storage/test_recipe.py runs it.
+# The PostgreSQL example needs a server: tests/optuna/storage/test_recipe.py runs it.
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if not path.name.startswith("postgres")]
 
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarmsamplers.core.minimize import minimize
     from swarmsamplers.optuna import AOSampler, AVOASampler, HHOSampler, IHAOAVOASampler, PSOSampler
+    from swarmsamplers.standalone.minimize import minimize
 
 __all__ = ["AOSampler", "AVOASampler", "HHOSampler", "IHAOAVOASampler", "PSOSampler", "minimize"]
 
@@ -14,7 +14,7 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command line and `minimize` start without Optuna.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = "swarmsamplers.core.minimize" if name == "minimize" else "swarmsamplers.optuna"
+    module = "swarmsamplers.standalone.minimize" if name == "minimize" else "swarmsamplers.optuna"
     return getattr(import_module(module), name)
 
 

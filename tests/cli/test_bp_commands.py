@@ -9,8 +9,8 @@ from sklearn.metrics import r2_score
 
 from swarmsamplers.cli import main
 from swarmsamplers.models import BPObjective, load_model
-from swarmsamplers.models.storage import open_storage
 from swarmsamplers.ray import IHAOAVOASearch, as_param_space, as_trainable
+from swarmsamplers.tuning.storage import open_storage
 from tests.local_ray import local_ray  # noqa: F401
 
 X, y = make_friedman3(200, noise=0.05, random_state=0)

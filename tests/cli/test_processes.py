@@ -15,7 +15,7 @@ import pytest
 from optuna.trial import TrialState
 
 from swarmsamplers.cli import main
-from swarmsamplers.models.storage import open_storage
+from swarmsamplers.tuning.storage import open_storage
 from tests.services import wait_until
 
 CONCRETE = Path(__file__).parents[2] / "examples" / "concrete.csv"

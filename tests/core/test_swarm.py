@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.ranges import Ranges
-from swarmsamplers.core.ranking import FAILED, completed, pruned
+from swarmsamplers.core.population.ranking import FAILED, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.settings import Settings
-from swarmsamplers.core.space import Dimension, Space
+from swarmsamplers.core.space.dimensions import Dimension, Space
+from swarmsamplers.core.space.ranges import Ranges
 from swarmsamplers.core.swarm import Swarm
 
 SPACE = {"a": Dimension(-1, 1), "b": Dimension(1, 64, log=True, step=1), "c": Dimension.choice(3)}

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
-from swarmsamplers.models.encoding import TableEncoder, UnknownCategoryWarning
+from swarmsamplers.tables.encoding import TableEncoder, UnknownCategoryWarning
 
 X = pd.DataFrame({"temp": np.arange(1, 101), "kind": list("abcde") * 20})
 y = X["temp"] ** 0.5

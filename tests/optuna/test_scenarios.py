@@ -10,7 +10,7 @@ from optuna.distributions import FloatDistribution
 from optuna.samplers import PartialFixedSampler, RandomSampler
 
 from swarmsamplers import HHOSampler
-from swarmsamplers.core import screening
+from swarmsamplers.core.surrogate import screening
 from swarmsamplers.optuna import SAMPLERS
 from tests.studies import branching, distinct, params, records, search, sphere
 

@@ -12,8 +12,8 @@ from optuna.trial import TrialState
 from sklearn.datasets import load_diabetes
 
 from swarmsamplers.models import load_model
-from swarmsamplers.models.storage import open_storage
 from swarmsamplers.optuna import read_record
+from swarmsamplers.tuning.storage import open_storage
 from tests.ray.driving import wait_for
 
 # Loaded by every Python process of the run. It notes, and stops, any attempt to leave loopback.

@@ -4,8 +4,8 @@ import textwrap
 from argparse import Namespace
 
 from swarmsamplers.cli.compare_report import REPORT, write_report
-from swarmsamplers.cli.dataset import read_dataset
 from swarmsamplers.models.compare import compare_optimizers, tables
+from swarmsamplers.tables.dataset import read_dataset
 
 
 def run(args: Namespace) -> None:

@@ -4,10 +4,10 @@ import os
 from base64 import b64encode
 from pathlib import Path
 
-from swarmsamplers.cli.pages import render
+from swarmsamplers._files import write_text
 from swarmsamplers.models.compare import Comparison
 from swarmsamplers.models.compare.tables import p_value
-from swarmsamplers.models.files import write_text
+from swarmsamplers.reports.pages import render
 
 REPORT = "report.html"
 

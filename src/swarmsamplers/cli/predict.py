@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from swarmsamplers.cli.cells import is_number
-from swarmsamplers.cli.dataset import ADVICE, clean_cells, open_table, stated_day_first
+from swarmsamplers._files import atomic_path
 from swarmsamplers.cli.run_folder import MODEL, RunFolder
-from swarmsamplers.cli.tables import Table
 from swarmsamplers.models import load_model
-from swarmsamplers.models.encoding import UnknownCategoryWarning, as_dates, as_numbers
-from swarmsamplers.models.files import atomic_path
+from swarmsamplers.tables.cells import is_number
+from swarmsamplers.tables.dataset import ADVICE, clean_cells, open_table, stated_day_first
+from swarmsamplers.tables.encoding import UnknownCategoryWarning, as_dates, as_numbers
+from swarmsamplers.tables.reader import Table
 
 
 def run(args: Namespace) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 import optuna
 from filelock import FileLock, Timeout
 
+from swarmsamplers._files import read_document, write_document, write_text
 from swarmsamplers.models.estimator import SwarmRegressor
-from swarmsamplers.models.files import read_document, write_document, write_text
-from swarmsamplers.models.storage import differences, open_storage
+from swarmsamplers.tuning.storage import differences, open_storage
 
 SETTINGS, JOURNAL = "settings.json", "journal.log"
 MODEL, REPORT, SUMMARY = RESULTS = "model.json", "report.html", "summary.json"

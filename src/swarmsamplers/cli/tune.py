@@ -15,16 +15,16 @@ import sqlalchemy
 from optuna.exceptions import StorageInternalError
 
 from swarmsamplers._passwords import without_password
-from swarmsamplers.cli import assessment
-from swarmsamplers.cli.dataset import Dataset, read_dataset
-from swarmsamplers.cli.pages import number
-from swarmsamplers.cli.report import render_report
 from swarmsamplers.cli.run_folder import JOURNAL, MODEL, REPORT, RunFolder
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
-from swarmsamplers.models.encoding import UnknownCategoryWarning
-from swarmsamplers.models.objective import digest
-from swarmsamplers.models.storage import open_storage, requeue_unfinished
 from swarmsamplers.optuna import publish_plots
+from swarmsamplers.reports import assessment
+from swarmsamplers.reports.pages import number
+from swarmsamplers.reports.run_report import render_report
+from swarmsamplers.tables.dataset import Dataset, read_dataset
+from swarmsamplers.tables.encoding import UnknownCategoryWarning
+from swarmsamplers.tuning.objective import digest
+from swarmsamplers.tuning.storage import open_storage, requeue_unfinished
 
 MODELS = {model.kind: model for model in (SwarmLSBoostRegressor, SwarmBPRegressor)}
 

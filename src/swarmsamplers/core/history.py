@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
-from swarmsamplers.core.conditions import Conditions
-from swarmsamplers.core.ranges import Ranges
-from swarmsamplers.core.ranking import Outcome, Tier
+from swarmsamplers.core.population.ranking import Outcome, Tier
 from swarmsamplers.core.records import Record
-from swarmsamplers.core.repeats import Repeats, fingerprint
-from swarmsamplers.core.space import Dimension, Point, Space
+from swarmsamplers.core.space.conditions import Conditions
+from swarmsamplers.core.space.dimensions import Dimension, Point, Space
+from swarmsamplers.core.space.ranges import Ranges
+from swarmsamplers.core.space.repeats import Repeats, fingerprint
 
 
 class Trial:

@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from swarmsamplers.core.space import Point
+from swarmsamplers.core.space.dimensions import Point
 
 FORMAT = 1
 START = "start"  # the move that gives a member its first position

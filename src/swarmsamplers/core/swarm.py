@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from swarmsamplers.core.history import History, Trial
-from swarmsamplers.core.population import Population
-from swarmsamplers.core.proposals import Proposer
-from swarmsamplers.core.ranking import Outcome
+from swarmsamplers.core.population.members import Population
+from swarmsamplers.core.population.ranking import Outcome
+from swarmsamplers.core.population.turns import Turns
+from swarmsamplers.core.proposals.proposer import Proposer
+from swarmsamplers.core.proposals.streams import Streams
 from swarmsamplers.core.records import SECOND_DIVE, START, Record, RecordError
 from swarmsamplers.core.settings import Settings
-from swarmsamplers.core.space import Dimension, Point, Space
-from swarmsamplers.core.streams import Streams
-from swarmsamplers.core.turns import Turns
+from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
 
 class Swarm:

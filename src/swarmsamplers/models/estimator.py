@@ -14,12 +14,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmsamplers.models.encoding import Column, Floats, Kind, TableEncoder
-from swarmsamplers.models.files import read_document, write_document
+from swarmsamplers._files import read_document, write_document
+from swarmsamplers.tables import MAX_CELLS
+from swarmsamplers.tables.encoding import Column, Floats, Kind, TableEncoder
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
-
-MAX_CELLS = 250_000_000
 
 
 class SwarmRegressor(RegressorMixin, BaseEstimator, ABC):

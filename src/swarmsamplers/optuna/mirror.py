@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from swarmsamplers.core.records import Record, RecordError
 from swarmsamplers.core.settings import Settings
-from swarmsamplers.core.space import Point
+from swarmsamplers.core.space.dimensions import Point
 from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.optuna import storage
 from swarmsamplers.optuna.translation import (

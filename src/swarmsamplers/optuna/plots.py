@@ -13,7 +13,7 @@ from optuna.study import StudyDirection
 from swarmsamplers._extras import needs_extra
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.history import Trial
-from swarmsamplers.core.ranking import Tier
+from swarmsamplers.core.population.ranking import Tier
 from swarmsamplers.core.records import START
 from swarmsamplers.optuna.replay import Replay
 

@@ -9,10 +9,10 @@ from optuna.distributions import BaseDistribution
 
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.history import Trial
-from swarmsamplers.core.population import Member, Population
+from swarmsamplers.core.population.members import Member, Population
 from swarmsamplers.core.records import RecordError
 from swarmsamplers.core.settings import Settings, Variant
-from swarmsamplers.core.space import Dimension, Space
+from swarmsamplers.core.space.dimensions import Dimension, Space
 from swarmsamplers.optuna import storage
 from swarmsamplers.optuna.translation import to_dimensions, to_outcome, to_point
 

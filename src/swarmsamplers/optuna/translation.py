@@ -8,9 +8,9 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from swarmsamplers.core.ranking import FAILED, Outcome, completed, pruned
+from swarmsamplers.core.population.ranking import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
-from swarmsamplers.core.space import Dimension, Point
+from swarmsamplers.core.space.dimensions import Dimension, Point
 
 # Equal ranges become one object, which the core compares quickly.
 _interned = lru_cache(maxsize=4096)(Dimension)

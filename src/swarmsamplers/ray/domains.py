@@ -12,7 +12,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from ray import tune
 from ray.tune.search.sample import Domain, Float, Integer, LogUniform, Normal, Quantized, Uniform
 
-from swarmsamplers.core.space import Dimension
+from swarmsamplers.core.space.dimensions import Dimension
 
 TAILS = 4  # a normal domain is searched this many standard deviations either side of its mean
 _STANDARD = NormalDist()

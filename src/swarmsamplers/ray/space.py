@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from ray.tune.search.sample import Categorical, Domain, Function
 
-from swarmsamplers.core.space import Point
+from swarmsamplers.core.space.dimensions import Point
 from swarmsamplers.ray.domains import Choice, Number, Parameter, is_plain
 
 Config = dict[Any, Any]

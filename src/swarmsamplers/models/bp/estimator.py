@@ -19,16 +19,16 @@ from sklearn.utils import Tags
 from tqdm.auto import tqdm
 
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.minimize import minimize
 from swarmsamplers.models.bp.network import Array, Layer, Network, blas_threads, chunks
 from swarmsamplers.models.bp.objective import BPObjective
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.bp.scaling import Layout, Rows, Scaling
 from swarmsamplers.models.bp.starts import BOUND, ordinary_start
-from swarmsamplers.models.encoding import Floats, Kind
 from swarmsamplers.models.estimator import SwarmRegressor, Table, dense, encode_training_data
-from swarmsamplers.models.search import Search, count_cores, run_search
-from swarmsamplers.models.storage import Storage
+from swarmsamplers.standalone.minimize import minimize
+from swarmsamplers.tables.encoding import Floats, Kind
+from swarmsamplers.tuning.search import Search, count_cores, run_search
+from swarmsamplers.tuning.storage import Storage
 
 _TRAINING_TRIALS = 45
 _STUDY_OPTIONS = "storage", "study_name", "pruner", "workers", "ray", "timeout", "patience"

@@ -14,9 +14,9 @@ from swarmsamplers.models.bp.network import Array, blas_threads
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.bp.scaling import Layout, Rows
 from swarmsamplers.models.bp.starts import BOUND
-from swarmsamplers.models.encoding import Kind
 from swarmsamplers.models.estimator import Table, encode_training_data
-from swarmsamplers.models.objective import Params, Step, SteppedObjective, digest
+from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 EPOCHS_PER_STEP = 5
 _DISTINCT = 0.5  # the root-mean-square distance below which two positions count as one start

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.bp.network import Array
-from swarmsamplers.models.encoding import TableEncoder
+from swarmsamplers.tables.encoding import TableEncoder
 
 MAX_ONE_HOT = 8
 _FOLDS = 10

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
 from scipy.stats import gmean
 
-from swarmsamplers.models.encoding import Floats
+from swarmsamplers.tables.encoding import Floats
 
 _WIDTH = 7.2  # inches
 # Okabe and Ito's colours, which stay distinct for colour-blind readers

@@ -15,9 +15,9 @@ from sklearn.metrics import mean_squared_error
 
 from swarmsamplers.models.bp import SwarmBPRegressor
 from swarmsamplers.models.bp.recipes import RECIPES
-from swarmsamplers.models.encoding import Floats
 from swarmsamplers.models.estimator import SwarmRegressor, Table
 from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
+from swarmsamplers.tables.encoding import Floats
 
 Role = Literal["baseline", "rival", "swarm", "default"]
 

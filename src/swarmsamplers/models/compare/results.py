@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from swarmsamplers._files import atomic_path, write_text
 from swarmsamplers.models.compare import significance, tables
 from swarmsamplers.models.compare.methods import Role
-from swarmsamplers.models.files import atomic_path, write_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

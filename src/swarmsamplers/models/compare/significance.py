@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from swarmsamplers.models.encoding import Floats
+from swarmsamplers.tables.encoding import Floats
 
 LEVEL = 0.05
 

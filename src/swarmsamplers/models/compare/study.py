@@ -18,17 +18,17 @@ from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import train_test_split
 from tqdm.auto import tqdm
 
+from swarmsamplers._files import read_document, write_document
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import Variant, whole_number
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
 from swarmsamplers.models.compare.results import Comparison
-from swarmsamplers.models.encoding import Floats, Kind, UnknownCategoryWarning
 from swarmsamplers.models.estimator import Table, encode_training_data
-from swarmsamplers.models.files import read_document, write_document
-from swarmsamplers.models.objective import digest
-from swarmsamplers.models.search import count_cores
-from swarmsamplers.models.storage import differences
+from swarmsamplers.tables.encoding import Floats, Kind, UnknownCategoryWarning
+from swarmsamplers.tuning.objective import digest
+from swarmsamplers.tuning.search import count_cores
+from swarmsamplers.tuning.storage import differences
 
 MAX_REPEATS = 10_000
 _PLOTTED_ROWS = 1000

@@ -7,10 +7,10 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from swarmsamplers.models.encoding import Floats
 from swarmsamplers.models.lsboost.linear import LinearStart, Matrix, Rows
 from swarmsamplers.models.lsboost.space import DEFAULTS
-from swarmsamplers.models.objective import Params
+from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tuning.objective import Params
 
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
 

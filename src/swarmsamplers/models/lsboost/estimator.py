@@ -14,14 +14,14 @@ from optuna.trial import TrialState
 from sklearn.utils.validation import check_is_fitted, check_scalar
 from tqdm.auto import tqdm
 
-from swarmsamplers.models.encoding import Floats, Kind
 from swarmsamplers.models.estimator import SwarmRegressor, Table
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.folds import Folds, make_folds, subsample
 from swarmsamplers.models.lsboost.objective import Validation
 from swarmsamplers.models.lsboost.space import UNTUNED, Space
-from swarmsamplers.models.search import Search, count_cores, run_search
-from swarmsamplers.models.storage import Storage
+from swarmsamplers.tables.encoding import Floats, Kind
+from swarmsamplers.tuning.search import Search, count_cores, run_search
+from swarmsamplers.tuning.storage import Storage
 
 Setting = dict[str, Any]
 Ranking = list[tuple[float, Setting]]

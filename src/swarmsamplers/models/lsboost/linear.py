@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import ThreadpoolController
 
-from swarmsamplers.models.encoding import Floats
+from swarmsamplers.tables.encoding import Floats
 
 Matrix = NDArray[np.floating[Any]]
 Rows = NDArray[np.intp]

@@ -10,13 +10,13 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.encoding import Kind
 from swarmsamplers.models.estimator import Table, encode_training_data
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.folds import Folds, make_folds
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, Space, build_space, nearest, opening_settings
-from swarmsamplers.models.objective import Params, Step, SteppedObjective, digest
+from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 # Progress is counted as learning rate times trees, so that a small rate is judged after more trees.
 _PATIENCE = 2.0

@@ -1,0 +1,129 @@
+"""The samplers' own time and memory, as ratios to peers in the same run. Run it on a quiet machine.
+
+Name parts to run only those: early, late, memory, minimize, imports.
+"""
+
+import compileall
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import optuna
+from threadpoolctl import threadpool_limits
+
+from benchmarks import mealpy_env
+from benchmarks.memory import with_peak
+from benchmarks.publish import ROOT, publish, table
+from benchmarks.search.runs import OURS, PEERS
+from swarmsamplers import minimize
+from swarmsamplers.optuna import SAMPLERS
+
+PAGE = "docs/benchmarks.md"
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+warnings.simplefilter("ignore")
+
+
+def rugged(trial, size=10):
+    x = np.array([trial.suggest_float(f"x{i}", -5, 5) for i in range(size)]) - np.linspace(-3, 3, size)
+    return x @ x - 3 * np.cos(3 * x).sum()
+
+
+def milliseconds(study, centre, size=10, window=50):
+    """Run a study up to the window round trial ``centre``, and return the CPU time of a trial in it."""
+    objective = partial(rugged, size=size)
+    study.optimize(objective, centre - window // 2 - len(study.get_trials(deepcopy=False)))
+    began = time.process_time()
+    study.optimize(objective, window)
+    return 1000 * (time.process_time() - began) / window
+
+
+def study_of(name, seed=0):
+    return optuna.create_study(sampler=(PEERS | OURS)[name](seed=seed))
+
+
+def early():
+    names = ["tpe", "random", *(name for name in OURS if name != "gaussian")]
+    runs = [[milliseconds(study_of(name, seed), 100) for name in names] for seed in range(7)]
+    times = dict(zip(names, np.median(runs, axis=0), strict=True))
+    gp = milliseconds(study_of("gp"), 100)
+    rows = [
+        [
+            name,
+            f"{times[name]:.2f} ms",
+            f"{times[name] / times['tpe']:.2f}",
+            f"{times[name] / gp:.3f}",
+            *(f"{times[f'{name}-{variant}'] / times['random']:.1f}" for variant in ("unguided", "paper")),
+        ]
+        for name in SAMPLERS
+    ]
+    header = ["sampler", "guided", f"÷ TPE ({times['tpe']:.2f} ms)", f"÷ GP ({gp:.0f} ms)"]
+    header += [f"unguided ÷ random ({times['random']:.2f} ms)", "paper ÷ random"]
+    publish(PAGE, "time-early", table(header, [["*target*", "", "≤ 1", "≤ 0.1", "≤ 3", "≤ 3"], *rows]))
+
+
+def late():
+    ours, tpe, rows = study_of("hho"), study_of("tpe"), []
+    for centre, target in ((1000, "≤ 0.25"), (3000, "≤ 0.1")):
+        own, peer = milliseconds(ours, centre, window=200), milliseconds(tpe, centre, window=200)
+        rows.append([f"{centre:,}", f"{own:.2f} ms", f"{peer:.1f} ms", f"{own / peer:.2f}", target])
+    publish(PAGE, "time-late", table(["near trial", "`HHOSampler`", "TPE", "ratio", "target"], rows))
+
+
+def _long_run(name, size):
+    study = study_of(name)
+    with threadpool_limits(1):
+        return [milliseconds(study, centre, size, 200) for centre in (500, 3000, 9900)]
+
+
+def memory():
+    rows = []
+    for size in (10, 100):
+        (times, peak), (_, floor) = (with_peak(_long_run, name, size) for name in ("hho", "random"))
+        rows.append([size, *(f"{t:.2f} ms" for t in times), f"{peak - floor:.0f} MB"])
+    header = ["parameters", "near trial 500", "3,000", "10,000", "peak memory above `RandomSampler`'s"]
+    publish(PAGE, "time-flat", table(header, rows))
+
+
+def minimize_rate():
+    def rate(name, variant, seed):
+        began = time.process_time()
+        options = {
+            "algorithm": name,
+            "variant": variant,
+            "population_size": 30,
+            "vectorized": True,
+            "seed": seed,
+        }
+        result = minimize(lambda x: ((x - 20) ** 2).sum(axis=0), [(-100, 100)] * 30, **options)
+        return result.nfev / (time.process_time() - began)
+
+    rows = []
+    for name, peer in mealpy_env.run(Path(__file__).with_name("sampler_time_mealpy.py")).items():
+        rates = [
+            np.median([rate(name, variant, seed) for seed in range(7)]) for variant in ("unguided", "paper")
+        ]
+        rows.append([name, f"{peer:,.0f}", *(f"{own:,.0f} ({own / peer:.1f}×)" for own in rates)])
+    publish(PAGE, "time-minimize", table(["algorithm", "mealpy", "`unguided`", "`paper`"], rows))
+
+
+def imports():
+    code = (
+        "from time import perf_counter as now; a = now(); import optuna; b = now();"
+        "from swarmsamplers import HHOSampler; print((now() - b) / (b - a))"
+    )
+    compileall.compile_dir(ROOT / "src", quiet=1)  # as an installed package is
+    share = np.median([float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(15)])
+    publish(
+        PAGE, "time-import", f"Importing a sampler adds {share:.1%} to `import optuna` (target: under 10%)."
+    )
+
+
+if __name__ == "__main__":
+    parts = {"early": early, "late": late, "memory": memory, "minimize": minimize_rate, "imports": imports}
+    with threadpool_limits(1):
+        for part in sys.argv[1:] or parts:
+            parts[part]()

@@ -1,0 +1,1 @@
+"""The ranking of results, the members and leaders that follow from it, and whose turn is next."""

@@ -1,0 +1,70 @@
+"""Recognises a proposal that would run as a configuration that has been tried."""
+
+from collections.abc import Iterable, Mapping
+
+from swarmsamplers.core.space.dimensions import Dimension, Point, Space
+
+MAX_LAYOUTS = 16  # kept for each set of values of the fixed parameters
+
+Layout = tuple[tuple[str, Dimension], ...]
+
+
+def fingerprint(values: Iterable[tuple[str, float]]) -> int:
+    """Identify a configuration by its named values."""
+    # As text, because Python gives the numbers -1 and -2 the same hash.
+    return hash(frozenset((name, float(value + 0.0).hex()) for name, value in values))
+
+
+class Repeats:
+    """The configurations that have been tried.
+
+    Which parameters an objective asks for, and in which ranges, can follow from the others in any way. But
+    it asks alike for like values. So a proposal is read in the layouts of the trials that share its values
+    of the fixed parameters: those that every trial has, in one range.
+    """
+
+    def __init__(self) -> None:
+        self._tried: set[int] = set()
+        self._trials: list[tuple[int, Point, Layout]] = []
+        self._distinct: dict[Layout, Layout] = {}
+        self._fixed: dict[str, Dimension] = {}
+        self._layouts: dict[int, dict[Layout, int]] = {}  # with the latest trial of each
+
+    def add(self, number: int, params: Point, dimensions: Mapping[str, Dimension]) -> None:
+        """Take in a finished trial."""
+        layout = tuple(item for item in sorted(dimensions.items()) if item[1].low < item[1].high)
+        if not layout:
+            return
+        if self._trials and layout == self._trials[-1][2]:
+            layout = self._trials[-1][2]
+        else:
+            layout = self._distinct.setdefault(layout, layout)
+            fixed = {name: axis for name, axis in layout if not self._trials or self._fixed.get(name) == axis}
+            if fixed != self._fixed:
+                self._fixed, self._layouts = fixed, {}
+        self._trials.append((number, params, layout))
+        self._tried.add(fingerprint((name, axis.snap(params[name])) for name, axis in layout))
+        if len(self._distinct) > 1:
+            for trial in self._trials[-1:] if self._layouts else self._trials:
+                self._index(*trial)
+
+    def has(self, proposal: Point, space: Space) -> bool:
+        """Say whether the unrounded values ``proposal`` would repeat a trial."""
+        layouts = self._layouts.get(self._context(proposal), ()) if self._layouts else self._distinct
+        return any(
+            fingerprint((name, space.fitted(name, proposal[name], axis)) for name, axis in layout)
+            in self._tried
+            for layout in layouts
+            if all(name in proposal for name, _ in layout)
+        )
+
+    def _context(self, values: Point) -> int:
+        return fingerprint(
+            (name, axis.snap(values[name])) for name, axis in self._fixed.items() if name in values
+        )
+
+    def _index(self, number: int, params: Point, layout: Layout) -> None:
+        latest = self._layouts.setdefault(self._context(params), {})
+        latest[layout] = max(number, latest.get(layout, number))
+        if len(latest) > MAX_LAYOUTS:
+            del latest[min(latest, key=latest.__getitem__)]

@@ -1,0 +1,1 @@
+"""The model that rates candidates: features, value transforms, Gaussian process and acquisition."""

@@ -1,0 +1,1 @@
+"""``minimize``: the swarms without Optuna or Ray."""

@@ -1,0 +1,167 @@
+"""The swarms without a host, after the conventions of :mod:`scipy.optimize`."""
+
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import Bounds, OptimizeResult
+
+from swarmsamplers.algorithms.base import Algorithm, Array
+from swarmsamplers.core.proposals.frame import Box
+from swarmsamplers.core.settings import Settings, Variant, whole_number
+from swarmsamplers.standalone.function import Objective
+from swarmsamplers.standalone.generations import Generations
+from swarmsamplers.standalone.guided_generations import GuidedGenerations
+
+PAPER_POPULATION = 30
+ITERATIONS = {"guided": 50, "unguided": 500, "paper": 500}  # when no budget is given
+LARGEST_BOUND = 1e150  # the moves square their coordinates
+
+
+def minimize(
+    fun: Callable[..., Any],
+    bounds: Bounds | ArrayLike,
+    *,
+    algorithm: str | type[Algorithm] = "hho",
+    variant: Variant = "unguided",
+    population_size: int | None = None,
+    max_evaluations: int | None = None,
+    max_iterations: int | None = None,
+    patience: int | None = None,
+    x0: ArrayLike | None = None,
+    args: Any = (),
+    callback: Callable[..., Any] | None = None,
+    vectorized: bool = False,
+    seed: int | None = None,
+    **constants: Any,
+) -> OptimizeResult:
+    """Minimise a function within bounds, with a swarm.
+
+    Parameters
+    ----------
+    fun : callable
+        ``fun(x, *args)`` returns the value at ``x``. NaN and infinite values count as failures.
+    bounds : sequence of (low, high) pairs, or scipy.optimize.Bounds
+        Finite bounds of each variable. Equal bounds fix a variable.
+    algorithm : {"hho", "ao", "avoa", "ihaoavoa", "pso"} or Algorithm subclass
+    variant : {"unguided", "guided", "paper"}
+        ``guided`` needs far fewer evaluations, but spends a millisecond or two on each.
+    population_size : int, optional
+        By default 15, or 30 under ``paper`` and 5 when guided.
+    max_evaluations : int, optional
+        The exact number of points to evaluate, unless something else ends the run first.
+    max_iterations : int, optional
+        The papers' T. Without either budget it is 500, or 50 when guided.
+    patience : int, optional
+        Stop after this many iterations in a row without a better value.
+    x0 : array_like, shape (variables,) or (points, variables), optional
+        Starting points, which are evaluated first.
+    args : tuple
+        Further arguments of ``fun``.
+    callback : callable, optional
+        Called after each iteration as ``callback(intermediate_result)`` if its parameter has that name, and
+        otherwise with the best point. It stops the run by returning True or raising ``StopIteration``.
+    vectorized : bool
+        As in ``differential_evolution``: ``fun`` gets shape (variables, points) and returns (points,).
+    seed : int, optional
+    **constants
+        The algorithm's own constants.
+
+    Returns
+    -------
+    OptimizeResult
+        ``x``, ``fun``, ``nfev``, ``nit``, ``success``, ``message``, ``population`` and
+        ``population_energies``. ``history`` holds the best value after the start and after each iteration,
+        and ``history_nfev`` the number of evaluations by then.
+    """
+    budget, patience = (
+        whole_number("max_evaluations", max_evaluations, 1),
+        whole_number("patience", patience, 1),
+    )
+    settings = Settings.checked(
+        algorithm,
+        constants,
+        variant=variant,
+        population_size=PAPER_POPULATION
+        if population_size is None and variant == "paper"
+        else population_size,
+        n_trials=budget,
+        max_iterations=ITERATIONS.get(variant) if budget is max_iterations is None else max_iterations,
+        seed=seed,
+    )
+    lower, upper = _checked_bounds(bounds)
+    given = _checked_start(x0, lower, upper, settings.population_size)
+    objective = Objective(fun, args if isinstance(args, tuple) else (args,), vectorized, budget, lower, upper)
+    box, given = Box(lower[objective.free], upper[objective.free]), given[:, objective.free]
+    search = (
+        GuidedGenerations(settings, box, given, objective, vectorized)
+        if variant == "guided"
+        else Generations(settings, box, given, objective)
+    )
+    history, counts = [objective.best], [objective.count]
+
+    def result(**more: Any) -> OptimizeResult:
+        x, losses = search.members
+        return OptimizeResult(
+            x=objective.best_point(),
+            fun=objective.best,
+            nfev=objective.count,
+            nit=len(history) - 1,
+            population=objective.whole(x),
+            population_energies=losses.copy(),
+            **more,
+        )
+
+    wants_result = callback is not None and "intermediate_result" in inspect.signature(callback).parameters
+    success, message = True, "The budget is spent."
+    while objective.count != budget and len(history) - 1 != settings.max_iterations:
+        search.advance(len(history), objective.count)
+        history.append(objective.best)
+        counts.append(objective.count)
+        try:
+            if callback and (
+                callback(intermediate_result=result()) if wants_result else callback(objective.best_point())
+            ):
+                raise StopIteration
+        except StopIteration:
+            success, message = False, "The callback stopped the search."
+            break
+        if patience and len(history) > patience and history[-1 - patience] == history[-1]:
+            message = f"No gain in {patience} iterations."
+            break
+    if objective.best == math.inf:
+        success, message = False, "The function gave no finite value."
+    return result(success=success, message=message, history=np.array(history), history_nfev=np.array(counts))
+
+
+def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
+    pairs = np.column_stack((bounds.lb, bounds.ub)) if isinstance(bounds, Bounds) else bounds
+    try:
+        lower, upper = np.array(pairs, float, ndmin=1).T
+        len(lower)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"bounds={bounds!r} is not valid: give a (low, high) pair for each variable."
+        ) from None
+    for j in np.flatnonzero(~((lower >= -LARGEST_BOUND) & (lower <= upper) & (upper <= LARGEST_BOUND))):
+        raise ValueError(
+            f"bounds[{j}]=({lower[j]}, {upper[j]}) is not valid: give finite bounds, "
+            f"within ±{LARGEST_BOUND}, with the lower one first."
+        )
+    if not (lower < upper).any():
+        raise ValueError(f"bounds={bounds!r} leave nothing to search: widen one of them.")
+    return lower, upper
+
+
+def _checked_start(x0: Any, lower: Array, upper: Array, size: int) -> Array:
+    given = np.empty((0, len(lower))) if x0 is None else np.array(x0, float, ndmin=2)
+    if given.shape[1:] != lower.shape or len(given) > size:
+        raise ValueError(
+            f"x0 has shape {np.shape(x0)}: give up to {size} points of {len(lower)} values each."
+        )
+    if not ((lower <= given) & (given <= upper)).all():
+        raise ValueError(f"x0={x0!r} is not within the bounds: move it, or widen them.")
+    return given

@@ -1,0 +1,48 @@
+"""The real optuna-dashboard, in a real browser."""
+
+from swarmsamplers.optuna import HHOSampler, publish_plots
+from tests.optuna.storage.audit import last_record
+from tests.optuna.storage.dashboard import TITLES, dashboard, drawn_figure
+from tests.optuna.storage.storages import on
+
+NAME = '<a href="/elsewhere">x</a>'
+
+
+def objective(trial):
+    return abs(trial.suggest_float(NAME, -5, 5) - 1) + abs(trial.suggest_float("y", -5, 5))
+
+
+def stop_at_a_second_dive(study, trial):
+    if last_record(study).parent is not None:
+        study.stop()
+
+
+@on("journal")
+def test_the_dashboard_shows_the_figures_and_each_trials_move(address, page):
+    study = address.study(HHOSampler(seed=0))
+    study.optimize(objective, 3)
+    publish_plots(study)  # the second call must replace these
+    study.optimize(objective, 200, callbacks=[stop_at_a_second_dive])
+    publish_plots(study)
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+
+    with dashboard(address) as url:
+        page.goto(url)
+        convergence, _, paths, moves = (drawn_figure(page, title) for title in TITLES)
+        assert convergence.evaluate("plot => plot.data.at(-1).y.at(-1)") == study.best_value
+        assert "Z" in moves.locator(".xaxislayer-above").text_content()
+        assert paths.locator(".xtitle").text_content() == NAME  # as text, and not as a link
+
+        page.get_by_role("link", name="Smart Selection").click()
+        page.get_by_role("columnheader", name="swarm").wait_for()
+        page.get_by_role("columnheader", name="Number").get_by_text(
+            "Number"
+        ).click()  # the latest trials come first
+        z = last_record(study)
+        rows = page.locator("tbody tr")
+        rows.first.get_by_text(
+            f"member {z.member}, iteration {z.iteration}, Z after trial {z.parent}"
+        ).wait_for()
+        assert " dive Y" in rows.nth(1).inner_text()
+    assert errors == []

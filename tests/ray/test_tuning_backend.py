@@ -1,0 +1,155 @@
+"""The models' search with its trials on the shared local Ray."""
+
+import os
+import signal
+import socket
+import time
+
+import optuna
+import pytest
+import ray
+from optuna.distributions import FloatDistribution
+from optuna.trial import TrialState
+
+from swarmsamplers.optuna import read_record
+from swarmsamplers.tuning import ray_backend
+from swarmsamplers.tuning.objective import Step, SteppedObjective
+from swarmsamplers.tuning.processes import WorkerLost
+from swarmsamplers.tuning.search import Search, run_search
+from swarmsamplers.tuning.storage import open_storage
+from tests.ray.driving import wait_for
+
+
+def bowl(at_start=lambda params: None):
+    """An objective that is pickled whole, since Ray's workers cannot import the tests."""
+
+    class Bowl(SteppedObjective):
+        n_steps, first_trials = 4, ({"x": 3.0},)
+
+        def __init__(self):
+            self.space = {"x": FloatDistribution(-5, 5)}
+
+        def run(self, params, threads=1):
+            at_start(params)
+            for step in (3, 2, 1, 0):
+                yield Step((params["x"] - 1) ** 2 + step, {"ran": {"pid": os.getpid(), "threads": threads}})
+
+        def identity(self):
+            return {}
+
+    return Bowl()
+
+
+@pytest.mark.parametrize("algorithm", ["hho", "tpe"])
+def test_a_search_moves_between_ray_and_this_process_as_one_study(algorithm, local_ray, tmp_path):
+    options = {"algorithm": algorithm, "seed": 0, "storage": tmp_path / "study.log"}
+    first = run_search(bowl(), Search(n_trials=16, ray="local", **options)).trials
+    assert first[0].params == {"x": 3}
+    assert {trial.state for trial in first} == {TrialState.COMPLETE, TrialState.PRUNED}
+    for trial in first:
+        complete = trial.state == TrialState.COMPLETE
+        assert (trial.last_step == 4) == complete == ("ran" in trial.user_attrs)
+        assert trial.value == (trial.params["x"] - 1) ** 2 + (4 - trial.last_step)
+        assert not complete or trial.user_attrs["ran"]["pid"] != os.getpid()
+    trials = run_search(bowl(), Search(n_trials=20, **options)).trials
+    assert (len(first), len(trials), trials[:16]) == (16, 20, first)
+    if algorithm == "hho":
+        assert read_record(trials[-1]).iteration >= read_record(first[-1]).iteration > 0
+
+
+def test_a_given_pruner_and_patience_hold_on_ray(local_ray):
+    search = Search(
+        n_trials=500, patience=3, pruner=optuna.pruners.NopPruner(), ray="local", algorithm="random"
+    )
+    trials = run_search(bowl(), search).trials
+    assert {trial.state for trial in trials} == {TrialState.COMPLETE}
+    assert len(trials) < 100
+
+
+def test_a_late_gain_after_patience_has_run_out_is_no_interruption(local_ray, tmp_path):
+    class Noting(optuna.storages.InMemoryStorage):
+        def set_trial_state_values(self, trial_id, state, values=None):
+            (tmp_path / f"{trial_id}-{state.name}").touch()
+            return super().set_trial_state_values(trial_id, state, values)
+
+    def in_order(params):
+        awaited = {4: "2-RUNNING", 1: "1-COMPLETE"}.get(params["x"])
+        for _ in range(600):
+            if awaited and not (tmp_path / awaited).exists():
+                time.sleep(0.1)
+
+    objective = bowl(in_order)
+    objective.first_trials = [{"x": 3.0}, {"x": 4.0}, {"x": 1.0}]
+    search = Search(patience=1, pruner=optuna.pruners.NopPruner(), ray="local", storage=Noting())
+    assert [trial.value for trial in run_search(objective, search).trials] == [4, 9, 0]
+
+
+def test_a_trial_whose_worker_dies_runs_again_but_not_for_ever(local_ray, tmp_path):
+    def die_once(params):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+
+    (trial,) = run_search(bowl(die_once), Search(n_trials=1, ray="local")).trials
+    assert (trial.value, (tmp_path / "died").exists()) == (4, True)
+    with pytest.raises(WorkerLost, match="Trial 0 lost its Ray worker 3 times"):
+        run_search(bowl(lambda params: os._exit(1)), Search(n_trials=1, ray="local"))
+
+
+def test_an_objective_s_error_reaches_the_caller(local_ray):
+    with pytest.raises(ZeroDivisionError, match="at_start"):  # with the worker's traceback
+        run_search(bowl(lambda params: 1 / 0), Search(n_trials=50, ray="local"))
+
+
+def test_a_storage_s_error_reaches_the_caller_and_costs_no_trial(local_ray):
+    class Full(optuna.storages.InMemoryStorage):
+        def set_trial_intermediate_value(self, *args):
+            raise OSError("the disk is full")
+
+    storage = Full()
+    with pytest.raises(OSError, match="the disk is full"):
+        run_search(bowl(), Search(ray="local", storage=storage, study_name="s"))
+    assert {t.state for t in optuna.load_study(study_name="s", storage=storage).trials} == {
+        TrialState.WAITING
+    }
+
+
+def test_ctrl_c_puts_the_running_trials_back_and_frees_the_cluster(local_ray, tmp_path):
+    driver, handler = os.getpid(), signal.getsignal(signal.SIGINT)
+
+    def interrupt(params):
+        os.kill(driver, signal.SIGINT)
+        time.sleep(2)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_search(bowl(interrupt), Search(n_trials=1, ray="local", storage=tmp_path / "log", study_name="s"))
+    (trial,) = optuna.load_study(study_name="s", storage=open_storage(tmp_path / "log")).trials
+    assert trial.state == TrialState.WAITING
+    assert signal.getsignal(signal.SIGINT) is handler
+    wait_for(lambda: ray.available_resources().get("CPU") == 2)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "workers", "shares"),
+    [([0, 4, 4], 1, (8, 1)), ([4, 4], 2, (2, 4)), ([4, 4], 3, (3, 2)), ([8, 2], 2, (2, 4)), ([2], 9, (2, 1))],
+)
+def test_workers_share_the_cpus_so_that_each_fits_on_a_node(sizes, workers, shares, monkeypatch):
+    nodes = [{"Alive": True, "Resources": {"CPU": size}} for size in sizes]
+    monkeypatch.setattr(ray, "nodes", lambda: [*nodes, {"Alive": False, "Resources": {"CPU": 64}}])
+    assert ray_backend._shares(workers) == shares
+
+
+@pytest.mark.parametrize(
+    ("address", "message"),
+    [
+        ("127.0.0.1:{}", "Cannot use Ray at.*refused"),
+        ("ray://127.0.0.1:{}", "not a Ray address"),
+        ("{}", "HOST:PORT"),
+    ],
+)
+def test_a_wrong_address_is_refused_at_once(address, message, monkeypatch):
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))  # held, and not listening
+        with pytest.raises(ValueError, match=message):
+            run_search(bowl(), Search(ray=address.format(ours.getsockname()[1])))

@@ -1,0 +1,277 @@
+"""A file as people really save it reads like the clean one, or gets a message that names the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swarmsamplers.cli.parser import build_parser
+from swarmsamplers.tables import grids
+from swarmsamplers.tables.cells import clean
+from swarmsamplers.tables.dataset import read_dataset
+from swarmsamplers.tables.encoding import TableEncoder, as_numbers
+
+generator = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "mix": generator.choice(["dry", "fast set"], 30),
+        "cast": pd.date_range("2024-01-05", periods=30, freq="3D"),
+        "mass": generator.uniform(900, 5000, 30).round(1),
+        "temp": generator.normal(0, 9, 30).round(2),
+        "strength": generator.uniform(10, 60, 30).round(3),
+    }
+)
+CSV = CLEAN.to_csv(index=False)
+HEADER, _, BODY = CSV.partition("\n")
+NUMBERS = CLEAN[["mass", "temp", "strength"]].to_numpy()
+
+
+def read(path, *options, target="strength"):
+    named = ["--target", target] if target else []
+    return read_dataset(build_parser().parse_args(["tune", str(path), "--out", "-", *named, *options]))
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, encoding="utf-8"):
+        (path := tmp_path / "table.csv").write_bytes(text.encode(encoding))
+        return path
+
+    return write
+
+
+def assert_clean(dataset):
+    inputs = CLEAN.drop(columns="strength")
+    matrix = TableEncoder.fit(dataset.X, dataset.kinds).transform(dataset.X)
+    np.testing.assert_allclose(matrix, TableEncoder.fit(inputs).transform(inputs))
+    np.testing.assert_allclose(dataset.y, CLEAN["strength"])
+
+
+def respelt(column, spelling, **options):
+    return CLEAN.assign(**{column: CLEAN[column].map(spelling)}).to_csv(index=False, **options)
+
+
+TEXTS = {
+    "clean": CSV,
+    "tabs": CLEAN.to_csv(index=False, sep="\t"),
+    "bars": CLEAN.to_csv(index=False, sep="|"),
+    "spaces": CLEAN.to_csv(index=False, sep=" "),
+    "padding": CSV.replace(",", ", "),
+    "old Mac lines": CSV.replace("\n", "\r"),
+    "decimal comma": CLEAN.to_csv(index=False, sep=";", decimal=","),
+    "quoted decimal comma": CLEAN.to_csv(index=False, decimal=","),
+    "thousands commas": respelt("mass", "{:,}".format),
+    "thousands points": respelt(
+        "mass", lambda v: f"{v:_}".replace(".", ",").replace("_", "."), sep=";", decimal=","
+    ),
+    "units in cells": respelt("mass", "{} kg".format),
+    "currency": respelt("mass", "${:,}".format),
+    "percent": respelt("temp", "{:.0%}".format),
+    "accountants' minus": respelt("temp", lambda v: f"({-v})" if v < 0 else v),
+    "day first": CLEAN.to_csv(index=False, date_format="%d/%m/%Y"),
+    "month first": CLEAN.to_csv(index=False, date_format="%m/%d/%Y"),
+    "title": f"Tests of strength, spring\n\n{CSV}",
+    "separator line": f"sep=,\n{CSV}",
+    "export details": f"Exported,today\nTarget,strength\n,,,,\n{CSV}",
+    "units row": f"{HEADER}\n,,kg,°C,MPa\n{BODY}",
+    "totals and footer": f"{CSV}Total,,9000,1,900\nAverage,,300,0,30\n\nSource: the lab\n",
+    "unlabelled sum": f"{CSV},,,,{NUMBERS[:, 2].sum():.3f}\n",
+    "average alone": f"{CSV}Average,,,,{NUMBERS[:, 2].mean():.1f}\n\nSource: the lab\n",
+    "sums and means": f"{CSV}all,,{','.join(map(str, NUMBERS.sum(0)))}\n"
+    f",,{','.join(map(str, NUMBERS.mean(0)))}",
+    "sum with a decimal comma": CLEAN.to_csv(index=False, sep=";", decimal=",")
+    + f";;{NUMBERS[:, 0].sum():.1f};;{NUMBERS[:, 2].sum():.2f}".replace(".", ","),
+    "a target alone": f"{CSV},,,,12345\n",
+    "empty rows": f"{HEADER}\n\n{BODY},,,,\n,,,,\n",
+    "trailing separator": CSV.replace("\n", ",\n"),
+    "capitals": f"{HEADER.upper()}\n{BODY}",
+    "pandas index": CLEAN.to_csv(),
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_text_files(file, name):
+    assert_clean(read(file(TEXTS[name])))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "target"),
+    [("utf-8-sig", "Stärke"), ("utf-16", "强度"), ("cp1252", "Résistance à 20 °C"), ("gbk", "抗压强度(MPa)")],
+)
+def test_encodings(file, encoding, target):
+    dataset = read(file(CSV.replace("strength", target), encoding), target=target)
+    assert_clean(dataset)
+    assert dataset.target == target
+
+
+def test_another_encoding_can_be_named(file):
+    path = file(CSV.replace("strength", "Прочность"), "cp1251")
+    with pytest.raises(ValueError, match="--encoding"):
+        read(path, target="Прочность")
+    assert_clean(read(path, "--encoding", "cp1251", target="Прочность"))
+
+
+def test_a_workbook_with_notes_and_an_offset_table(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"column": CLEAN.columns, "meaning": "see the lab"}).to_excel(book, sheet_name="notes")
+        CLEAN.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+    assert_clean(read(path))
+    with pytest.raises(ValueError, match="no sheet 'Data2'"):
+        read(path, "--sheet", "Data2")
+
+
+def test_a_workbooks_true_numbers_are_not_respelt():
+    cells = pd.DataFrame({"mass": [1.234, "2,5", "3,75"]}, dtype=object)
+    assert as_numbers(clean(cells)["mass"]).tolist() == [1.234, 2.5, 3.75]
+
+
+def test_parquet(tmp_path):
+    CLEAN.set_index("mix").to_parquet(tmp_path / "table.parquet")
+    assert_clean(read(tmp_path / "table.parquet"))
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("a.csv", lambda path: np.savetxt(path, NUMBERS, delimiter=",")),
+        ("a.txt", lambda path: np.savetxt(path, NUMBERS, "%16.7e", delimiter="")),
+        (
+            "a.csv",
+            lambda path: pd.DataFrame(NUMBERS).to_csv(path, sep=";", decimal=",", header=False, index=False),
+        ),
+        ("a.xlsx", lambda path: pd.DataFrame(NUMBERS).to_excel(path, header=False, index=False)),
+        ("a.mat", lambda path: scipy.io.savemat(path, {"data": NUMBERS, "n": 30, "by": "the lab"})),
+        ("a.mat", lambda path: scipy.io.savemat(path, {"y": NUMBERS[:, 2], "X": NUMBERS[:, :2]})),
+    ],
+)
+def test_headerless_numbers_have_the_target_last(tmp_path, name, save):
+    save(tmp_path / name)
+    dataset = read(tmp_path / name, target=None)
+    np.testing.assert_allclose(np.column_stack([dataset.X, dataset.y]), NUMBERS)
+
+
+@given(
+    st.lists(st.integers(-(10**9), 10**9), min_size=1),
+    st.sampled_from([("", "."), (",", "."), ("'", "."), ("", ","), (".", ","), ("\u00a0", ",")]),
+    st.sampled_from(["{}", "{} €", "{}mm"]),
+)
+def test_numbers_in_any_convention(cents, marks, dress):
+    table = str.maketrans({",": marks[0], ".": marks[1]})
+    cells = pd.DataFrame({"x": [dress.format(f"{value / 100:,.2f}".translate(table)) for value in cents]})
+    np.testing.assert_allclose(as_numbers(clean(cells, separator=";")["x"]), np.divide(cents, 100))
+
+
+def test_a_stated_decimal_comma_makes_points_thousands(file):
+    text = "x\tstrength\n" + "".join(f"{i % 7}\t1.{i:03}\n" for i in range(30))
+    assert read(file(text), "--decimal", "comma").y.tolist() == list(range(1000, 1030))
+
+
+def test_a_thousands_comma_alone_is_in_doubt_between_commas_too(file):
+    path = file("x,strength\n" + "".join(f'{i % 7},"1,{i:03}"\n' for i in range(30)))
+    with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
+        read(path)
+    assert read(path, "--decimal", "point").y.tolist() == list(range(1000, 1030))
+
+
+def test_a_closing_centre_point_and_an_average_grade_are_data(file):
+    rows = "".join(f"good,{a},{b},{a + b}\n" for a in range(5) for b in range(5))
+    assert len(read(file(f"grade,a,b,strength\n{rows}good,2,2,4\nAverage,1,3,7\n")).y) == 27
+
+
+def test_blank_rows_stay_where_they_are_common(file):
+    assert len(read(file(CLEAN[["strength"]].assign(tick=["x", ""] * 15).to_csv(index=False))).y) == 30
+
+
+@pytest.mark.parametrize(
+    ("labels", "options", "kept"),
+    [
+        (["EU", "NA", "-"], [], ["-", "EU", "NA"]),
+        (["1", "NA", "-"], ["--category", "mix"], ["-", "1", "NA"]),
+        (["EU", "NA", "-"], ["--missing", "-"], ["EU", "NA"]),
+    ],
+)
+def test_na_and_a_dash_can_be_labels(file, labels, options, kept):
+    dataset = read(file(CLEAN.assign(mix=[*labels, "", ""] * 6).to_csv(index=False)), *options)
+    assert TableEncoder.fit(dataset.X, dataset.kinds).columns[0].categories == kept
+
+
+def test_a_named_count_is_learnt_from_with_a_note(file, capsys):
+    assert read(file(CLEAN.assign(day=range(1, 31)).to_csv(index=False))).kinds["day"] == "number"
+    assert "'day' counts the rows" in capsys.readouterr().out
+
+
+def test_it_says_what_it_read(file, capsys):
+    table = CLEAN.assign(
+        id=range(30), mass=["?", -999, *CLEAN["mass"][2:]], strength=[*CLEAN["strength"][:28], "", "NA"]
+    )
+    read(file(table.to_csv(index=False)), "--ignore", "TEMP", "--missing", "-999")
+    said = capsys.readouterr().out
+    for part in (
+        "Read 28 rows",
+        "numbers: mass",
+        "categories: mix",
+        "dates: cast",
+        "): id",
+        "constant: temp",
+    ):
+        assert part in said
+    assert "Dropped 2 row(s) with no target" in said
+    assert "2 input cell(s) are missing" in said
+
+
+def first_mass(cell, spelling="{}"):
+    return CLEAN.assign(mass=[cell, *CLEAN["mass"][1:].map(spelling.format)]).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "fix"),
+    [
+        (first_mass("broken"), "'mass', row 2: 'broken' is not a finite number", ["--missing", "broken"]),
+        (first_mass("<5"), "'<5' is not a finite number", ["--category", "mass"]),
+        (first_mass("300 g", "{} kg"), "'300 g' is not a finite number", ["--ignore", "mass"]),
+        (CLEAN.assign(cast=["03/04/2024", "05/06/2024"] * 15).to_csv(), "--dates dmy", ["--dates", "dmy"]),
+        (
+            CLEAN[["mix", "strength"]].to_csv(sep=";", float_format="%.3f"),
+            "--decimal",
+            ["--decimal", "point"],
+        ),
+    ],
+    ids=["word", "limit", "units", "dates", "decimals"],
+)
+def test_doubt_gets_a_message_whose_fix_works(file, text, message, fix):
+    with pytest.raises(ValueError, match=message):
+        read(file(text))
+    np.testing.assert_allclose(read(file(text), *fix).y, CLEAN["strength"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "it is empty"),
+        (HEADER, "no data rows"),
+        ("\n".join(CSV.splitlines()[:9]), "at least 20"),
+        (f"{CSV}dry,2024-01-01,1,234.5,3,4\n", "row 32 has more cells"),
+        (CSV.replace("mass", "strength"), "Several columns are called 'strength'"),
+        (CSV.replace("strength", "strenght"), "Did you mean 'strenght'"),
+        (CSV.replace("strength", "Strength after curing (€)"), "Did you mean 'Strength after"),
+        (CLEAN.assign(strength=1).to_csv(), "nothing to learn"),
+        (",".join(["strength", *map("c{}".format, range(5000))]), "past the limit of 5,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_unusable_tables_are_refused(file, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(file(text))
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet", ".mat"])
+def test_damaged_and_oversized_files_are_refused(tmp_path, suffix):
+    (path := tmp_path / f"table{suffix}").write_bytes(np.random.default_rng(0).bytes(3000))
+    with pytest.raises(ValueError, match=r"Cannot (read|decode)"):
+        read(path)
+    with path.open("wb") as sparse:
+        sparse.truncate(grids.MAX_BYTES + 1)
+    with pytest.raises(ValueError, match="past the limit of 2 GB"):
+        read(path)
