@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmsamplers.cli.parser import build_parser
+from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.tables import grids
 from swarmsamplers.tables.cells import clean
-from swarmsamplers.tables.dataset import read_dataset
 from swarmsamplers.tables.encoding import TableEncoder, as_numbers
 
 generator = np.random.default_rng(0)
@@ -30,7 +30,7 @@ NUMBERS = CLEAN[["mass", "temp", "strength"]].to_numpy()
 
 def read(path, *options, target="strength"):
     named = ["--target", target] if target else []
-    return read_dataset(build_parser().parse_args(["tune", str(path), "--out", "-", *named, *options]))
+    return read_training_table(build_parser().parse_args(["tune", str(path), "--out", "-", *named, *options]))
 
 
 @pytest.fixture

@@ -4,13 +4,13 @@ import textwrap
 from argparse import Namespace
 
 from swarmsamplers.cli.compare_report import REPORT, write_report
+from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models.compare import compare_optimizers, tables
-from swarmsamplers.tables.dataset import read_dataset
 
 
 def run(args: Namespace) -> None:
     """Run or resume the comparison, and print its table and verdict."""
-    dataset = read_dataset(args)
+    dataset = read_training_table(args)
     comparison = compare_optimizers(
         dataset.X,
         dataset.y,

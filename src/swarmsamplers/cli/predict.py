@@ -8,10 +8,12 @@ import pandas as pd
 
 from swarmsamplers._files import atomic_path
 from swarmsamplers.cli.run_folder import MODEL, RunFolder
+from swarmsamplers.cli.table_arguments import options_from
 from swarmsamplers.models import load_model
 from swarmsamplers.tables.cells import is_number
 from swarmsamplers.tables.dataset import ADVICE, clean_cells, open_table, stated_day_first
 from swarmsamplers.tables.encoding import UnknownCategoryWarning, as_dates, as_numbers
+from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.reader import Table
 
 
@@ -28,7 +30,8 @@ def run(args: Namespace) -> None:
     model, settings = load_model(args.run), RunFolder(args.run).settings()
     reading, used = settings["reading"], [column for column in model.encoder_.columns if column.features]
     names = [column.name for column in used]
-    table = open_table(args, names, verbatim=True)
+    options = options_from(args, ReadOptions)
+    table = open_table(args.table, options, names, verbatim=True)
     found = _by_name(table, names) if table.has_header else _by_position(table, settings)[names]
 
     numbers, dates, categories = (
@@ -39,7 +42,7 @@ def run(args: Namespace) -> None:
     for name in numbers:
         inputs[name] = as_numbers(inputs[name], ADVICE)
     for name, day_first in reading["day_first"].items():
-        inputs[name], _ = as_dates(inputs[name], stated_day_first(args, day_first), ADVICE)
+        inputs[name], _ = as_dates(inputs[name], stated_day_first(options, day_first), ADVICE)
     with warnings.catch_warnings(record=True, action="always", category=UnknownCategoryWarning) as caught:
         predictions = model.predict(inputs)
 

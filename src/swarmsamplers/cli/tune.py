@@ -16,12 +16,13 @@ from optuna.exceptions import StorageInternalError
 
 from swarmsamplers._passwords import without_password
 from swarmsamplers.cli.run_folder import JOURNAL, MODEL, REPORT, RunFolder
+from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.optuna import publish_plots
 from swarmsamplers.reports import assessment
 from swarmsamplers.reports.pages import number
 from swarmsamplers.reports.run_report import render_report
-from swarmsamplers.tables.dataset import Dataset, read_dataset
+from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.encoding import UnknownCategoryWarning
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.storage import open_storage, requeue_unfinished
@@ -39,7 +40,7 @@ _MACHINE = {"workers": "workers", "cores": "n_jobs", "ray": "ray"}
 def run(args: Namespace) -> None:
     """Tune, or resume tuning, and print the result."""
     model, folder = _estimator(args), RunFolder(args.out)
-    dataset = read_dataset(args, order=args.time, groups=args.group)
+    dataset = read_training_table(args)
     model.set_params(column_kinds=dataset.kinds)
     # A network's search is one fast batch, unless its trials are to be spread out.
     as_study = args.model == "lsboost" or args.storage or args.ray or (args.workers or 1) > 1

@@ -1,8 +1,8 @@
-"""Turns the table named on the command line into inputs and a target, and says what it read."""
+"""Turns a training table into inputs and a target."""
 
-from argparse import Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from swarmsamplers.tables.encoding import (
     guess_kinds,
     loosened,
 )
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.reader import Table, read_table
 
 MIN_ROWS = 20
@@ -56,17 +57,15 @@ class Dataset:
         return {heading: names for heading, names in groups.items() if names}
 
 
-def read_dataset(args: Namespace, *, order: str | None = None, groups: str | None = None) -> Dataset:
-    """Read ``args.table`` as the table options say, and print what it holds.
-
-    Rows are sorted by the column ``order``. The column ``groups`` is not learnt from unless declared.
-    """
-    table = open_table(args, [args.target] if args.target else [], categories=args.category)
-    target = _find_target(table, args.target)
-    options: dict[Kind, list[str]] = {
-        "number": args.number,
-        "category": args.category,
-        "ignored": args.ignore,
+def read_dataset(path: Path, roles: ColumnRoles, args: ReadOptions) -> Dataset:
+    """Read a training table, sorted by ``roles.time``. ``roles.group`` is an input only if declared."""
+    order, groups = roles.time, roles.group
+    table = open_table(path, args, [roles.target] if roles.target else [], categories=roles.category)
+    target = _find_target(table, roles.target)
+    options: dict[Kind, Sequence[str]] = {
+        "number": roles.number,
+        "category": roles.category,
+        "ignored": roles.ignore,
     }
     declared = {table.find(name): kind for kind, names in options.items() for name in names}
     if groups is not None:
@@ -128,25 +127,24 @@ def read_dataset(args: Namespace, *, order: str | None = None, groups: str | Non
         "header": table.has_header,
         "separator": table.separator,
         "decimal": table.decimal,
-        "missing": args.missing,
+        "missing": list(args.missing),
         "day_first": day_first,
     }
-    dataset = Dataset(cells, y, target, kinds, reading, notes, times, members)
-    print(f"Read {len(y):,} rows from {args.table.name}. Target: {target}")
-    for heading, names in dataset.describe().items():
-        print(f"  {heading}: {_some(names)}")
-    for note in notes:
-        print(f"  {note}")
-    return dataset
+    return Dataset(cells, y, target, kinds, reading, notes, times, members)
 
 
 def open_table(
-    args: Namespace, names: list[str], *, verbatim: bool = False, categories: Collection[str] = ()
+    path: Path,
+    args: ReadOptions,
+    names: list[str],
+    *,
+    verbatim: bool = False,
+    categories: Collection[str] = (),
 ) -> Table:
-    """Read ``args.table``, whose header holds ``names``, as the reading options say."""
-    decimal = {"point": ".", "comma": ","}.get(args.decimal)
+    """Read ``path``, whose header holds ``names``, as the reading options say."""
+    decimal = {"point": ".", "comma": ","}.get(args.decimal or "")
     return read_table(
-        args.table,
+        path,
         names,
         encoding=args.encoding,
         sheet=args.sheet,
@@ -157,7 +155,11 @@ def open_table(
 
 
 def clean_cells(
-    cells: pd.DataFrame, table: Table, missing: list[str], labels: list[str], categories: Collection[str] = ()
+    cells: pd.DataFrame,
+    table: Table,
+    missing: Sequence[str],
+    labels: list[str],
+    categories: Collection[str] = (),
 ) -> pd.DataFrame:
     """Clean some of ``table``'s columns by its conventions; those in ``labels`` hold no numbers."""
     return clean(
@@ -170,9 +172,9 @@ def clean_cells(
     )
 
 
-def stated_day_first(args: Namespace, default: bool | None = None) -> bool | None:
+def stated_day_first(args: ReadOptions, default: bool | None = None) -> bool | None:
     """Give what ``--dates`` says about the order of day and month."""
-    return {"dmy": True, "mdy": False}.get(args.dates, default)
+    return {"dmy": True, "mdy": False}.get(args.dates or "", default)
 
 
 def _find_target(table: Table, name: str | None) -> str:
@@ -191,7 +193,7 @@ def _find_target(table: Table, name: str | None) -> str:
     return target
 
 
-def _times(cells: pd.DataFrame, name: str, args: Namespace) -> Floats:
+def _times(cells: pd.DataFrame, name: str, args: ReadOptions) -> Floats:
     if name not in cells:
         raise ValueError(f"--time needs an input column, and {name!r} is the target.")
     values = _complete(cells[name], "--time")
