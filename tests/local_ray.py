@@ -10,6 +10,7 @@ os.environ.update(
     TUNE_DISABLE_AUTO_INIT="1",
     RAY_ENABLE_AUTO_CONNECT="0",
     RAY_USAGE_STATS_ENABLED="0",
+    RAY_USAGE_STATS_REPORT_URL="",
     RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",
     RAY_AUTH_TOKEN=secrets.token_hex(),  # the tests' own, in place of the one in ~/.ray
 )

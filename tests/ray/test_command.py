@@ -31,7 +31,8 @@ def guard(event, args):
             note(f"outside {host}")
             raise OSError("not loopback")
 
-settings = [os.environ.get(name) for name in ("RAY_USAGE_STATS_ENABLED", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER")]
+names = "RAY_USAGE_STATS_ENABLED", "RAY_USAGE_STATS_REPORT_URL", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+settings = [repr(os.environ.get(name)) for name in names]
 note(" ".join(map(str, [*(os.path.basename(a) for a in sys.orig_argv if a.endswith(".py")), *settings])))
 sys.addaudithook(guard)
 """
@@ -57,7 +58,7 @@ def test_a_local_run_stays_on_loopback_and_once_killed_resumes_on_a_cluster(loca
     log = tmp_path / "output.log"
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, log.open("w") as output:
         env = plain | {
-            "PYTHONPATH": str(tmp_path),
+            "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
             "GUARD_LOG": str(tmp_path / "guard.log"),
             "TMPDIR": scratch,
         }
@@ -76,7 +77,7 @@ def test_a_local_run_stays_on_loopback_and_once_killed_resumes_on_a_cluster(loca
                 os.killpg(first.pid, signal.SIGKILL)
             first.wait()
     noted = (tmp_path / "guard.log").read_text().splitlines()
-    assert "dashboard.py 0 0" in noted  # the process that would report, and ask which cloud this is
+    assert "dashboard.py '0' '' '0'" in noted  # the process that would report, and ask which cloud this is
     assert not [line for line in noted if line.startswith("outside")]
 
     before = trials()

@@ -21,6 +21,7 @@ from ray._private.authentication.authentication_token_setup import ensure_token_
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "",  # or a head may still report that reports are off
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on every system: the node's address is loopback
 }
 
