@@ -1,4 +1,4 @@
-"""Atomic writes, and the versioned JSON envelope of saved models and run folders."""
+"""Atomic writes, and the JSON envelope of every saved document: its kind, its version and a checksum."""
 
 import hashlib
 import json
@@ -9,7 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-VERSION = 1
+
+class Document(dict[str, Any]):
+    """The content of a saved document, and the ``version`` of the format that it was saved in."""
+
+    version: int
+
+
+class DamagedFile(ValueError):
+    """A file is not the document that it should be."""
 
 
 @contextmanager
@@ -24,7 +32,8 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
-        if error.filename != str(scratch):
+        # A full disk names no file, and other errors name the scratch file, which the user never sees.
+        if error.errno is None or error.filename not in (None, str(scratch)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
@@ -37,26 +46,71 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         scratch.write_text(text, encoding="utf-8")
 
 
-def write_document(path: str | os.PathLike[str], what: str, content: dict[str, Any]) -> None:
-    """Save ``content`` as a document of the kind ``what``, with a version and a checksum."""
-    head = {"format": f"swarmsamplers {what}", "version": VERSION, "sha256": _checksum(content)}
-    write_text(path, json.dumps(head | content, indent=1, ensure_ascii=False) + "\n")
+def write_document(
+    path: str | os.PathLike[str],
+    what: str,
+    content: dict[str, Any],
+    version: int = 1,
+    *,
+    one_line: bool = False,
+) -> None:
+    """Save ``content`` atomically as a document of the kind ``what``.
+
+    Args:
+        path: The file.
+        what: The kind of document, such as ``"model"``. Each kind counts its own versions.
+        content: JSON data, which may hold NumPy scalars. It must not use the envelope's three keys.
+        version: The present version of this kind's format.
+        one_line: Leave out the indentation, which is several times faster for a large document.
+    """
+    body = json.dumps(content, default=_python_scalar)
+    head = {"format": f"swarmsamplers {what}", "version": version, "sha256": _checksum(body)}
+    if one_line and content:
+        text = f"{json.dumps(head)[:-1]}, {body[1:]}"
+    else:
+        text = json.dumps(head | content, indent=1, ensure_ascii=False, default=_python_scalar)
+    write_text(path, text + "\n")
 
 
-def read_document(path: str | os.PathLike[str], what: str) -> dict[str, Any]:
-    """Read what ``write_document`` saved, refusing a damaged or newer file."""
-    damaged = ValueError(f"{path} is damaged, or is not a swarmsamplers {what}. Restore it or make it again.")
+def read_document(
+    path: str | os.PathLike[str], what: str, version: int = 1, *, checksum_since: int = 1
+) -> Document:
+    """Read what ``write_document`` saved, in any version up to ``version``. The caller migrates older ones.
+
+    Args:
+        path: The file.
+        what: The kind of document that it has to be.
+        version: The present version of this kind's format.
+        checksum_since: The first version of this kind that had a checksum.
+
+    Raises:
+        ValueError: The file is from a newer release, or, as :class:`DamagedFile`, cannot be trusted.
+    """
+    damaged = DamagedFile(
+        f"{path} is damaged, or is not a swarmsamplers {what}. Restore it or make it again."
+    )
     try:
-        content: dict[str, Any] = json.loads(Path(path).read_bytes())
-        kind, version = content.pop("format"), int(content.pop("version"))
-    except (ValueError, KeyError, TypeError, AttributeError):
+        document = Document(json.loads(Path(path).read_bytes()))
+        kind, document.version = document.pop("format"), document.pop("version")
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise damaged from None
-    if version > VERSION:
-        raise ValueError(f"{path} has format version {version}, newer than {VERSION}. Upgrade swarmsamplers.")
-    if kind != f"swarmsamplers {what}" or content.pop("sha256", None) != _checksum(content):
+    if kind != f"swarmsamplers {what}" or type(document.version) is not int or document.version < 1:
         raise damaged
-    return content
+    if document.version > version:
+        raise ValueError(
+            f"{path} has format version {document.version}, newer than {version}. Upgrade swarmsamplers."
+        )
+    checksum = document.pop("sha256", None)
+    if (checksum or document.version >= checksum_since) and checksum != _checksum(json.dumps(document)):
+        raise damaged
+    return document
 
 
-def _checksum(content: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _python_scalar(value: Any) -> Any:
+    if not hasattr(value, "item"):
+        raise TypeError(f"A {type(value).__name__} cannot be saved as JSON.")
+    return value.item()

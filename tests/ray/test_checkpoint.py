@@ -41,11 +41,12 @@ def test_a_pickled_searcher_continues_alike():
     assert drive(pickle.loads(pickle.dumps(searcher)), bowl, 5, "u") == drive(searcher, bowl, 5, "u")
 
 
-def test_the_saved_fixture_is_read_and_written_back_unchanged(tmp_path):
+def test_a_checkpoint_of_version_1_opens_whole(tmp_path):
     searcher = HHOSearch()
     searcher.restore(FIXTURE)
     searcher.save(tmp_path / "again")
-    assert json.loads((tmp_path / "again").read_text()) == json.loads(FIXTURE.read_text())
+    again = json.loads((tmp_path / "again").read_text())
+    assert again == json.loads(FIXTURE.read_text()) | {"version": 2, "sha256": again["sha256"]}
     assert searcher.leader.values == {"x": 1.0, "net/sizes": 1, "net/n": 4}
     searcher.on_trial_complete("pending", {"loss": -1})
     assert searcher.leader.id == "pending"
@@ -100,7 +101,8 @@ def test_a_checkpoint_of_another_search_is_refused(searcher, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version":1', b'"version":2', "version 2, newer than 1"),
+        (b'"version":1', b'"version":3', "version 3, newer than 2"),
+        (b'"version":1', b'"version":2', "damaged"),  # which would have a checksum
         (b'"version":1', b'"version":"1"', "damaged"),
         (b'"trials":', b'"trails":', "damaged"),
         (b'"member":1', b'"member":7', "damaged"),
@@ -123,6 +125,15 @@ def test_a_damaged_or_newer_checkpoint_is_refused_and_nothing_is_lost(old, new, 
     with pytest.raises(ValueError, match=message):
         searcher.restore(tmp_path / "state")
     assert searcher.trials == before
+
+
+def test_a_changed_digit_is_noticed(tmp_path):
+    searcher = ready(HHOSearch())
+    drive(searcher, lambda config: 0.125, 3)
+    searcher.save(path := tmp_path / "state")
+    path.write_text(path.read_text().replace("0.125", "0.126", 1))
+    with pytest.raises(ValueError, match="damaged"):
+        HHOSearch().restore(path)
 
 
 def test_a_run_whose_checkpoint_is_refused_does_not_start_afresh(tmp_path):

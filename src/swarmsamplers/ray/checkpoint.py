@@ -1,16 +1,15 @@
 """All that a searcher knows, and its stored form: one JSON document."""
 
-import json
 import os
 from dataclasses import asdict, dataclass, field, fields
-from pathlib import Path
 from typing import Any
 
+from swarmsamplers._files import DamagedFile, read_document, write_document
 from swarmsamplers.core.records import Record
 from swarmsamplers.ray.endings import Ending, Referee
 from swarmsamplers.ray.space import SpaceNeeded, TuneSpace, Values
 
-KIND, VERSION = "swarmsamplers searcher", 1
+KIND, VERSION = "searcher", 2
 
 
 @dataclass(slots=True)
@@ -50,12 +49,10 @@ def write_checkpoint(
 ) -> None:
     """Save a state whose space is known. An older file is replaced only by a whole new one."""
     assert state.space is not None
-    document = {"format": KIND, "version": VERSION, "metric": metric, "mode": mode} | vars(state)
+    document = {"metric": metric, "mode": mode} | vars(state)
     document["space"], document["referee"] = state.space.to_json(), asdict(state.referee)
     document["trials"] = [[t.id, t.values, t.record and t.record.to_json(), t.ending] for t in state.trials]
-    scratch = Path(f"{os.fspath(path)}.part")
-    scratch.write_text(json.dumps(document, separators=(",", ":"), default=lambda number: number.item()))
-    scratch.replace(path)
+    write_document(path, KIND, document, VERSION, one_line=True)
 
 
 def read_checkpoint(
@@ -63,19 +60,19 @@ def read_checkpoint(
 ) -> tuple[State, str | None, str | None]:
     """Return the saved state, metric and mode. ``space`` is the searcher's own, if it has one."""
     try:
-        document = json.loads(Path(path).read_bytes())
-        if document.pop("format") != KIND or type(version := document.pop("version")) is not int:
-            raise KeyError("format")
-        if version <= VERSION:
-            metric, mode, stored = document.pop("metric"), document.pop("mode"), document["space"]
-            document["space"] = space or TuneSpace.from_json(stored)
-            document["referee"] = Referee(**document["referee"])
-            document["trials"] = [_trial(*row) for row in document["trials"]]
-            state, same = State(**document), document["space"].searches_like(stored)
-            if mode not in ("min", "max", None) or len(document) != len(fields(State)):
-                raise KeyError("a field")
-            for values in [*state.queue, *(t.values for t in state.trials if not t.ending)] if same else ():
-                document["space"].point(values)  # the finished ones are checked by replaying them
+        document = read_document(path, KIND, VERSION, checksum_since=2)
+    except DamagedFile:
+        raise damaged(path) from None
+    try:
+        metric, mode, stored = document.pop("metric"), document.pop("mode"), document["space"]
+        document["space"] = space or TuneSpace.from_json(stored)
+        document["referee"] = Referee(**document["referee"])
+        document["trials"] = [_trial(*row) for row in document["trials"]]
+        state, same = State(**document), document["space"].searches_like(stored)
+        if mode not in ("min", "max", None) or len(document) != len(fields(State)):
+            raise KeyError("a field")
+        for values in [*state.queue, *(t.values for t in state.trials if not t.ending)] if same else ():
+            document["space"].point(values)  # the finished ones are checked by replaying them
     except SpaceNeeded as error:
         raise ValueError(
             f"The space in the checkpoint {path} holds an object ({error}), which is not stored. "
@@ -83,10 +80,6 @@ def read_checkpoint(
         ) from None
     except DAMAGE as error:
         raise damaged(path) from error
-    if version > VERSION:
-        raise ValueError(
-            f"The checkpoint {path} has version {version}, newer than {VERSION}. Upgrade swarmsamplers."
-        )
     if not same:
         raise ValueError(f"The checkpoint {path} is of another search space. {OTHER_SPACE}")
     return state, metric, mode
