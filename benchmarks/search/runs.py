@@ -1,22 +1,22 @@
 """Runs samplers on tasks, keeps the results, and measures trial efficiency from them."""
 
-import ast
-import hashlib
-import heapq
-import warnings
+import inspect
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
 import optuna
-from threadpoolctl import threadpool_limits
+from scipy.stats import bootstrap
 
-from benchmarks.publish import CACHE, ROOT
-from benchmarks.search.tasks import TASKS
+from benchmarks.cache import code_version
+from benchmarks.publish import CACHE
+from benchmarks.search import simulation
 from swarmsamplers.algorithms import Algorithm, Move
 from swarmsamplers.optuna import SAMPLERS, SwarmSampler
 
-SEEDS = 10
+SEEDS = 20
+MEDIAN, BAD_RUNS = 0.5, 0.9  # quantiles over the seeds
+SEARCH_CODE = tuple(f"src/swarmsamplers/{part}" for part in ("algorithms", "core", "optuna", "_threads.py"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +28,8 @@ class GaussianSteps(Algorithm):
 
     def move(self, scene, rng):
         rows = len(scene.x)
-        return scene.best + 3 * rng.random((rows, 1)) * rng.standard_normal(scene.x.shape), np.zeros(
-            rows, int
-        )
+        steps = 3 * rng.random((rows, 1)) * rng.standard_normal(scene.x.shape)
+        return scene.best + steps, np.zeros(rows, int)
 
 
 class GaussianSampler(SwarmSampler):
@@ -41,6 +40,7 @@ PEERS = {
     "tpe": optuna.samplers.TPESampler,
     "gp": optuna.samplers.GPSampler,
     "cma-es": optuna.samplers.CmaEsSampler,
+    "nsga-ii": optuna.samplers.NSGAIISampler,
     "random": optuna.samplers.RandomSampler,
 }
 OURS = {
@@ -50,57 +50,49 @@ OURS = {
 }
 
 
-def run(sampler, objective, trials, workers=1, seed=0):
-    """Return the values in the order in which simulated workers, with uneven trial times, finish them."""
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study, rng = optuna.create_study(sampler=sampler), np.random.default_rng(seed)
-    running, values, now = [], [], 0.0
-    with warnings.catch_warnings(action="ignore"):
-        while len(values) < trials:
-            while len(running) < workers and len(running) + len(values) < trials:
-                trial = study.ask()
-                heapq.heappush(running, (now + rng.lognormal(0, 0.7), trial.number, float(objective(trial))))
-            now, number, value = heapq.heappop(running)
-            study.tell(number, value)
-            values.append(value)
-    return values
-
-
-@cache
-def _code_version():
-    """Changes with the search's code, but not with its comments or layout."""
-    package = ROOT / "src" / "swarmsamplers"
-    files = sorted([*package.glob("algorithms/*.py"), *package.glob("core/*.py")])
-    trees = [ast.dump(ast.parse(file.read_text(encoding="utf-8"))) for file in files]
-    return hashlib.sha256("".join(trees).encode()).hexdigest()[:12]
-
-
-def curves(sampler, task, trials=100, workers=1, seeds=SEEDS):
-    """Return the best value so far, by seed and trial. Runs are kept until the sampler's code changes."""
-    version = f"optuna-{optuna.__version__}" if sampler in PEERS else _code_version()
-    path = CACHE / "efficiency" / version / f"{sampler}_{task}_{trials}_{workers}.npy"
+def kept_runs(run, name, seeds, *code, peer):
+    """Return ``run(k)`` for each k below ``seeds``. Runs are kept until the sampler or ``code`` changes."""
+    sampler = f"optuna-{optuna.__version__}" + ("" if peer else f"-{code_version(*SEARCH_CODE)}")
+    path = CACHE / "search" / sampler / f"{name}_{code_version(*code)}.npy"
     rows = list(np.load(path)) if path.exists() else []
-    for seed in range(len(rows), seeds):
-        with threadpool_limits(1):
-            rows.append(
-                run((PEERS | OURS)[sampler](seed=seed), TASKS[task].make(seed), trials, workers, seed)
-            )
+    for index in range(len(rows), seeds):
+        rows.append(run(index))
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path.with_suffix(".part.npy"), rows)
         path.with_suffix(".part.npy").replace(path)
-    return np.minimum.accumulate(np.array(rows[:seeds]), axis=1)
+    return np.array(rows[:seeds])
 
 
-def efficiency(ours, peer):
-    """The peer's trials over ours, for the median curves to reach the worse of their two final values."""
-    ours, peer = np.median(ours, axis=0), np.median(peer, axis=0)
-    target = max(ours[-1], peer[-1])
-    return (np.argmax(peer <= target) + 1) / (np.argmax(ours <= target) + 1)
+@cache
+def _noise(task):
+    return simulation.noise_of(task.make(0)) if task.noisy else 0.0
+
+
+def curve(sampler, task, index, trials=100, workers=1):
+    """One run's result after each trial. ``sampler`` makes a sampler from a seed."""
+    seed = task.first_seed + index
+    run = simulation.results(sampler(seed=seed), task.make(seed), trials, workers, seed, _noise(task))
+    return simulation.apparent_best(*run)
+
+
+def curves(sampler, task, trials=100, workers=1, seeds=SEEDS):
+    """Return a named sampler's result by seed and trial."""
+    name = "_".join(map(str, (sampler, task.name, task.first_seed, trials, workers)))
+    run = partial(curve, (PEERS | OURS)[sampler], task, trials=trials, workers=workers)
+    return kept_runs(
+        run, name, seeds, simulation.__file__, inspect.getfile(task.make.func), peer=sampler in PEERS
+    )
+
+
+def efficiency(ours, peer, quantile=MEDIAN):
+    """The peer's trials over ours, for a quantile of the curves to reach the worse of the final values."""
+    ours, peer = (np.quantile(np.minimum(runs, 1e300), quantile, axis=0) for runs in (ours, peer))
+    goal = max(ours[-1], peer[-1])
+    return (np.argmax(peer <= goal) + 1) / (np.argmax(ours <= goal) + 1)
 
 
 def summary(ratios):
     """Format the geometric mean over tasks, its 95% bootstrap interval and the tasks won."""
     logs = np.log(list(ratios))
-    means = np.random.default_rng(0).choice(logs, (10_000, len(logs))).mean(axis=1)
-    low, high = np.exp(np.quantile(means, [0.025, 0.975]))
+    low, high = np.exp(bootstrap([logs], np.mean, method="percentile", rng=0).confidence_interval)
     return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f}), won {(logs > 0).sum()} of {len(logs)}"
