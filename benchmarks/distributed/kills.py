@@ -8,7 +8,7 @@ from optuna.trial import TrialState
 from benchmarks.distributed.storage import NAMES, PAGE
 from benchmarks.publish import publish, table
 from swarmsamplers import HHOSampler
-from swarmsamplers.core.population.turns import CLAIM_TRIALS
+from swarmsamplers.core.population.turns import RESERVED_FOR
 from swarmsamplers.optuna import read_record
 from tests.optuna.storage.audit import audit, hand_out_dives, stuck_members
 from tests.optuna.storage.storages import SHARED, new_storage
@@ -22,7 +22,7 @@ def survive(address):
     study, lost = kill_at_random(address, HHOSampler(seed=0, population_size=SIZE), KILLS)
     dead = [read_record(trial) for trial in study.get_trials(states=[TrialState.RUNNING])]
     dives = sum(move.rival is not None or move.parent is not None for move in dead if move)
-    study.optimize(bowl, CLAIM_TRIALS)
+    study.optimize(bowl, RESERVED_FOR)
     stuck = stuck_members(study, bowl, SIZE)
     hand_out_dives(study, bowl)
     found = audit(study)

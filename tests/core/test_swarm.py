@@ -1,6 +1,7 @@
 """Properties of the host-free core."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.population.ranking import FAILED, completed, pruned
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import FAILED, completed, pruned
+from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Space
@@ -75,21 +78,27 @@ def test_ranking():
         pruned(3, None),
         FAILED,
     ]
-    assert sorted(best_first[1::2] + best_first[::2], key=lambda outcome: outcome.rank) == best_first
+    ranking = Ranking()
+    trials = [
+        Observation(n, {}, outcome, None) for n, outcome in enumerate(best_first[1::2] + best_first[::2])
+    ]
+    assert [trial.outcome for trial in ranking.sort(trials)] == best_first
+    for i, j in product(range(len(best_first)), repeat=2):
+        assert ranking.beats(best_first[i], best_first[j]) == (i < j)
     assert {completed(loss) for loss in (None, np.nan, np.inf, -np.inf)} == {FAILED}
 
 
 @given(st.integers(1, 50), st.integers(1, 200), st.integers(1, 7), st.booleans(), st.floats(0, 1))
 def test_a_grid_value_survives_the_unit_cube(low, steps, step, log, share):
     axis = Dimension(low, low + steps * step, log, step)
-    space, value = Space({"x": axis}), axis.at(share)
+    space, value = Space({"x": axis}), axis.value_at(share)
     assert value in range(low, int(axis.high) + 1, step)
     assert axis.snap(space.decode(space.snap(np.array([share])))[0]) == value
     assert space.decode(space.encode(np.array([float(value)])))[0] == pytest.approx(value)
 
 
 def test_end_integers_get_their_full_share():
-    values = [Dimension(0, 3, step=1).at(share) for share in (np.arange(400) + 0.5) / 400]
+    values = [Dimension(0, 3, step=1).value_at(share) for share in (np.arange(400) + 0.5) / 400]
     assert np.bincount(values).tolist() == [100] * 4
 
 

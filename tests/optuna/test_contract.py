@@ -70,26 +70,45 @@ def test_maximising_mirrors_minimising(make):
     assert params(highest) == params(search(make(), branching, 35))
 
 
-def test_results_may_come_in_any_order(make, variant):
+def test_results_may_come_in_any_order(make):
+    def run(order):
+        study = optuna.create_study(sampler=make(population_size=4))
+        for _ in range(5):
+            batch = [study.ask() for _ in range(9)]
+            for trial, value in order([(trial, sphere(trial)) for trial in batch]):
+                study.tell(trial, value)
+        return study
+
+    backwards = run(reversed)
+    assert params(backwards) == params(run(list))
+    assert "start" not in {record.move for record in records(backwards)[9:]}
+
+
+@pytest.mark.parametrize("kind", KINDS.values())
+def test_only_the_order_of_values_matters_without_the_surrogate(kind):
+    def same_trials(variant):
+        plain, cubed = (
+            search(kind(seed=3, variant=variant), f, 50) for f in (sphere, lambda t: sphere(t) ** 3)
+        )
+        return params(plain) == params(cubed)
+
+    assert [same_trials(variant) for variant in ("paper", "unguided", "guided")] == [True, True, False]
+
+
+@pytest.mark.parametrize("variant", ["guided", "unguided"])
+def test_running_trials_are_not_proposed_again(make):
     study = optuna.create_study(sampler=make(population_size=4))
     for _ in range(5):
-        batch = [study.ask() for _ in range(9)]
-        for trial, value in reversed([(trial, sphere(trial)) for trial in batch]):
+        for trial, value in [(trial, sphere(trial)) for trial in [study.ask() for _ in range(9)]]:
             study.tell(trial, value)
-    assert variant == "paper" or distinct(study) == 45
-    assert "start" not in {record.move for record in records(study)[9:]}
+    assert distinct(study) == 45
 
 
-def test_only_the_order_of_values_matters_without_the_surrogate(make, variant):
-    if variant == "guided":
-        make = partial(make, variant="unguided", population_size=5)
-    assert params(search(make(), lambda t: 1000 * sphere(t) + 7, 50)) == params(search(make(), sphere, 50))
-
-
-def test_a_small_grid_is_covered_before_anything_repeats(make, variant):
+@pytest.mark.parametrize("variant", ["guided", "unguided"])
+def test_a_small_grid_is_covered_before_anything_repeats(make):
     def objective(trial):
         return trial.suggest_int("i", -2, 3) ** 2 + ord(trial.suggest_categorical("c", list("abcde")))
 
     study = search(make(), objective, 40)
     assert len(study.trials) == 40
-    assert variant == "paper" or len({tuple(p.values()) for p in params(study)[:30]}) == 30
+    assert len({tuple(p.values()) for p in params(study)[:30]}) == 30

@@ -16,7 +16,7 @@ from tests.ray.driving import drive, ready
 
 def reachable(domain):
     (parameter,) = TuneSpace({"x": domain}).parameters.values()
-    return [parameter.value(parameter.dimension.at(share)) for share in np.linspace(0, 1, 2001)]
+    return [parameter.value(parameter.dimension.value_at(share)) for share in np.linspace(0, 1, 2001)]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ trees = st.recursive(
 def test_any_space_survives_storage_and_reads_its_own_configs(tree, seed):
     space = TuneSpace({"tree": tree, "x": tune.uniform(0, 1)})
     rng = np.random.default_rng(seed)
-    values = {name: p.value(p.dimension.at(rng.random())) for name, p in space.parameters.items()}
+    values = {name: p.value(p.dimension.value_at(rng.random())) for name, p in space.parameters.items()}
     config, _ = space.config(values)
     assert (
         TuneSpace.from_json(json.loads(json.dumps(space.to_json(), allow_nan=False))).config(values)[0]

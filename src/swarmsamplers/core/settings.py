@@ -7,15 +7,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Literal, get_args
+from typing import Any
 
 from swarmsamplers.algorithms import ALGORITHMS, Algorithm
-
-Variant = Literal["guided", "unguided", "paper"]
+from swarmsamplers.core.variants import VARIANTS, Variant, VariantName
 
 MAX_POPULATION = 100_000
-GUIDED_POPULATION = 5
-PLAIN_POPULATION = 15
 FIRST_CYCLE = 15  # iterations in the first cycle of a search without a plan
 
 # Options of Optuna's samplers and of SciPy's optimisers that go by other names here.
@@ -63,7 +60,7 @@ class Settings:
         algorithm: str | type[Algorithm],
         constants: Mapping[str, Any],
         *,
-        variant: Variant = "guided",
+        variant: VariantName = "guided",
         population_size: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,
@@ -73,8 +70,8 @@ class Settings:
         kind = ALGORITHMS.get(algorithm.lower()) if isinstance(algorithm, str) else algorithm
         if not (isinstance(kind, type) and issubclass(kind, Algorithm)):
             raise ValueError(f"algorithm={algorithm!r} is not known: choose from {', '.join(ALGORITHMS)}.")
-        if variant not in get_args(Variant):
-            raise ValueError(f"variant={variant!r} is not known: choose from {', '.join(get_args(Variant))}.")
+        if not isinstance(variant, str) or variant not in VARIANTS:
+            raise ValueError(f"variant={variant!r} is not known: choose from {', '.join(VARIANTS)}.")
         known = [option.name for option in fields(kind)]
         for name, value in constants.items():
             if name in _ELSEWHERE:
@@ -86,9 +83,9 @@ class Settings:
                 )
         return cls(
             kind(**constants),
-            variant,
+            VARIANTS[variant],
             whole_number("population_size", population_size, 2, MAX_POPULATION)
-            or (GUIDED_POPULATION if variant == "guided" else PLAIN_POPULATION),
+            or VARIANTS[variant].population_size,
             whole_number("n_trials", n_trials, 1),
             whole_number("max_iterations", max_iterations, 1),
             whole_number("seed", seed, 0),
@@ -98,7 +95,7 @@ class Settings:
     def swarm(self) -> str:
         """The name that records carry. Workers that agree on it share a population, whatever the seeds."""
         constants = zlib.crc32(json.dumps(asdict(self.algorithm), sort_keys=True).encode())
-        return f"{self.algorithm.name}/{self.variant}/{self.population_size}/{constants:08x}"
+        return f"{self.algorithm.name}/{self.variant.name}/{self.population_size}/{constants:08x}"
 
     def clock(self, trials: int, iteration: int) -> tuple[float, float]:
         """Return the papers' t and T for a move in ``iteration`` that follows ``trials`` trials.

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from swarmsamplers.core.history import History, Trial
+from swarmsamplers.core.history import History
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Outcome
 from swarmsamplers.core.population.members import Population
-from swarmsamplers.core.population.ranking import Outcome
+from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.population.turns import Turns
 from swarmsamplers.core.proposals.proposer import Proposer
 from swarmsamplers.core.proposals.streams import Streams
@@ -25,11 +27,17 @@ class Swarm:
         self.settings = settings
         self._streams = Streams(settings)
         self._history = History()
-        self._population = Population(settings)
-        self._turns = Turns(settings.population_size)
-        self._waiting: list[Trial] = []
-        self._outsiders = 0
-        self._proposer = Proposer(settings, self._streams, self._history, self._population)
+        self._ranking = Ranking()
+        self._population = Population(settings, self._ranking)
+        self._turns = Turns(settings.population_size, self._ranking)
+        self._waiting: list[Observation] = []
+        self._outside_points = 0
+        surrogate = None
+        if settings.variant.screened:
+            from swarmsamplers.core.surrogate.screening import Screen  # SciPy is slow to import
+
+            surrogate = Screen(self._history, self._population)
+        self._proposer = Proposer(settings, self._streams, self._history, self._population, surrogate)
 
     @property
     def space(self) -> Space:
@@ -37,15 +45,15 @@ class Swarm:
         return self._history.ranges.space
 
     @property
-    def leader(self) -> Trial | None:
+    def leader(self) -> Observation | None:
         """The best finished trial."""
-        return min(self._population.ranked[:1] + self._waiting, default=None)
+        return self._ranking.best(self._waiting)
 
     @property
-    def members(self) -> list[Trial]:
+    def members(self) -> list[Observation]:
         """The trial at which each member stands."""
         self._admit(self.next_iteration)
-        return [member.at for _, member in sorted(self._population.members.items())]
+        return [member.current for _, member in sorted(self._population.members.items())]
 
     @property
     def next_iteration(self) -> int:
@@ -83,14 +91,14 @@ class Swarm:
         """Take in a finished trial, once. Without a record of this swarm it is an outside point."""
         if number in self._history.finished:
             return
-        trial = Trial(number, params, outcome, record if record and self.owns(record) else None)
+        trial = Observation(number, params, outcome, record if record and self.owns(record) else None)
         self._history.add(trial, dimensions)
         if trial.record:
             self._turns.note(trial.record)
             if trial.record.rival is not None and self.settings.algorithm.retries_dives:
                 self._turns.note_dive(trial)
         if params:  # a trial that ended before its first parameter says nothing of the space
-            self._outsiders += trial.record is None
+            self._outside_points += trial.record is None
             self._waiting.append(trial)
 
     def ask(self, number: int, undecided: Sequence[int] = (), pinned: Point | None = None) -> Record:
@@ -104,12 +112,14 @@ class Swarm:
         turn = self._turns.take(number, undecided, self._history.finished)
         self._admit(turn.iteration)
         record = Record(number, self.settings.swarm, turn.member, turn.iteration, START, self.space.names, [])
-        starting = turn.iteration == 0 and self._outsiders < self.settings.population_size and not turn.dive
+        starting = (
+            turn.iteration == 0 and self._outside_points < self.settings.population_size and not turn.dive
+        )
         if starting or turn.member not in self._population.members or not len(self.space):
             return self._proposer.start(record)
-        # Under `paper` a whole generation moves at the time of its first trial.
+        # A synchronous generation moves at the time of its first trial.
         trials = (
-            self._turns.opened.get(turn.iteration, number) if self.settings.variant == "paper" else number
+            self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
         )
         return self._proposer.move(record, turn, self.settings.clock(trials, turn.iteration), pinned or {})
 
@@ -117,17 +127,17 @@ class Swarm:
         """Return a move's values for some parameters, in the ranges that the objective now asks for."""
         proposed, space = record.named(record.position), self.space
         return {
-            name: space.fitted(name, proposed[name], axis)
+            name: space.remap(name, proposed[name], axis)
             if name in proposed
-            else axis.at(self._streams.start(record, name))
+            else axis.value_at(self._streams.start(record, name))
             for name, axis in dimensions.items()
         }
 
     def _admit(self, iteration: int) -> None:
-        """Fold results into the population. Under `paper` they wait for the end of their generation."""
+        """Pass results to the population. Synchronous ones wait for the end of their generation."""
         waiting, self._waiting = self._waiting, []
         for trial in waiting:
-            if self.settings.variant == "paper" and trial.record and trial.record.iteration >= iteration:
+            if self.settings.variant.synchronous and trial.record and trial.record.iteration >= iteration:
                 self._waiting.append(trial)
             else:
                 self._population.add(trial)

@@ -12,8 +12,8 @@ from optuna.study import StudyDirection
 
 from swarmsamplers._extras import needs_extra
 from swarmsamplers.algorithms.base import Array
-from swarmsamplers.core.history import Trial
-from swarmsamplers.core.population.ranking import Tier
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.records import START
 from swarmsamplers.optuna.replay import Replay
 
@@ -104,14 +104,16 @@ def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list
 
 def _convergence(replay: Replay, direction: StudyDirection, target_name: str) -> go.Figure:
     sign = -1 if direction == StudyDirection.MAXIMIZE else 1
-    leaders: list[Trial] = []
+    leaders: list[Observation] = []
     medians = {}
     shown = set(_thinned(replay.trials, MAX_POINTS))
     for trial, members, leader, _ in replay:
         if leader is trial and trial.outcome.tier is Tier.FEASIBLE:
             leaders.append(trial)
         if trial in shown:
-            losses = [m.at.outcome.loss for m in members.values() if m.at.outcome.tier is Tier.FEASIBLE]
+            losses = [
+                m.current.outcome.loss for m in members.values() if m.current.outcome.tier is Tier.FEASIBLE
+            ]
             if losses:
                 medians[trial.number] = sign * median(losses)
     traces = []
@@ -146,7 +148,7 @@ def _spread(replay: Replay, params: Sequence[str] | None) -> go.Figure:
     shown = set(_thinned(replay.trials, MAX_POINTS))
     for trial, members, _, _ in replay:
         if trial in shown and len(members) > 1:
-            rows = np.array([member.at.row(space) for member in members.values()])
+            rows = np.array([member.current.row(space) for member in members.values()])
             numbers.append(trial.number)
             spreads.append([_mean_gap(rows[:, j], j in space.choices) for j in columns.values()])
     traces = []
@@ -179,14 +181,14 @@ def _paths(replay: Replay, params: Sequence[str] | None) -> go.Figure:
         names = sorted(names, key=lambda name: not dimensions[name].ordered)[:2]
     elif len(params) not in (1, 2):
         raise ValueError(f"params={params!r} is not valid: give one or two parameter names.")
-    paths: dict[int, list[Trial]] = defaultdict(list)
+    paths: dict[int, list[Observation]] = defaultdict(list)
     for _, members, _, _ in replay:
         for index in range(MAX_MEMBERS):
-            at = members[index].at if index in members else None
+            at = members[index].current if index in members else None
             if at and paths[index][-1:] != [at] and all(name in at.params for name in names):
                 paths[index].append(at)
 
-    def values(path: list[Trial], name: str | None) -> list[Any]:
+    def values(path: list[Observation], name: str | None) -> list[Any]:
         if name is None:
             return [trial.number for trial in path]
         shown = [replay.distributions[name].to_external_repr(trial.params[name]) for trial in path]
@@ -256,7 +258,7 @@ def _thinned(items: list[_T], limit: int) -> list[_T]:
     return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(limit, len(items)))]
 
 
-def _describe(trial: Trial) -> str:
+def _describe(trial: Observation) -> str:
     return f"trial {trial.number}" + (f": {_text(trial.record.label)}" if trial.record else "")
 
 

@@ -8,11 +8,13 @@ from optuna import Study
 from optuna.distributions import BaseDistribution
 
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.history import Trial
+from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.members import Member, Population
+from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.records import RecordError
-from swarmsamplers.core.settings import Settings, Variant
-from swarmsamplers.core.space.dimensions import Dimension, Space
+from swarmsamplers.core.settings import Settings
+from swarmsamplers.core.space.ranges import Ranges
+from swarmsamplers.core.variants import VariantName
 from swarmsamplers.optuna import storage
 from swarmsamplers.optuna.translation import to_dimensions, to_outcome, to_point
 
@@ -20,9 +22,9 @@ from swarmsamplers.optuna.translation import to_dimensions, to_outcome, to_point
 class Moment(NamedTuple):
     """The swarm just after ``trial``. ``members`` is live: read it before taking the next moment."""
 
-    trial: Trial
+    trial: Observation
     members: dict[int, Member]
-    leader: Trial
+    leader: Observation
     beat_member: bool
 
 
@@ -41,28 +43,27 @@ class Replay:
         swarm = records[max(records)].swarm if records else None
         self._settings = _settings(swarm, study)
         self.distributions: dict[str, BaseDistribution] = {}
-        self.trials: list[Trial] = []
-        hulls: dict[str, Dimension] = {}
+        self.trials: list[Observation] = []
+        ranges = Ranges()
         for trial in finished:
             record = records.get(trial.number)
             params, outcome = to_point(trial.params, trial.distributions), to_outcome(trial, study.direction)
             own = record if record and record.swarm == swarm else None
-            self.trials.append(Trial(trial.number, params, outcome, own))
+            self.trials.append(Observation(trial.number, params, outcome, own))
             self.distributions.update(trial.distributions)
-            for name, axis in to_dimensions(trial.distributions).items():
-                if hulls.setdefault(name, axis) is not axis:
-                    hulls[name] = hulls[name].hull(axis)
-        self.space = Space({name: axis for name, axis in hulls.items() if axis.low < axis.high})
+            ranges.observe(trial.number, to_dimensions(trial.distributions))
+        self.space = ranges.hull
         self.has_swarm = swarm is not None
 
     def __iter__(self) -> Iterator[Moment]:
-        population = Population(self._settings)
+        ranking = Ranking()
+        population = Population(self._settings, ranking)
         for trial in self.trials:
             member = population.members.get(trial.record.member) if trial.record else None
-            beat_member = member is not None and trial.outcome.rank < member.at.outcome.rank
+            beat_member = member is not None and ranking.beats(trial.outcome, member.current.outcome)
             population.add(trial)
             members = population.members if self.has_swarm else {}
-            yield Moment(trial, members, population.ranked[0], beat_member)
+            yield Moment(trial, members, ranking.best() or trial, beat_member)
 
 
 def _settings(swarm: str | None, study: Study) -> Settings:
@@ -71,4 +72,4 @@ def _settings(swarm: str | None, study: Study) -> Settings:
         return Settings.checked("hho", {})
     name, variant, size, _ = swarm.rsplit("/", 3)
     algorithm = name if name in ALGORITHMS else getattr(study.sampler, "algorithm", name)
-    return Settings.checked(algorithm, {}, variant=cast(Variant, variant), population_size=int(size))
+    return Settings.checked(algorithm, {}, variant=cast(VariantName, variant), population_size=int(size))

@@ -10,7 +10,8 @@ from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial
 
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
-from swarmsamplers.core.settings import Settings, Variant
+from swarmsamplers.core.settings import Settings
+from swarmsamplers.core.variants import VariantName
 
 if TYPE_CHECKING:
     from swarmsamplers.optuna.mirror import Mirror
@@ -47,7 +48,7 @@ class SwarmSampler(BaseSampler):
         self,
         *,
         seed: int | None = None,
-        variant: Variant = "guided",
+        variant: VariantName = "guided",
         population_size: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,

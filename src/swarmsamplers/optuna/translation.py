@@ -8,7 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from swarmsamplers.core.population.ranking import FAILED, Outcome, completed, pruned
+from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
 

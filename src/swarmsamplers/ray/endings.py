@@ -10,7 +10,7 @@ from ray.air.constants import TRAINING_ITERATION
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.schedulers import FIFOScheduler
 
-from swarmsamplers.core.population.ranking import FAILED, Outcome, completed, pruned
+from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 
 Result = Mapping[str, Any]
 

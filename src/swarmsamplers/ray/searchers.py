@@ -18,8 +18,9 @@ from ray.tune.search import Searcher
 from ray.tune.utils import flatten_dict
 
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
-from swarmsamplers.core.settings import Settings, Variant
+from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.swarm import Swarm
+from swarmsamplers.core.variants import VariantName
 from swarmsamplers.ray import checkpoint
 from swarmsamplers.ray.checkpoint import SearchTrial, State
 from swarmsamplers.ray.endings import Ending, Referee, finite
@@ -63,7 +64,7 @@ class SwarmSearch(Searcher):
         evaluated_rewards: Sequence[float] | None = None,
         max_t: float | None = None,
         seed: int | None = None,
-        variant: Variant = "guided",
+        variant: VariantName = "guided",
         population_size: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,

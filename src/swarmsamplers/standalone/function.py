@@ -9,7 +9,7 @@ import numpy as np
 from swarmsamplers.algorithms.base import Array
 
 
-class Objective:
+class BudgetedFunction:
     """Calls the user's function on the free variables, keeps the budget and remembers the best point."""
 
     def __init__(

@@ -25,7 +25,7 @@ class Generations:
 
         size = settings.population_size
         shares = rng.random((size, len(box.lower)))
-        if settings.variant != "paper":  # a Latin hypercube
+        if settings.variant.stratified_start:
             shares = (rng.random(shares.shape).argsort(axis=0) + shares) / size
         x = box.lower + shares * box.width
         x[: len(given)] = given
@@ -43,10 +43,10 @@ class Generations:
         """Move every member once, and give each failed dive its second try."""
         settings, flock, box, rng = self._settings, self._flock, self._box, self._rng
         algorithm = settings.algorithm
-        if settings.variant == "paper":
+        if settings.variant.min_spread is None:
             frame = Frame(0.0, 1.0, self._middle)
         else:
-            frame = moving_frame(flock, box, len(flock.x), rng)
+            frame = moving_frame(flock, box, len(flock.x), rng, settings.variant.min_spread)
         clock, shared = settings.clock(evaluations, iteration), rng.random(algorithm.shared_draws)
         aim, moves = FramedScene(flock, slice(None), box, frame, clock, shared, rng).moved(algorithm)
         y = box.confine(aim, flock.x)

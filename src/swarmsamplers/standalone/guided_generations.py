@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
-from swarmsamplers.core.population.ranking import completed
+from swarmsamplers.core.outcomes import completed
 from swarmsamplers.core.proposals.frame import Box
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.settings import Settings

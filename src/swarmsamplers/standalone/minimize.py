@@ -11,13 +11,14 @@ from scipy.optimize import Bounds, OptimizeResult
 
 from swarmsamplers.algorithms.base import Algorithm, Array
 from swarmsamplers.core.proposals.frame import Box
-from swarmsamplers.core.settings import Settings, Variant, whole_number
-from swarmsamplers.standalone.function import Objective
+from swarmsamplers.core.settings import Settings, whole_number
+from swarmsamplers.core.variants import VariantName
+from swarmsamplers.standalone.function import BudgetedFunction
 from swarmsamplers.standalone.generations import Generations
 from swarmsamplers.standalone.guided_generations import GuidedGenerations
 
-PAPER_POPULATION = 30
-ITERATIONS = {"guided": 50, "unguided": 500, "paper": 500}  # when no budget is given
+# The population size, where it is not the samplers', and the iterations when no budget is given.
+_DEFAULTS = {"guided": (None, 50), "unguided": (None, 500), "paper": (30, 500)}
 LARGEST_BOUND = 1e150  # the moves square their coordinates
 
 
@@ -26,7 +27,7 @@ def minimize(
     bounds: Bounds | ArrayLike,
     *,
     algorithm: str | type[Algorithm] = "hho",
-    variant: Variant = "unguided",
+    variant: VariantName = "unguided",
     population_size: int | None = None,
     max_evaluations: int | None = None,
     max_iterations: int | None = None,
@@ -81,24 +82,25 @@ def minimize(
         whole_number("max_evaluations", max_evaluations, 1),
         whole_number("patience", patience, 1),
     )
+    size, iterations = _DEFAULTS.get(variant, (None, None))
     settings = Settings.checked(
         algorithm,
         constants,
         variant=variant,
-        population_size=PAPER_POPULATION
-        if population_size is None and variant == "paper"
-        else population_size,
+        population_size=size if population_size is None else population_size,
         n_trials=budget,
-        max_iterations=ITERATIONS.get(variant) if budget is max_iterations is None else max_iterations,
+        max_iterations=iterations if budget is max_iterations is None else max_iterations,
         seed=seed,
     )
     lower, upper = _checked_bounds(bounds)
     given = _checked_start(x0, lower, upper, settings.population_size)
-    objective = Objective(fun, args if isinstance(args, tuple) else (args,), vectorized, budget, lower, upper)
+    objective = BudgetedFunction(
+        fun, args if isinstance(args, tuple) else (args,), vectorized, budget, lower, upper
+    )
     box, given = Box(lower[objective.free], upper[objective.free]), given[:, objective.free]
     search = (
         GuidedGenerations(settings, box, given, objective, vectorized)
-        if variant == "guided"
+        if settings.variant.screened
         else Generations(settings, box, given, objective)
     )
     history, counts = [objective.best], [objective.count]

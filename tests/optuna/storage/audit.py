@@ -7,7 +7,7 @@ from typing import NamedTuple
 import optuna
 from optuna.trial import TrialState
 
-from swarmsamplers.core.population.turns import LOTS
+from swarmsamplers.core.population.turns import RACE_PERIOD
 from swarmsamplers.optuna import read_record
 
 
@@ -54,7 +54,7 @@ def hand_out_dives(study, objective):
     for _ in range(300):
         objective(study.ask())
         quiet = quiet + 1 if last_record(study).parent is None else 0
-        if quiet == LOTS:
+        if quiet == RACE_PERIOD:
             return
     raise AssertionError("The second dives never end.")
 
@@ -64,7 +64,7 @@ def members(study):
     study.sampler.infer_relative_search_space(study, optuna.create_trial(state=TrialState.RUNNING))
     swarm = study.sampler._mirror.swarm
     assert swarm.members  # folds in the latest results
-    return {index: (m.at.number, m.best.number) for index, m in swarm._population.members.items()}
+    return {index: (m.current.number, m.best.number) for index, m in swarm._population.members.items()}
 
 
 def best_of_each_member(study):

@@ -8,7 +8,7 @@ import pytest
 from optuna.storages import RetryHeartbeatStaleTrialCallback
 from optuna.trial import TrialState
 
-from swarmsamplers.core.population.turns import CLAIM_TRIALS
+from swarmsamplers.core.population.turns import RESERVED_FOR
 from swarmsamplers.optuna import AOSampler, HHOSampler, PSOSampler
 from tests.optuna.storage.audit import audit, hand_out_dives, last_record, members, records, stuck_members
 from tests.optuna.storage.storages import on
@@ -36,7 +36,7 @@ def test_kills_at_random_moments(address):
     study, lost = kill_at_random(address, hawks(), kills=3)
     assert lost == 0
     assert study.get_trials(states=[TrialState.RUNNING])
-    study.optimize(bowl, CLAIM_TRIALS)
+    study.optimize(bowl, RESERVED_FOR)
     assert_sound(study)
 
 
@@ -89,7 +89,7 @@ def test_a_worker_that_dies_before_choosing_holds_nothing_for_long():
     for _ in range(10):
         study.ask()
         study.optimize(bowl, 7)
-    study.optimize(bowl, CLAIM_TRIALS)
+    study.optimize(bowl, RESERVED_FOR)
     assert_sound(study)
 
 

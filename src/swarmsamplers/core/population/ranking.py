@@ -1,49 +1,75 @@
-"""What a finished trial is worth: the one place that orders results."""
+"""The one place that says which of two results is better, and who leads."""
 
-import math
-from collections.abc import Iterable
-from enum import IntEnum
-from typing import NamedTuple
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Outcome, Tier
+from swarmsamplers.core.space.dimensions import Space
 
-class Tier(IntEnum):
-    """The kinds of result, best first."""
-
-    FEASIBLE = 0
-    INFEASIBLE = 1
-    PRUNED = 2
-    FAILED = 3
+SECOND_AMONG = 64  # how far down the ranking the second leader is looked for
 
 
-class Outcome(NamedTuple):
-    """A trial's result. Values are losses: a host that maximises negates them."""
-
-    tier: Tier
-    shortfall: float = 0.0  # the total violation if infeasible, minus the progress if pruned
-    loss: float = 0.0
-    margin: float | None = None  # the largest constraint value, if there are constraints
-
-    @property
-    def rank(self) -> tuple[int, float, float]:
-        """The key that sorts better outcomes first."""
-        return self[:3]
+def _key(trial: Observation) -> tuple[int, float, float, int]:
+    tier, shortfall, loss = trial.outcome[:3]
+    return tier, shortfall, loss, trial.number
 
 
-FAILED = Outcome(Tier.FAILED)
+class Ranking:
+    """Orders results by tier, then by violation or progress, then by loss. The earlier trial wins a tie.
 
+    Trials that lie outside the present ranges come last, since they cannot be run again.
+    """
 
-def completed(loss: float | None, constraints: Iterable[float] = ()) -> Outcome:
-    """The outcome of a trial that ran to its end. It is feasible if no constraint exceeds 0."""
-    if loss is None or not math.isfinite(loss):
-        return FAILED
-    values = [math.inf if math.isnan(value) else value for value in constraints]
-    violation = sum(value for value in values if value > 0)
-    return Outcome(
-        Tier.INFEASIBLE if violation else Tier.FEASIBLE, violation, loss, max(values, default=None)
-    )
+    def __init__(self) -> None:
+        self._ranked: list[Observation] = []
+        self._space: Space | None = None
+        self._out_of_range: set[Observation] = set()
+        self._unchecked: list[Observation] = []
 
+    def add(self, trial: Observation) -> None:
+        """Take in a finished trial."""
+        insort(self._ranked, trial, key=_key)
+        self._unchecked.append(trial)
 
-def pruned(progress: float, last_loss: float | None) -> Outcome:
-    """The outcome of a trial that was stopped early."""
-    loss = last_loss if last_loss is not None and math.isfinite(last_loss) else math.inf
-    return Outcome(Tier.PRUNED, -progress, loss)
+    def beats(self, outcome: Outcome, other: Outcome) -> bool:
+        """Say whether one result is strictly better than another."""
+        return outcome[:3] < other[:3]
+
+    def sort(self, trials: Iterable[Observation]) -> list[Observation]:
+        """Return some trials, best first."""
+        return sorted(trials, key=_key)
+
+    def best(self, others: Iterable[Observation] = ()) -> Observation | None:
+        """Return the best trial, in any range, of those that have been added and of ``others``."""
+        return min([*self._ranked[:1], *others], key=_key, default=None)
+
+    def out_of_range(self, space: Space) -> set[Observation]:
+        """Return the trials that ran in wider ranges than the present ones, and lie outside these."""
+        if space is not self._space:
+            self._space, self._out_of_range = space, set()
+            self._unchecked = list(self._ranked) if space.narrowed else []
+        if space.narrowed:
+            self._out_of_range.update(trial for trial in self._unchecked if not trial.in_range(space))
+        self._unchecked.clear()
+        return self._out_of_range
+
+    def best_first(self, space: Space) -> Iterator[Observation]:
+        """Yield all trials by rank."""
+        outside = self.out_of_range(space)
+        yield from (trial for trial in self._ranked if trial not in outside)
+        yield from (trial for trial in self._ranked if trial in outside)
+
+    def leaders(self, space: Space) -> tuple[Observation, Observation]:
+        """Return the best trial, and the best of those that never led. AVOA's code picks its two so."""
+        trials = self.best_first(space)
+        earliest = first = next(trials)
+        for trial in islice(trials, SECOND_AMONG):
+            if trial.outcome.tier is Tier.FAILED:
+                break
+            if trial.number < earliest.number:
+                earliest = trial
+            elif self.beats(earliest.outcome, trial.outcome):
+                return first, trial
+        return first, first

@@ -3,12 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from swarmsamplers.core.history import Trial
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.records import Record
 
-CLAIM_TRIALS = 32  # for how many later trials one that has yet to choose keeps its place in the queue
-FRESH_TRIALS = 16  # for how many trials after a Y any of them may make its Z
-LOTS = 8  # after that only every eighth may, so that racing workers seldom hold each other back
+# A running trial that has not chosen its move keeps a turn reserved, until this many later trials have
+# started. Its worker may have died.
+RESERVED_FOR = 32
+# Any of the FRESH_TRIALS trials after a dive Y may make its Z. Of later trials, only those whose distance
+# from Y is a multiple of RACE_PERIOD may, so that two racing workers seldom both stand back from it.
+FRESH_TRIALS = 16
+RACE_PERIOD = 8
 
 
 class Turn(NamedTuple):
@@ -16,18 +21,18 @@ class Turn(NamedTuple):
 
     member: int
     iteration: int
-    dive: Trial | None = None
+    dive: Observation | None = None
     racing: bool = False  # an earlier trial is choosing at this moment, unseen
 
 
 class Turns:
     """Second dives go first, and otherwise the members move in rotation. Nobody waits for a result."""
 
-    def __init__(self, population_size: int) -> None:
-        self._size = population_size
+    def __init__(self, population_size: int, ranking: Ranking) -> None:
+        self._size, self._ranking = population_size, ranking
         self._next = 0
         self._latest = -1
-        self._dives: dict[int, Trial] = {}
+        self._dives: dict[int, Observation] = {}
         self._retried: set[int] = set()
         self.opened: dict[int, int] = {}  # the first trial of each iteration
 
@@ -39,27 +44,27 @@ class Turns:
         if record.parent is not None:
             self._retried.add(record.parent)
 
-    def note_dive(self, trial: Trial) -> None:
+    def note_dive(self, trial: Observation) -> None:
         """Take in a finished Y."""
         self._dives[trial.number] = trial
 
-    def take(self, number: int, undecided: Sequence[int], finished: Mapping[int, Trial]) -> Turn:
+    def take(self, number: int, undecided: Sequence[int], finished: Mapping[int, Observation]) -> Turn:
         """Return the turn of trial ``number``, leaving one to each earlier trial that has yet to choose.
 
         Of two trials that may make the same Z, the later one sees the earlier either with its record or
         undecided, and stands back in both cases. So a Y gets one Z, without a lock. ``undecided`` is empty
         only for a host that has no races; any other lists the asking trial too.
         """
-        ahead = [other for other in undecided if number - CLAIM_TRIALS <= other < number]
+        ahead = [other for other in undecided if number - RESERVED_FOR <= other < number]
         diving: set[int] = set()
         for _, dive in sorted(self._dives.items()):
             assert dive.record is not None
             assert dive.record.rival is not None
             rival = finished.get(dive.record.rival)
-            if dive.number in self._retried or (rival and dive.outcome.rank < rival.outcome.rank):
+            if dive.number in self._retried or (rival and self._ranking.beats(dive.outcome, rival.outcome)):
                 del self._dives[dive.number]
-            elif claimants := [other for other in ahead if _may_follow(other, dive.number)]:
-                diving.add(min(claimants))
+            elif earlier := [other for other in ahead if _may_follow(other, dive.number)]:
+                diving.add(min(earlier))
             elif not undecided or _may_follow(number, dive.number):
                 return Turn(dive.record.member, dive.record.iteration, dive, bool(ahead))
         queue = sum(other > self._latest and other not in diving for other in ahead)
@@ -69,4 +74,4 @@ class Turns:
 
 def _may_follow(trial: int, dive: int) -> bool:
     age = trial - dive
-    return age > 0 and (age <= FRESH_TRIALS or age % LOTS == 0)
+    return age > 0 and (age <= FRESH_TRIALS or age % RACE_PERIOD == 0)

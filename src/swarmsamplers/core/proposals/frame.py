@@ -13,7 +13,6 @@ import numpy as np
 from swarmsamplers.algorithms.base import Algorithm, Array, Indices
 
 UNITS_PER_SPREAD = 3.0
-SPREAD_FLOOR = 0.01
 
 
 @dataclass(slots=True)
@@ -56,9 +55,7 @@ class Frame(NamedTuple):
     middle: Array | float = 0.0  # where the equations see the middle of the box
 
 
-def moving_frame(
-    flock: Flock, box: Box, rows: int, rng: np.random.Generator, floor: float = SPREAD_FLOOR
-) -> Frame:
+def moving_frame(flock: Flock, box: Box, rows: int, rng: np.random.Generator, floor: float) -> Frame:
     """Draw a frame for each row: at the leader or at a member, with axes flipped at random.
 
     The scale of an axis follows the members' standard deviation, plus the share ``floor`` of its range.

@@ -34,11 +34,11 @@ class Streams:
     def start(self, record: Record, name: str) -> float:
         """One coordinate of a starting point. It needs no other parameter, as none may be known yet.
 
-        Except under `paper`, the members of an iteration form a Latin hypercube.
+        With a stratified start, the members of an iteration form a Latin hypercube.
         """
         key, size = zlib.crc32(name.encode(errors="replace")), self._settings.population_size
         within = self._rng(_VALUE, record.trial, key).random()
-        if self._settings.variant == "paper":
+        if not self._settings.variant.stratified_start:
             return within
         return (
             float(self._rng(_STRATA, record.iteration, key).permutation(size)[record.member] + within) / size

@@ -70,6 +70,6 @@ class Conditions:
             else:
                 column = space.names.index(gate)
                 values = np.array([space.gather({g: value}) for g, value in closing if g == gate])
-                closed = space.encode(values)[space.holds(values)[:, column], column]
+                closed = space.encode(values)[space.in_range(values)[:, column], column]
                 rules.append((space.names.index(name), column, closed))
         return rules

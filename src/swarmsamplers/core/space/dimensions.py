@@ -6,6 +6,7 @@ The core sees every value as a float: a choice is the index of its option.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,12 @@ from numpy.typing import NDArray
 from swarmsamplers.algorithms.base import Array, Indices
 
 Point = dict[str, float]
+_Values = TypeVar("_Values", float, Array)
+
+
+def _nearest_step(value: _Values, low: _Values, step: _Values) -> _Values:
+    steps = (value - low) / step
+    return low + (round(steps) if isinstance(steps, float) else np.rint(steps)) * step  # round is quicker
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Dimension:
             return math.log(max(self.low - half, self.low / 2)), math.log(self.high + half)
         return self.low - half, self.high + half
 
-    def reaches(self, value: float) -> bool:
+    def covers(self, value: float) -> bool:
         """Say whether an unrounded value lies on the axis."""
         half = (self.step or 0) / 2
         return self.low - half <= value <= self.high + half
@@ -51,10 +58,10 @@ class Dimension:
     def snap(self, value: float) -> float:
         """Return the allowed value nearest to ``value``."""
         if self.step:
-            value = self.low + round((value - self.low) / self.step) * self.step
+            value = _nearest_step(value, self.low, self.step)
         return min(max(value, self.low), self.high)
 
-    def at(self, share: float) -> float:
+    def value_at(self, share: float) -> float:
         """Return the allowed value that lies ``share`` of the way along the axis."""
         start, end = self.edges
         value = start * (1 - share) + end * share
@@ -95,17 +102,17 @@ class Space:
         """Put named numbers in the order of the axes."""
         return np.array([point.get(name, missing) for name in self.names], float)
 
-    def fitted(self, name: str, value: float, asked: Dimension) -> float:
+    def remap(self, name: str, value: float, asked: Dimension) -> float:
         """Return what a proposed value becomes in the range that a trial asks for.
 
         If that is not the known range, and leaves the value outside, the value keeps its relative place.
         """
-        if asked.reaches(value) or self.dimensions.get(name, asked) == asked:
+        if asked.covers(value) or self.dimensions.get(name, asked) == asked:
             return asked.snap(value)
         axis = self.names.index(name)
-        return asked.at(float(self.encode(np.full(len(self), value))[axis]))
+        return asked.value_at(float(self.encode(np.full(len(self), value))[axis]))
 
-    def holds(self, values: Array) -> NDArray[np.bool_]:
+    def in_range(self, values: Array) -> NDArray[np.bool_]:
         """Say of each value whether it is in range. A missing one is."""
         return ~((values < self._low) | (values > self._high))
 
@@ -127,9 +134,10 @@ class Space:
         """Move rows of the cube to the points that a trial would really run."""
         if not self.is_stepped:
             return rows
-        values, low = self.decode(rows), self._low[self._grids]
-        steps = np.rint((values[..., self._grids] - low) / self._steps)
-        values[..., self._grids] = low + np.clip(steps, 0, self.levels[self._grids] - 1) * self._steps
+        values, low, high = self.decode(rows), self._low[self._grids], self._high[self._grids]
+        values[..., self._grids] = np.clip(
+            _nearest_step(values[..., self._grids], low, self._steps), low, high
+        )
         return self.encode(values)
 
     def options(self, rows: Array) -> Indices:

@@ -27,7 +27,7 @@ class _Uses:
     def current(self) -> Dimension:
         axis = self._latest[1]
         first, _, count = self.spans[axis]
-        # A range that takes turns with others follows another parameter, and replaces nothing.
+        # Ranges that alternate depend on another parameter's value, so none of them replaces the rest.
         if count >= STEADY and all(span[1] < first for other, span in self.spans.items() if other != axis):
             return axis
         return self.hull
@@ -55,6 +55,11 @@ class Ranges:
                 continue
             if (current := uses.current) != self._current.get(name) or hull != uses.hull:
                 self._current[name], self._space = current, None
+
+    @property
+    def hull(self) -> Space:
+        """The smallest space that holds every trial."""
+        return Space({name: uses.hull for name, uses in self._uses.items() if uses.hull.low < uses.hull.high})
 
     @property
     def space(self) -> Space:

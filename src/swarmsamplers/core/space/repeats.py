@@ -18,9 +18,9 @@ def fingerprint(values: Iterable[tuple[str, float]]) -> int:
 class Repeats:
     """The configurations that have been tried.
 
-    Which parameters an objective asks for, and in which ranges, can follow from the others in any way. But
-    it asks alike for like values. So a proposal is read in the layouts of the trials that share its values
-    of the fixed parameters: those that every trial has, in one range.
+    A trial's layout is the parameters that it asked for, with their ranges. It can depend on the values of
+    other parameters in any way, but equal values give equal layouts. So a proposal is rounded in the
+    layouts of the trials that agree with it on the fixed parameters, which every trial has in one range.
     """
 
     def __init__(self) -> None:
@@ -52,7 +52,7 @@ class Repeats:
         """Say whether the unrounded values ``proposal`` would repeat a trial."""
         layouts = self._layouts.get(self._context(proposal), ()) if self._layouts else self._distinct
         return any(
-            fingerprint((name, space.fitted(name, proposal[name], axis)) for name, axis in layout)
+            fingerprint((name, space.remap(name, proposal[name], axis)) for name, axis in layout)
             in self._tried
             for layout in layouts
             if all(name in proposal for name, _ in layout)

@@ -53,7 +53,8 @@ def _centre(x: Array) -> Array:
     return x[: max(3, len(x) // 2)].mean(axis=0)
 
 
-def _bowl_terms(x: Array) -> Array:
+def bowl_terms(x: Array) -> Array:
+    """The regressors of the bowl, for rows that are measured from its origin."""
     return np.column_stack((x, CURVATURE * np.einsum("ij,ij->i", x, x)))
 
 
@@ -76,45 +77,38 @@ def _residuals(whitener: Array, y: Array) -> tuple[float, Array, float]:
     return mean, white, float(white @ white) / len(y) + 1e-12
 
 
-def fit_kernel(x: Array, y: Array, widths: Indices) -> Kernel:
-    """Fit the settings from a fixed start, to rows that come best first.
+def _kernel_at(theta: Array, counts: Indices) -> Kernel:
+    values = np.exp(theta)
+    return Kernel(np.repeat(values[:-2], counts), values[-2], values[-1] + NOISE_FLOOR, np.inf)
 
-    Parameter j has ``widths[j]`` features, which share a length scale.
-    Newton steps on the average information matrix cost little more than gradient steps.
+
+class Likelihood:
+    """The marginal likelihood of θ: the logs of each parameter's length, of the bowl and of the noise.
+
+    Rows come best first. Parameter j has ``counts[j]`` features, which share a length scale. The constant
+    mean and the signal's variance take their most likely values.
     """
-    n, parameters = len(y), len(widths)
-    firsts = np.cumsum(widths) - widths
-    lengths = LENGTH * np.sqrt(parameters) * np.where(widths > 1, CHOICE_LENGTH, 1)
-    centre = np.log(np.append(lengths, (BOWL / parameters, NOISE)))
-    spreads = np.append(np.full(parameters, LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
 
-    def kernel_at(theta: Array) -> Kernel:
-        values = np.exp(theta)
-        return Kernel(np.repeat(values[:-2], widths), values[-2], values[-1] + NOISE_FLOOR, np.inf)
+    def __init__(self, x: Array, y: Array, counts: Indices) -> None:
+        self._x, self._y, self._counts = x - _centre(x), y, counts
+        terms = bowl_terms(self._x)
+        self._bowl = terms @ terms.T
 
-    best, kept, step = kernel_at(centre), centre, np.zeros_like(centre)
-    if not n:
-        return best
-    x = x - _centre(x)
-    terms = _bowl_terms(x)
-    bowl = terms @ terms.T
-    for steps_left in range(FIT_STEPS, -1, -1):
-        theta = kept + step
-        kernel = kernel_at(theta)
-        z = x / kernel.lengths
-        r = _distances(z, z)
-        whitener = _whitener(_matern(r) + kernel.bowl * bowl, kernel.noise)
-        _, white, variance = _residuals(whitener, y)
-        pull = (theta - centre) / spreads**2
-        cost = n / 2 * np.log(variance) - np.log(whitener.diagonal()).sum() + (theta - centre) @ pull / 2
-        if cost >= best.cost:
-            step = step / 3
-            continue
-        best, kept = kernel._replace(cost=cost), theta
-        if not steps_left:
-            break
+    def cost(self, theta: Array) -> float:
+        """Return the negative log likelihood, less a constant."""
+        kernel = self._kernel = _kernel_at(theta, self._counts)
+        self._z = self._x / kernel.lengths
+        self._r = _distances(self._z, self._z)
+        self._whitener = _whitener(_matern(self._r) + kernel.bowl * self._bowl, kernel.noise)
+        _, self._white, self._variance = _residuals(self._whitener, self._y)
+        return len(self._y) / 2 * np.log(self._variance) - np.log(self._whitener.diagonal()).sum()
+
+    def derivatives(self) -> tuple[Array, Array]:
+        """Return the gradient of the last :meth:`cost`, and the average information matrix as its Hessian."""
+        kernel, z, r, whitener, bowl = self._kernel, self._z, self._r, self._whitener, self._bowl
+        firsts = np.cumsum(self._counts) - self._counts
         # For each setting, with K' the covariance's derivative in its log: tr(K⁻¹K') and K'α.
-        inverse, alpha = whitener.T @ whitener, whitener.T @ white
+        inverse, alpha = whitener.T @ whitener, whitener.T @ self._white
         slope = (5 / 3) * (1 + r) * np.exp(-r)  # times (z_i − z_j)², this is K' of a length
         weighted, a = inverse * slope, alpha[:, None]
         traces = np.append(
@@ -125,10 +119,33 @@ def fit_kernel(x: Array, y: Array, widths: Indices) -> Kernel:
         changes = np.column_stack(
             (np.add.reduceat(by_feature, firsts, axis=1), kernel.bowl * (bowl @ alpha), kernel.noise * alpha)
         )
-        fits, white_changes = alpha @ changes / variance, whitener @ changes
-        information = (white_changes.T @ white_changes / variance - np.outer(fits, fits) / n) / 2
-        step = -np.linalg.solve(information + np.diag(spreads**-2), (traces - fits) / 2 + pull)
-        step /= max(1, np.abs(step / spreads).max())
+        fits, white_changes = alpha @ changes / self._variance, whitener @ changes
+        information = (white_changes.T @ white_changes / self._variance - np.outer(fits, fits) / len(z)) / 2
+        return (traces - fits) / 2, information
+
+
+def fit_kernel(x: Array, y: Array, counts: Indices) -> Kernel:
+    """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps."""
+    parameters = len(counts)
+    lengths = LENGTH * np.sqrt(parameters) * np.where(counts > 1, CHOICE_LENGTH, 1)
+    centre = np.log(np.append(lengths, (BOWL / parameters, NOISE)))
+    spreads = np.append(np.full(parameters, LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
+    best, kept, step = _kernel_at(centre, counts), centre, np.zeros_like(centre)
+    if not len(y):
+        return best
+    likelihood = Likelihood(x, y, counts)
+    for steps_left in range(FIT_STEPS, -1, -1):
+        theta = kept + step
+        pull = (theta - centre) / spreads**2
+        cost = likelihood.cost(theta) + (theta - centre) @ pull / 2
+        if cost >= best.cost:
+            step = step / 3
+            continue
+        best, kept = _kernel_at(theta, counts)._replace(cost=cost), theta
+        if steps_left:
+            gradient, information = likelihood.derivatives()
+            step = -np.linalg.solve(information + np.diag(spreads**-2), gradient + pull)
+            step /= max(1, np.abs(step / spreads).max())
     return best
 
 
@@ -141,7 +158,7 @@ class Posterior:
     def __init__(self, kernel: Kernel, x: Array, y: Array) -> None:
         n = len(y)
         self._kernel, self._centre = kernel, _centre(x[:n])
-        self._z, self._terms = (x - self._centre) / kernel.lengths, _bowl_terms(x - self._centre)
+        self._z, self._terms = (x - self._centre) / kernel.lengths, bowl_terms(x - self._centre)
         covariance = self._covariance(self._z, self._terms)
         self._whitener = _whitener(covariance, kernel.noise)
         self._mean, self._white, self._variance = _residuals(self._whitener[:n, :n], y)
@@ -156,7 +173,7 @@ class Posterior:
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of the noiseless value at each row."""
         x = x - self._centre
-        terms = _bowl_terms(x)
+        terms = bowl_terms(x)
         white = self._covariance(x / self._kernel.lengths, terms) @ self._whitener.T
         prior = 1 + self._kernel.bowl * np.einsum("ij,ij->i", terms, terms)
         unexplained = np.maximum(prior - np.einsum("ij,ij->i", white, white), 1e-12)

@@ -20,7 +20,8 @@ from tqdm.auto import tqdm
 
 from swarmsamplers._files import read_document, write_document
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.settings import Variant, whole_number
+from swarmsamplers.core.settings import whole_number
+from swarmsamplers.core.variants import VariantName
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
 from swarmsamplers.models.compare.results import Comparison
@@ -142,7 +143,7 @@ def _swarms(
 ) -> dict[str, dict[str, str]]:
     """Name each pair of algorithm and variant, as papers do. The design's own variant goes unmentioned."""
     swarms = {}
-    for variant in _chosen("variant", variants or design.variant, get_args(Variant)):
+    for variant in _chosen("variant", variants or design.variant, get_args(VariantName)):
         note = "" if variant == design.variant else f" ({variant})"
         for name in _chosen("algorithm", algorithms, list(ALGORITHMS)):
             swarms[f"{name.upper()}-{design.suffix}{note}"] = {"algorithm": name, "variant": variant}

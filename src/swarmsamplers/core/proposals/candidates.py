@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array, Indices
-from swarmsamplers.core.proposals.frame import SPREAD_FLOOR, Box, Flock, Frame, FramedScene, moving_frame
+from swarmsamplers.core.proposals.frame import Box, Flock, Frame, FramedScene, moving_frame
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Space
 
 PAPER_FRAME = Frame(0.5, 1 / 200)  # every parameter on [−100, 100]
-GUIDED_FLOOR = 0.03  # screening can afford wider steps than the frame's own floor gives
-REDRAW = 0.2  # the share of mixed draws that take a fresh value for one parameter
-STOP_SHORT = 0.5  # the share of mixed draws that stop short of a bound which they would have hit
+MUTATION = 0.2  # the share of crossed candidates that take a fresh value for one parameter
+STOP_SHORT = 0.5  # the share of crossed candidates that stop short of a bound which they would have hit
 
 
 @dataclass
-class Draws:
+class Candidates:
     """Candidates, one row each."""
 
     points: Array
@@ -25,7 +24,7 @@ class Draws:
     moves: Indices
 
 
-class Drawer:
+class CandidateGenerator:
     """Applies the moves for one trial. Each choice's options lie along its axis in a fresh random order."""
 
     def __init__(self, settings: Settings, space: Space, flock: Flock, rng: np.random.Generator) -> None:
@@ -40,47 +39,42 @@ class Drawer:
             size = len(flock.x)
             self._flock = Flock(points[:size], points[size:-2], flock.velocity, points[-2], points[-1])
 
-    def moves(self, mover: int, clock: tuple[float, float], shared: Array, count: int) -> Draws:
+    def moves(self, mover: int, clock: tuple[float, float], shared: Array, count: int) -> Candidates:
         """Draw ``count`` moves of the member in row ``mover`` of the flock."""
-        flock, rng, variant = self._flock, self._rng, self._settings.variant
-        if variant == "paper":
-            frame = PAPER_FRAME
-        else:
-            frame = moving_frame(
-                flock, self._box, count, rng, GUIDED_FLOOR if variant == "guided" else SPREAD_FLOOR
-            )
+        flock, rng, min_spread = self._flock, self._rng, self._settings.variant.min_spread
+        frame = PAPER_FRAME if min_spread is None else moving_frame(flock, self._box, count, rng, min_spread)
         scene = FramedScene(flock, np.full(count, mover), self._box, frame, clock, shared, rng)
         aim, moves = scene.moved(self._settings.algorithm)
         return self._confined(aim, flock.x[mover], frame.scale, moves)
 
-    def second_dives(self, y: Array, overshoot: Array, scale: Array, count: int) -> Draws:
+    def second_dives(self, y: Array, overshoot: Array, scale: Array, count: int) -> Candidates:
         """Draw ``count`` second tries of the dive that went to ``y``."""
         y = self._space.relabel(np.where(np.isnan(y), self.leader, y)[None], self._orders)[0]
         offsets = self._settings.algorithm.dive_offset((count, len(y)), self._rng)
         return self._confined(y + overshoot + offsets * scale, y, scale, np.zeros(count, np.intp))
 
-    def mix(self, draws: Draws) -> None:
-        """Let each draw keep a random share of the leader's parameters, and now and then redraw one."""
-        rng, (count, size) = self._rng, draws.points.shape
+    def cross_over(self, candidates: Candidates) -> None:
+        """Give each candidate a random share of the leader's values, and now and then one random value."""
+        rng, (count, size) = self._rng, candidates.points.shape
         rows, (keeping, stopping, redrawing) = np.arange(count), rng.random((3, count, 1))
         chances = rng.random((count, size))
         kept = chances < keeping
         kept[rows, chances.argmax(axis=1)] = False
-        # Clipping piles draws up on the bounds, where the surrogate knows least and so hopes most.
-        short = (draws.overshoot != 0) & (stopping < STOP_SHORT)
+        # Clipping piles candidates up on the bounds, where the surrogate's high variance overrates them.
+        short = (candidates.overshoot != 0) & (stopping < STOP_SHORT)
         short[:, self._space.choices] = False
-        shortened = self.leader + rng.random((count, size)) * (draws.points - self.leader)
-        draws.points = np.where(kept, self.leader, np.where(short, shortened, draws.points))
-        draws.overshoot[kept | short] = 0
-        fresh = rows[redrawing[:, 0] < REDRAW]
-        draws.points[fresh, rng.integers(size, size=len(fresh))] = rng.random(len(fresh))
+        shortened = self.leader + rng.random((count, size)) * (candidates.points - self.leader)
+        candidates.points = np.where(kept, self.leader, np.where(short, shortened, candidates.points))
+        candidates.overshoot[kept | short] = 0
+        fresh = rows[redrawing[:, 0] < MUTATION]
+        candidates.points[fresh, rng.integers(size, size=len(fresh))] = rng.random(len(fresh))
 
-    def scatter(self, draws: Draws) -> None:
+    def randomise(self, candidates: Candidates) -> None:
         """Redraw every parameter."""
-        draws.points = self._rng.random(draws.points.shape)
-        draws.overshoot = np.zeros_like(draws.points)
+        candidates.points = self._rng.random(candidates.points.shape)
+        candidates.overshoot = np.zeros_like(candidates.points)
 
-    def _confined(self, aim: Array, fallback: Array, scale: Array | float, moves: Indices) -> Draws:
+    def _confined(self, aim: Array, fallback: Array, scale: Array | float, moves: Indices) -> Candidates:
         points = self._box.confine(aim, fallback)
         labelled = self._space.relabel(points, [order.argsort() for order in self._orders])
-        return Draws(labelled, aim - points, np.broadcast_to(np.abs(scale), aim.shape), moves)
+        return Candidates(labelled, aim - points, np.broadcast_to(np.abs(scale), aim.shape), moves)

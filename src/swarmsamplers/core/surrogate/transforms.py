@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
-from swarmsamplers.core.history import Trial
-from swarmsamplers.core.population.ranking import Tier
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Tier
 
 # Maps values to those that are modelled, and gives the log of the map's Jacobian.
 Warp = Callable[[Array], tuple[Array, float]]
@@ -41,15 +41,15 @@ def _gaps(values: Array) -> Array:
     """The gaps to the smallest value, with the largest at 1, and with huge penalties drawn in."""
     halves = np.clip(values, -1e308, 1e308) / 2
     gaps = halves - halves.min()
-    ladder = np.sort(gaps[gaps > 0])
-    ladder = ladder[len(ladder) // 4 :]
-    jumps = np.flatnonzero(ladder[1:] / PENALTY > ladder[:-1])
+    ascending = np.sort(gaps[gaps > 0])
+    ascending = ascending[len(ascending) // 4 :]
+    jumps = np.flatnonzero(ascending[1:] / PENALTY > ascending[:-1])
     if len(jumps):
-        gaps = np.minimum(gaps, ladder[jumps[-1]] * SOFTENED)
+        gaps = np.minimum(gaps, ascending[jumps[-1]] * SOFTENED)
     return gaps / (gaps.max() or 1)
 
 
-def losses(trials: list[Trial]) -> tuple[list[Trial], Array]:
+def losses(trials: list[Observation]) -> tuple[list[Observation], Array]:
     """Return the trials that say something of the objective, and their gaps to the best.
 
     Until a trial is feasible, the objective is the violation. A pruned trial counts with its last value,
@@ -58,7 +58,7 @@ def losses(trials: list[Trial]) -> tuple[list[Trial], Array]:
     used = [trial for trial in trials if trial.outcome.tier is not Tier.FAILED]
     if not used:
         return used, np.empty(0)
-    tiers, shortfalls, values = np.array([trial.key[:3] for trial in used], float).T
+    tiers, shortfalls, values = np.array([trial.outcome[:3] for trial in used], float).T
     cut = tiers == Tier.PRUNED
     if cut.all():
         return used, np.linspace(0, 1, len(used))
@@ -71,7 +71,7 @@ def losses(trials: list[Trial]) -> tuple[list[Trial], Array]:
     return used, _gaps(values)
 
 
-def risks(trials: list[Trial]) -> tuple[list[Trial], Array]:
+def risks(trials: list[Observation]) -> tuple[list[Observation], Array]:
     """Return values that exceed 0 where trials were of no use, or nothing if there are none such.
 
     Those are the trials that failed, broke a constraint, or were pruned without a report.

@@ -1,0 +1,47 @@
+"""A finished trial, as the core sees it."""
+
+import numpy as np
+
+from swarmsamplers.algorithms.base import Array
+from swarmsamplers.core.outcomes import Outcome
+from swarmsamplers.core.records import Record
+from swarmsamplers.core.space.dimensions import Point, Space
+
+
+class Observation:
+    """A finished trial's number, parameters and outcome. ``record`` is None for an outside point."""
+
+    __slots__ = ("_in_range", "_row", "_space", "number", "outcome", "params", "record", "remapped")
+
+    def __init__(self, number: int, params: Point, outcome: Outcome, record: Record | None) -> None:
+        self.number, self.params, self.outcome, self.record = number, params, outcome, record
+        self.remapped: Point | None = None  # the proposed values that lay outside the trial's own ranges
+        self._space: Space | None = None
+
+    def row(self, space: Space) -> Array:
+        """Where the trial ran, in the unit cube, with NaN for the parameters that it did not have.
+
+        A remapped value counts where it was proposed. Otherwise that place would look untried for ever.
+        """
+        if self._space is not space:
+            values = space.gather(self.params)
+            self._space, self._row = space, space.encode(values)
+            self._in_range = bool(space.in_range(values).all())
+            if self.remapped:
+                proposed = space.gather(self.remapped)
+                usable = ~np.isnan(proposed) & (space.in_range(proposed) | (not space.narrowed))
+                self._row = np.where(usable, space.snap(space.encode(proposed)), self._row)
+        return self._row
+
+    def in_range(self, space: Space) -> bool:
+        """Whether the trial lies within the present ranges."""
+        self.row(space)
+        return self._in_range
+
+    def position(self, space: Space) -> Array:
+        """Where the trial puts its member: as proposed before rounding, unless it ran elsewhere."""
+        row = self.row(space)
+        if self.record is None or not (space.is_stepped or len(self.params) < len(space)):
+            return row
+        proposed = space.encode(space.gather(self.record.named(self.record.position)))
+        return np.where(np.isnan(row) | (np.abs(space.snap(proposed) - row) < 1e-12), proposed, row)
