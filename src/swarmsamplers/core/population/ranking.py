@@ -1,5 +1,6 @@
 """The one place that says which of two results is better, and who leads."""
 
+import math
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -62,14 +63,17 @@ class Ranking:
         yield from (trial for trial in self._ranked if trial in outside)
 
     def leaders(self, space: Space) -> tuple[Observation, Observation]:
-        """Return the best trial, and the best of those that never led. AVOA's code picks its two so."""
+        """Return the best trial, and as in AVOA's code the best of those that came after a better one."""
         trials = self.best_first(space)
-        earliest = first = next(trials)
+        previous = first = next(trials)
+        earliest = earliest_better = math.inf  # numbers, among the trials that rank higher
         for trial in islice(trials, SECOND_AMONG):
             if trial.outcome.tier is Tier.FAILED:
                 break
-            if trial.number < earliest.number:
-                earliest = trial
-            elif self.beats(earliest.outcome, trial.outcome):
+            earliest = min(earliest, previous.number)
+            if self.beats(previous.outcome, trial.outcome):
+                earliest_better = earliest
+            if earliest_better < trial.number:
                 return first, trial
+            previous = trial
         return first, first
