@@ -1,3 +1,6 @@
+import io
+from collections import deque
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,6 +83,30 @@ def test_patience_and_callbacks_stop_the_search():
     stopped = minimize(rosen, BOX, callback=lambda x: len(x) == 3)
     assert (stopped.nit, stopped.success) == (1, False)
     assert minimize(rosen, BOX, callback=lambda intermediate_result: next(iter(()))).nit == 1
+
+
+def test_a_callback_may_be_built_in_or_return_something_else():
+    log, points = io.StringIO(), deque()
+    assert minimize(rosen, BOX, callback=lambda x: log.write(f"{x}"), max_iterations=5).nit == 5
+    assert minimize(rosen, BOX, callback=points.append, max_iterations=5).nit == len(points) == 5
+    assert minimize(rosen, BOX, callback=lambda x: x[0] < 9).nit == 1  # NumPy's True
+
+
+@pytest.mark.parametrize("x0", [[0, 1, 2], [[0, 1, 2], [1, 1, 0]]])
+def test_scalar_bounds_hold_for_every_variable_of_x0(x0):
+    options = {"x0": x0, "seed": 0, "max_iterations": 3}
+    assert list(minimize(rosen, Bounds(-2, 2), **options).x) == list(
+        minimize(rosen, [(-2, 2)] * 3, **options).x
+    )
+
+
+@pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState])
+def test_a_generator_is_a_seed_and_is_advanced(kind):
+    shared = kind(0)
+    fresh, first, second = (
+        minimize(rosen, BOX, seed=s, max_iterations=2).fun for s in (kind(0), shared, shared)
+    )
+    assert fresh == first != second
 
 
 def test_no_finite_value_is_no_success():

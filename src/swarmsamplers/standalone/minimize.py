@@ -36,7 +36,7 @@ def minimize(
     args: Any = (),
     callback: Callable[..., Any] | None = None,
     vectorized: bool = False,
-    seed: int | None = None,
+    seed: int | np.random.Generator | np.random.RandomState | None = None,
     **constants: Any,
 ) -> OptimizeResult:
     """Minimise a function within bounds, with a swarm.
@@ -46,7 +46,8 @@ def minimize(
     fun : callable
         ``fun(x, *args)`` returns the value at ``x``. NaN and infinite values count as failures.
     bounds : sequence of (low, high) pairs, or scipy.optimize.Bounds
-        Finite bounds of each variable. Equal bounds fix a variable.
+        Finite bounds of each variable. Equal bounds fix a variable. Scalar ``Bounds`` hold for all of
+        ``x0``'s variables.
     algorithm : {"hho", "ao", "avoa", "ihaoavoa", "pso"} or Algorithm subclass
     variant : {"unguided", "guided", "paper"}
         ``guided`` needs far fewer evaluations, but spends a millisecond or two on each.
@@ -64,10 +65,11 @@ def minimize(
         Further arguments of ``fun``.
     callback : callable, optional
         Called after each iteration as ``callback(intermediate_result)`` if its parameter has that name, and
-        otherwise with the best point. It stops the run by returning True or raising ``StopIteration``.
+        otherwise with the best point. It stops the run by raising ``StopIteration`` or returning True;
+        any other result is ignored.
     vectorized : bool
         As in ``differential_evolution``: ``fun`` gets shape (variables, points) and returns (points,).
-    seed : int, optional
+    seed : int, Generator or RandomState, optional
     **constants
         The algorithm's own constants.
 
@@ -82,6 +84,8 @@ def minimize(
         whole_number("max_evaluations", max_evaluations, 1),
         whole_number("patience", patience, 1),
     )
+    if isinstance(seed, np.random.Generator | np.random.RandomState):
+        seed = int.from_bytes(seed.bytes(6))
     size, iterations = _DEFAULTS.get(variant, (None, None))
     settings = Settings.checked(
         algorithm,
@@ -92,7 +96,7 @@ def minimize(
         max_iterations=iterations if budget is max_iterations is None else max_iterations,
         seed=seed,
     )
-    lower, upper = _checked_bounds(bounds)
+    lower, upper = _checked_bounds(bounds, x0)
     given = _checked_start(x0, lower, upper, settings.population_size)
     objective = BudgetedFunction(
         fun, args if isinstance(args, tuple) else (args,), vectorized, budget, lower, upper
@@ -117,17 +121,21 @@ def minimize(
             **more,
         )
 
-    wants_result = callback is not None and "intermediate_result" in inspect.signature(callback).parameters
+    wants_result = callback is not None and _wants_result(callback)
     success, message = True, "The budget is spent."
     while objective.count != budget and len(history) - 1 != settings.max_iterations:
         search.advance(len(history), objective.count)
         history.append(objective.best)
         counts.append(objective.count)
         try:
-            if callback and (
-                callback(intermediate_result=result()) if wants_result else callback(objective.best_point())
-            ):
-                raise StopIteration
+            if callback is not None:
+                answer = (
+                    callback(intermediate_result=result())
+                    if wants_result
+                    else callback(objective.best_point())
+                )
+                if answer is True or answer is np.True_:
+                    raise StopIteration
         except StopIteration:
             success, message = False, "The callback stopped the search."
             break
@@ -139,8 +147,19 @@ def minimize(
     return result(success=success, message=message, history=np.array(history), history_nfev=np.array(counts))
 
 
-def _checked_bounds(bounds: Any) -> tuple[Array, Array]:
-    pairs = np.column_stack((bounds.lb, bounds.ub)) if isinstance(bounds, Bounds) else bounds
+def _wants_result(callback: Callable[..., Any]) -> bool:
+    try:
+        return "intermediate_result" in inspect.signature(callback).parameters
+    except ValueError:  # some built-in functions have no signature
+        return False
+
+
+def _checked_bounds(bounds: Any, x0: Any) -> tuple[Array, Array]:
+    pairs = bounds
+    if isinstance(bounds, Bounds):
+        pairs = np.column_stack((bounds.lb, bounds.ub))
+        if len(pairs) == 1 and np.ndim(x0):
+            pairs = pairs.repeat(np.shape(x0)[-1], axis=0)
     try:
         lower, upper = np.array(pairs, float, ndmin=1).T
         len(lower)
