@@ -1,13 +1,14 @@
 """Replays a study trial by trial, to show where its swarm stood at each moment."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.algorithms import ALGORITHMS
+from swarmsamplers.algorithms import ALGORITHMS, Algorithm
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.members import Member, Population
 from swarmsamplers.core.population.ranking import Ranking
@@ -66,10 +67,27 @@ class Replay:
             yield Moment(trial, members, ranking.best() or trial, beat_member)
 
 
+class _UnknownAlgorithm(Algorithm):
+    """Stands in for a custom algorithm whose class is not at hand. It accepts only moves that gain."""
+
+    name, moves = "unknown", ()
+
+    def move(self, scene: Any, rng: Any) -> Any:
+        raise TypeError("A replay makes no moves.")
+
+
 def _settings(swarm: str | None, study: Study) -> Settings:
     """The settings that a swarm's name gives away. Without a swarm, any will find the leader."""
     if swarm is None:
         return Settings.checked("hho", {})
     name, variant, size, _ = swarm.rsplit("/", 3)
-    algorithm = name if name in ALGORITHMS else getattr(study.sampler, "algorithm", name)
+    algorithm: Any = getattr(study.sampler, "algorithm", None)
+    if getattr(algorithm, "name", None) != name:
+        algorithm = ALGORITHMS.get(name, _UnknownAlgorithm)
+    if algorithm is _UnknownAlgorithm:
+        warnings.warn(
+            f"The algorithm {name!r} is a custom one, so each member is drawn at its best trial so far. If "
+            "some of its moves are always accepted, load the study with its sampler.",
+            stacklevel=4,
+        )
     return Settings.checked(algorithm, {}, variant=cast(VariantName, variant), population_size=int(size))

@@ -7,6 +7,8 @@ import optuna
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution
 
+from swarmsamplers.algorithms import HHO
+from swarmsamplers.algorithms.base import Move
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna import (
     SAMPLERS,
@@ -103,6 +105,21 @@ def test_an_untidy_study_is_drawn_and_only_complete_trials_lead(name):
     study.ask()
     assert all(plot(study).data for plot in PLOTS)
     assert min(curves(plot_convergence(study))["best so far"][1]) == study.best_value
+
+
+def test_a_reloaded_study_of_a_custom_algorithm_is_drawn():
+    class Custom(HHOSampler):
+        algorithm = type(
+            "Walk", (HHO,), {"name": "walk", "moves": [Move(m.name, "greedy") for m in HHO.moves]}
+        )
+
+    storage = optuna.storages.InMemoryStorage()
+    study = in_memory(Custom(seed=0, variant="unguided", population_size=4), storage=storage)
+    study.optimize(bowl, 20)
+    for plot in PLOTS:
+        with pytest.warns(UserWarning, match="'walk' is a custom one"):
+            reloaded = plot(optuna.load_study(study_name=None, storage=storage))
+        assert curves(reloaded) == curves(plot(study))
 
 
 def test_a_study_without_a_swarm_has_only_its_convergence():
