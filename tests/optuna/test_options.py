@@ -1,3 +1,4 @@
+import inspect
 from dataclasses import fields
 
 import optuna
@@ -20,6 +21,7 @@ from tests.studies import params, records, search, sphere
         (HHOSampler, {"variant": "fast"}, "variant='fast' .*guided, unguided, paper"),
         (HHOSampler, {"second_dive": "no"}, "second_dive='no' .*True or False"),
         (HHOSampler, {"search_space": {"x": (0, 1)}}, "search_space=.*FloatDistribution"),
+        (HHOSampler, {"constraints_func": [0]}, "constraints_func=.*a function"),
         (AOSampler, {"alpha": float("nan")}, "alpha=nan .*from 0 to 1"),
         (AVOASampler, {"p1": 2}, "p1=2 .*default is 0.6"),
         (IHAOAVOASampler, {"simplified": 1}, "simplified=1"),
@@ -34,8 +36,32 @@ def test_a_bad_value_is_named_with_its_fix(kind, options, message):
 def test_a_misspelt_option_lists_the_real_ones():
     with pytest.raises(TypeError, match=r"pop_size=9 .*population_size.*levy_exponent"):
         HHOSampler(pop_size=9)
-    with pytest.raises(TypeError, match=r"use trial\.set_constraint"):
-        HHOSampler(constraints_func=len)
+
+
+@pytest.mark.parametrize("name", inspect.signature(optuna.samplers.TPESampler).parameters)
+def test_each_option_of_tpe_is_taken_or_explained(name):
+    if name not in inspect.signature(HHOSampler).parameters:
+        with pytest.raises(TypeError, match=f"{name}=True is not (needed|an option) here: "):
+            HHOSampler(**{name: True})
+
+
+def test_constraints_func_keeps_the_search_feasible():
+    def objective(trial):
+        return -trial.suggest_float("x", 0, 10) - trial.suggest_float("y", 0, 10)
+
+    sampler = HHOSampler(seed=0, constraints_func=lambda trial: [sum(trial.params.values()) - 8])
+    study = search(sampler, objective, 50)
+    assert -8 <= study.best_value < -7.5
+    assert sampler._mirror.swarm.leader.outcome.loss >= -8
+
+
+def test_a_trial_whose_constraints_func_raised_does_not_lead():
+    sampler = HHOSampler(constraints_func=lambda trial: [-1 / trial.number])
+    study = optuna.create_study(sampler=sampler)
+    with pytest.raises(ZeroDivisionError):
+        study.optimize(lambda trial: sphere(trial) - 1e6, 1)
+    study.optimize(sphere, 3)
+    assert sampler._mirror.swarm.leader.number != 0
 
 
 @pytest.mark.parametrize(

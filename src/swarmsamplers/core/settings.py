@@ -17,13 +17,27 @@ FIRST_CYCLE = 15  # iterations in the first cycle of a search without a plan
 
 # Options of Optuna's samplers and of SciPy's optimisers that go by other names here.
 _ELSEWHERE = {
-    "constraints_func": "trial.set_constraint in the objective",
     "n_startup_trials": "population_size",
     "popsize": "population_size",
     "maxiter": "max_iterations",
     "method": "algorithm",
     "rng": "seed",
     "random_state": "seed",
+}
+
+_NO_DENSITIES = "it shapes TPE's density estimates, and a swarm has none"
+# TPESampler's other options, and why a swarm does without them.
+_NOT_NEEDED = {
+    "constant_liar": "running trials are always taken into account",
+    "multivariate": "a move always sets all parameters together",
+    "group": "conditional parameters are always searched together with the others",
+    "warn_independent_sampling": "no parameter falls back to independent sampling once it has been seen",
+    "n_ei_candidates": "the guided variant chooses its own number of candidates",
+    "categorical_distance_func": "the options of a choice are searched without any order or distance",
+    **dict.fromkeys(
+        ("consider_prior", "prior_weight", "consider_magic_clip", "consider_endpoints", "gamma", "weights"),
+        _NO_DENSITIES,
+    ),
 }
 
 
@@ -76,6 +90,8 @@ class Settings:
         for name, value in constants.items():
             if name in _ELSEWHERE:
                 raise TypeError(f"{name}={value!r} is not an option here: use {_ELSEWHERE[name]}.")
+            if name in _NOT_NEEDED and name not in known:  # a custom algorithm may have a gamma
+                raise TypeError(f"{name}={value!r} is not needed here: {_NOT_NEEDED[name]}. Leave it out.")
             if name not in known:
                 raise TypeError(
                     f"{name}={value!r} is not an option of {kind.__name__}: check its spelling. Beside seed, "

@@ -1,7 +1,7 @@
 """Keeps a swarm in step with a study that other workers write to as well."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -40,6 +40,8 @@ class Mirror:
         self._unfinished: set[int] = set()
         self._undecided: list[int] = []
         self._moves: dict[int, Record] = {}  # of the running trials
+        self._foreign: set[int] = set()  # running trials whose values came from another sampler
+        self._landmark: FrozenTrial | None = None  # a trial that was read, and a finished one if any is
         self._read_for: int | None = None
         self.declare(self._declared)
 
@@ -95,15 +97,21 @@ class Mirror:
         """Read the study once, and look only at the trials that are new or were unfinished."""
         trials = storage.all_trials(study)
         count = trials[-1].number + 1 if trials else 0
-        if count < self._seen:  # deleted and made again: SQLite gives the new study the old id
-            self._forget()
         sparse = None if count == len(trials) else {trial.number: trial for trial in trials}
+
+        def stored(number: int) -> FrozenTrial | None:
+            return sparse.get(number) if sparse else trials[number] if number < count else None
+
+        # A study that is deleted and made again can get the old one's id from SQLite, as well as its name.
+        if count < self._seen or not _is_same(self._landmark, stored):
+            self._forget()
         self._unfinished.update(range(self._seen, count))
         self._seen, self._read_for, self._undecided = max(self._seen, count), asking.number, []
         for number in sorted(self._unfinished):
-            trial = sparse.get(number) if sparse else trials[number] if number < count else None
-            if trial is None:
+            if (trial := stored(number)) is None:
                 continue
+            if trial.state.is_finished() or (self._landmark is None and trial.datetime_start):
+                self._landmark = trial
             if trial.state.is_finished():
                 record, outcome = self._record(trial), to_outcome(trial, study.direction)
                 params, dimensions = to_trial_point(trial, record), to_dimensions(trial.distributions)
@@ -112,12 +120,23 @@ class Mirror:
                     self._distributions.update(trial.distributions)
                 self._unfinished.remove(number)
                 self._moves.pop(number, None)
-            elif trial.state == TrialState.RUNNING and number not in self._moves:
-                if record := self._record(trial):
-                    self.swarm.start(record)
-                    self._moves[number] = record
-                elif not storage.is_enqueued(trial) and all(d.single() for d in trial.distributions.values()):
-                    self._undecided.append(number)
+                self._foreign.discard(number)
+            elif trial.state == TrialState.RUNNING and not (number in self._moves or number in self._foreign):
+                self._note_running(study, trial)
+
+    def _note_running(self, study: Study, trial: FrozenTrial) -> None:
+        """Take in a running trial's move, or note that it has yet to choose one."""
+        record = self._record(trial)
+        if record is None and not storage.is_enqueued(trial):
+            if all(d.single() for d in trial.distributions.values()):
+                self._undecided.append(trial.number)
+            # The record is written before the values, but a database is asked for them in separate queries,
+            # in no fixed order. So values without a record mean another sampler only at a second reading.
+            elif (record := self._record(storage.read_again(study, trial))) is None:
+                self._foreign.add(trial.number)
+        if record:
+            self.swarm.start(record)
+            self._moves[trial.number] = record
 
     def _record(self, trial: FrozenTrial) -> Record | None:
         try:
@@ -134,3 +153,11 @@ class Mirror:
                 )
             return None
         return record
+
+
+def _is_same(earlier: FrozenTrial | None, stored: Callable[[int], FrozenTrial | None]) -> bool:
+    """Say whether a trial that was read earlier is still in the study. Its start time identifies it."""
+    if earlier is None:
+        return True
+    now = stored(earlier.number)
+    return now is not None and now.datetime_start == earlier.datetime_start

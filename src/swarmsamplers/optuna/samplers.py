@@ -1,13 +1,13 @@
 """The Optuna samplers."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
-from optuna.trial import FrozenTrial
+from optuna.trial import FrozenTrial, TrialState
 
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
 from swarmsamplers.core.settings import Settings
@@ -38,6 +38,9 @@ class SwarmSampler(BaseSampler):
             The papers' T, which paces the schedule in place of ``n_trials``.
         search_space:
             The distributions, if they are known ahead. Otherwise they are learnt from finished trials.
+        constraints_func:
+            As for ``TPESampler``: it gives a finished trial's constraint values, and the trial is feasible if
+            none exceeds 0. From Optuna 5 on, the objective can call ``trial.set_constraint`` instead.
         **constants:
             The algorithm's own constants.
     """
@@ -53,6 +56,7 @@ class SwarmSampler(BaseSampler):
         n_trials: int | None = None,
         max_iterations: int | None = None,
         search_space: Mapping[str, BaseDistribution] | None = None,
+        constraints_func: Callable[[FrozenTrial], Sequence[float]] | None = None,
         **constants: Any,
     ) -> None:
         self._settings = Settings.checked(
@@ -70,9 +74,20 @@ class SwarmSampler(BaseSampler):
                 f"search_space={search_space!r} is not valid: give a dict of Optuna distributions, "
                 "such as {'x': FloatDistribution(0, 1)}."
             )
+        if not (constraints_func is None or callable(constraints_func)):
+            raise ValueError(
+                f"constraints_func={constraints_func!r} is not valid: give a function that takes a trial and "
+                "returns a list of numbers."
+            )
         self._declared = dict(space)
+        self._constraints_func = constraints_func
         self._lock = threading.Lock()
         self._mirror: Mirror | None = None
+
+    @property
+    def settings(self) -> Settings:
+        """The checked options, with their defaults filled in."""
+        return self._settings
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_lock": None, "_mirror": None}
@@ -97,6 +112,14 @@ class SwarmSampler(BaseSampler):
     ) -> Any:
         with self._lock:
             return self._mirror_of(study).params(study, trial, {param_name: param_distribution})[param_name]
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        if self._constraints_func is not None:
+            from swarmsamplers.optuna.storage import write_constraints
+
+            write_constraints(study, trial, state, self._constraints_func)
 
     def _mirror_of(self, study: Study) -> "Mirror":
         if len(study.directions) > 1:

@@ -1,19 +1,24 @@
 """Records in an Optuna storage. Every use of Optuna's private names is in this file."""
 
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from optuna import Study, __version__
-from optuna.storages import JournalStorage, RDBStorage, _CachedStorage
-from optuna.trial import FrozenTrial
+from optuna import Study
+from optuna.storages import BaseStorage
+from optuna.trial import FrozenTrial, TrialState
 
-from swarmsamplers.core.records import Record
+from swarmsamplers.core.records import Record, RecordError
 
 RECORD_KEY = "swarmsamplers:record"  # a system attribute
 LABEL_KEY = "swarm"  # a user attribute, which optuna-dashboard shows as a column
 
-# The releases whose storages' insides the tests have run against.
-_KNOWN_INTERNALS = __version__.startswith("5.1.")
+# MySQL holds at most this many bytes in an attribute. A longer record is stored as pieces of its JSON text,
+# each half as long, because storing text as JSON again can double it.
+MAX_ATTRIBUTE_BYTES = 65_535
+_PIECE = MAX_ATTRIBUTE_BYTES // 2 - 1
 
 
 def identity(study: Study) -> tuple[object, int, str]:
@@ -26,6 +31,11 @@ def all_trials(study: Study) -> list[FrozenTrial]:
     return study._storage.get_all_trials(study._study_id, deepcopy=False)
 
 
+def read_again(study: Study, trial: FrozenTrial) -> FrozenTrial:
+    """Return an unfinished trial as the storage has it now."""
+    return study._storage.get_trial(trial._trial_id)
+
+
 def fixed_params(study: Study, trial: FrozenTrial) -> dict[str, Any]:
     """Return the values that were enqueued for the trial or that a ``PartialFixedSampler`` holds."""
     return {**getattr(study.sampler, "_fixed_params", {}), **trial.system_attrs.get("fixed_params", {})}
@@ -36,45 +46,39 @@ def is_enqueued(trial: FrozenTrial) -> bool:
     return bool(trial.system_attrs.get("fixed_params"))
 
 
+def write_constraints(
+    study: Study, trial: FrozenTrial, state: TrialState, function: Callable[[FrozenTrial], Sequence[float]]
+) -> None:
+    """Store the values of a ``constraints_func`` where Optuna's own samplers do, for ``best_trial``."""
+    from optuna.samplers._base import _process_constraints_after_trial
+
+    _process_constraints_after_trial(function, study, trial, state)
+
+
+def read_constraints(trial: FrozenTrial) -> Iterable[float]:
+    """Return a trial's constraint values. If its ``constraints_func`` raised, it counts as infeasible."""
+    from_function = trial.system_attrs.get("constraints", ())
+    if from_function is None:
+        return [math.inf]
+    # Optuna 4 has no trial.constraints.
+    return named.values() if (named := getattr(trial, "constraints", None)) else from_function
+
+
 def write_record(study: Study, trial: FrozenTrial, record: Record) -> None:
-    """Store a running trial's record and its label: the sampler's only two writes.
-
-    A commit to disk takes longer than choosing the move, so where possible the two share one.
-    """
-    storage: Any = study._storage
-    trial_id, data, label = trial._trial_id, record.to_json(), record.label
-    if _KNOWN_INTERNALS and type(storage) is JournalStorage:
-        _append_both(storage, trial_id, data, label)
-    elif _KNOWN_INTERNALS and type(storage) is _CachedStorage and type(storage._backend) is RDBStorage:
-        _commit_both(storage._backend, trial_id, data, label)
-    else:
-        storage.set_trial_system_attr(trial_id, RECORD_KEY, data)
-        storage.set_trial_user_attr(trial_id, LABEL_KEY, label)
+    """Store a running trial's record and its label."""
+    store_record(study._storage, trial._trial_id, record)
 
 
-def _append_both(journal: JournalStorage, trial_id: int, data: dict[str, Any], label: str) -> None:
-    from optuna.storages.journal._storage import JournalOperation as Op
-
-    with journal._thread_lock:
-        worker = journal._replay_result.worker_id
-        entries = [
-            {"op_code": Op.SET_TRIAL_SYSTEM_ATTR, "worker_id": worker, "system_attr": {RECORD_KEY: data}},
-            # A refused entry raises in the worker that signed it, and one error is enough.
-            {"op_code": Op.SET_TRIAL_USER_ATTR, "worker_id": f"{worker}+", "user_attr": {LABEL_KEY: label}},
-        ]
-        journal._backend.append_logs([entry | {"trial_id": trial_id} for entry in entries])
-        journal._sync_with_backend()
-
-
-def _commit_both(database: RDBStorage, trial_id: int, data: dict[str, Any], label: str) -> None:
-    from optuna.storages._rdb.models import TrialSystemAttributeModel, TrialUserAttributeModel
-    from optuna.storages._rdb.storage import _create_scoped_session
-
-    with _create_scoped_session(database.scoped_session, ignore_integrity_error=True) as session:
-        database._set_trial_attr_without_commit(
-            session, TrialSystemAttributeModel, trial_id, RECORD_KEY, data
-        )
-        database._set_trial_attr_without_commit(session, TrialUserAttributeModel, trial_id, LABEL_KEY, label)
+def store_record(storage: BaseStorage, trial_id: int, record: Record) -> None:
+    """Do the same for a caller that has the storage, and no study."""
+    data = record.to_json()
+    if len(text := json.dumps(data)) > MAX_ATTRIBUTE_BYTES:
+        pieces = [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
+        for index, piece in enumerate(pieces):
+            storage.set_trial_system_attr(trial_id, f"{RECORD_KEY}:{index}", piece)
+        data = {"format": 2, "pieces": len(pieces)}  # written last, so that no reader sees half a record
+    storage.set_trial_system_attr(trial_id, RECORD_KEY, data)
+    storage.set_trial_user_attr(trial_id, LABEL_KEY, record.label)
 
 
 def read_record(trial: FrozenTrial) -> Record | None:
@@ -86,8 +90,19 @@ def read_record(trial: FrozenTrial) -> Record | None:
     attrs = trial.system_attrs
     if RECORD_KEY not in attrs:
         return None
-    record = Record.from_json(attrs[RECORD_KEY])
+    record = Record.from_json(_joined(attrs))
     if record.trial == trial.number:
         return record
     # The record was copied from another trial. Only a retry continues that trial's move.
     return replace(record, trial=trial.number) if record.trial in attrs.get("retry_history", ()) else None
+
+
+def _joined(attrs: Mapping[str, Any]) -> Any:
+    """A trial's stored record, put together again if it is in pieces."""
+    data = attrs[RECORD_KEY]
+    if not (isinstance(data, dict) and "pieces" in data):
+        return data
+    try:
+        return json.loads("".join(attrs[f"{RECORD_KEY}:{index}"] for index in range(data["pieces"])))
+    except (KeyError, TypeError, ValueError):
+        raise RecordError("it is damaged (a piece is missing or unreadable)") from None

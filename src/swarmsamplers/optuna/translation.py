@@ -11,6 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
+from swarmsamplers.optuna.storage import read_constraints
 
 # Equal ranges become one object, which the core compares quickly.
 _interned = lru_cache(maxsize=4096)(Dimension)
@@ -62,7 +63,7 @@ def to_outcome(trial: FrozenTrial, direction: StudyDirection) -> Outcome:
     """Return the result of a finished trial."""
     sign = -1 if direction == StudyDirection.MAXIMIZE else 1
     if trial.state == TrialState.COMPLETE and trial.value is not None:
-        return completed(sign * trial.value, trial.constraints.values())
+        return completed(sign * trial.value, read_constraints(trial))
     if trial.state == TrialState.PRUNED:
         step = trial.last_step
         return pruned(-1, None) if step is None else pruned(step, sign * trial.intermediate_values[step])

@@ -19,7 +19,7 @@ from ray.tune.utils import flatten_dict
 
 from swarmsamplers._passwords import without_password
 from swarmsamplers.core.records import Record
-from swarmsamplers.optuna.storage import LABEL_KEY, RECORD_KEY
+from swarmsamplers.optuna.storage import store_record
 from swarmsamplers.ray.endings import Ending, Referee, finite
 from swarmsamplers.ray.searchers import SwarmSearch
 from swarmsamplers.ray.space import Config, TuneSpace
@@ -156,8 +156,7 @@ class StudyRecorder(Callback):
         stored = self._running[trial.trial_id] = self._storage.create_new_trial(self._study_id, template)
         number = self._numbers[trial.trial_id] = self._storage.get_trial_number_from_id(stored)
         if known and known.record and (record := self._renumbered(known.record, number)):
-            self._storage.set_trial_system_attr(stored, RECORD_KEY, record.to_json())
-            self._storage.set_trial_user_attr(stored, LABEL_KEY, record.label)
+            store_record(self._storage, stored, record)
 
     def _renumbered(self, record: Record, number: int) -> Record | None:
         """The record with the study's trial numbers, unless it refers to a point that Tune never ran."""

@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from itertools import combinations
 from typing import NamedTuple
 
 import optuna
 from optuna.trial import TrialState
 
-from swarmsamplers.core.population.turns import RACE_PERIOD
+from swarmsamplers.core.population.turns import RACE_PERIOD, RESERVED_FOR
 from swarmsamplers.optuna import read_record
 
 
@@ -16,6 +17,7 @@ class Audit(NamedTuple):
     failed_dives: int  # finished Ys that did not beat their hawk
     unanswered: int  # of those, the ones with no Z
     doubled: int  # Zs beyond the first for one Y
+    raced: int  # of those, the ones that no worker's stalling for RESERVED_FOR trials explains
     uncalled: int  # Zs whose Y had not failed, or was another hawk's
 
 
@@ -40,6 +42,9 @@ def audit(study):
         failed_dives=len(failed),
         unanswered=len(failed - set(parents)),
         doubled=parents.total() - len(parents),
+        raced=sum(
+            a.parent == b.parent and b.trial - a.trial <= RESERVED_FOR for a, b in combinations(seconds, 2)
+        ),
         uncalled=sum(z.parent not in failed or z.member != moves[z.parent].member for z in seconds),
     )
 

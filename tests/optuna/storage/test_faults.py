@@ -156,14 +156,18 @@ def test_a_copied_study_goes_on_like_the_original(address):
 
 
 @on("sqlite")
-def test_a_study_that_is_deleted_and_made_again_starts_afresh(address):
-    storage, sampler, runs = address.open(), hawks(), []
-    for _ in range(2):
-        study = optuna.create_study(storage=storage, study_name="swarm", sampler=sampler)
+@pytest.mark.parametrize("added", [0, 20])
+def test_a_study_that_is_deleted_and_made_again_starts_afresh(address, added):
+    storage, used = optuna.storages.get_storage(address.open()), hawks()
+    optuna.create_study(storage=storage, study_name="swarm", sampler=used).optimize(bowl, 8)
+    optuna.delete_study(study_name="swarm", storage=storage)
+    earlier = in_memory(optuna.samplers.RandomSampler(seed=0))
+    earlier.optimize(bowl, added)
+    again, fresh = optuna.create_study(storage=storage, study_name="swarm", sampler=used), in_memory(hawks())
+    for study in (again, fresh):
+        study.add_trials(earlier.trials)
         study.optimize(bowl, 8)
-        runs.append([trial.params for trial in study.trials])
-        optuna.delete_study(study_name="swarm", storage=storage)
-    assert runs[0] == runs[1]
+    assert [trial.params for trial in again.trials] == [trial.params for trial in fresh.trials]
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

@@ -1,5 +1,6 @@
 """The stored record: a saved study is read and continued, and a bad record is never taken for a move."""
 
+import json
 import shutil
 import warnings
 
@@ -9,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from swarmsamplers.optuna import SAMPLERS, HHOSampler, plot_moves, read_record
-from swarmsamplers.optuna.storage import RECORD_KEY
+from swarmsamplers.optuna.storage import MAX_ATTRIBUTE_BYTES, RECORD_KEY
 from tests.optuna.storage.audit import audit, members, records
 from tests.optuna.storage.save_study import OPTIONS, SAVED, TRIALS, objective
-from tests.optuna.storage.storages import Address
+from tests.optuna.storage.storages import Address, on
 from tests.optuna.storage.workers import in_memory
 
 
@@ -73,6 +74,7 @@ def altered(trials, change, numbers):
         (lambda r: r | {"position": [0.5]}, "damaged"),
         (lambda r: r | {"position": [0.5, float("nan")]}, "damaged"),
         (lambda r: r | {"unknown": 1}, "damaged"),
+        (lambda r: {"format": 2, "pieces": 2}, "damaged"),
     ],
 )
 def test_a_bad_record_warns_once_and_is_an_outside_point(saved_trials, change, message):
@@ -84,6 +86,18 @@ def test_a_bad_record_warns_once_and_is_an_outside_point(saved_trials, change, m
     assert (known[0].record, known[0].params) == (None, saved_trials[0].params)
     assert known[2].record == read_record(saved_trials[2])
     assert plot_moves(study).data
+
+
+@on("journal")
+def test_a_record_of_many_parameters_fits_mysql_s_attributes(address):
+    space = {f'"w{i}" ø': optuna.distributions.FloatDistribution(-1, 1) for i in range(3000)}
+    study = address.study(HHOSampler(seed=0, variant="unguided", search_space=space))
+    study.ask().suggest_float('"w0" ø', -1, 1)
+    (trial,) = address.study().trials
+    assert max(len(json.dumps(value)) for value in trial.system_attrs.values()) <= MAX_ATTRIBUTE_BYTES
+    record = read_record(trial)
+    assert set(record.names) == set(space)
+    assert trial.params.items() <= record.named(record.position).items()
 
 
 def test_a_record_copied_to_another_trial_is_an_outside_point(saved_trials):

@@ -20,9 +20,7 @@ def assert_one_swarm(study, objective=bowl):
     assert {index: best for index, (_, best) in members(study).items()} == best_of_each_member(study)
     hand_out_dives(study, objective)
     found = audit(study)
-    assert (found.unanswered, found.uncalled) == (0, 0)
-    # How many real races end in a second Z depends on the machine's load. test_races.py scripts them exactly.
-    assert found.doubled <= max(2, found.failed_dives // 5)
+    assert (found.unanswered, found.uncalled, found.raced) == (0, 0, 0)
     return found
 
 
