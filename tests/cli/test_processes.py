@@ -66,7 +66,7 @@ def test_a_killed_run_resumes_into_the_very_model_of_an_unbroken_one(start, argu
     wait_for_trials(out)
     process.send_signal(signal.SIGSTOP)
     assert main([*arguments, "--out", str(out)]) == 1
-    assert "Another tune is using" in capsys.readouterr().err
+    assert "Another run is using" in capsys.readouterr().err
     process.kill()
     process.wait()
     assert not (out / "summary.json").exists()

@@ -5,7 +5,8 @@ from argparse import Namespace
 
 from swarmsamplers.cli.compare_report import REPORT, write_report
 from swarmsamplers.cli.table_arguments import read_training_table
-from swarmsamplers.models.compare import compare_optimizers, tables
+from swarmsamplers.models.compare import compare_optimizers
+from swarmsamplers.reports import compare_tables
 
 
 def run(args: Namespace) -> None:
@@ -28,7 +29,8 @@ def run(args: Namespace) -> None:
         verbose=True,
     )
     write_report(comparison, args.out, target=dataset.target, source=args.table.name)
-    print(f"\n{tables.markdown(comparison.table())}\n\n{textwrap.fill(' '.join(comparison.verdict), 110)}\n")
+    print(f"\n{compare_tables.markdown(comparison.table())}\n")
+    print(textwrap.fill(" ".join(comparison.verdict), 110), end="\n\n")
     print(
         f"Report: {args.out / REPORT}\nBeside it: summary.csv, .md and .tex, runs.csv, tests.csv and figures/"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from swarmsamplers._files import write_text
 from swarmsamplers.models.compare import Comparison
-from swarmsamplers.models.compare.tables import p_value
+from swarmsamplers.reports.compare_tables import p_value
 from swarmsamplers.reports.pages import render
 
 REPORT = "report.html"

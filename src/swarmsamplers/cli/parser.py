@@ -108,7 +108,7 @@ def _add_tuning(parser: ArgumentParser) -> None:
         help="start no trial later",
     )
     add("--patience", metavar="N", type=_COUNT, help="stop after N trials without gain")
-    add("--space", choices=["wide", "classic"], help="lsboost: classic tunes only MATLAB's three parameters")
+    add("--space", choices=["wide", "classic"], help="lsboost: classic tunes only trees, rate and leaf size")
     add("--recipe", choices=["default", "classic"], help="bp: classic is the textbook recipe")
 
     add = parser.add_argument_group("held-out rows").add_mutually_exclusive_group().add_argument

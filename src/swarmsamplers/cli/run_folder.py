@@ -1,19 +1,18 @@
 """The folder that holds one tuning run: its settings, its journal and its results."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import optuna
-from filelock import FileLock, Timeout
 
 from swarmsamplers._files import read_document, write_document, write_text
 from swarmsamplers.models.estimator import SwarmRegressor
-from swarmsamplers.tuning.storage import differences, open_storage
+from swarmsamplers.models.folders import claim_folder, read_settings
+from swarmsamplers.tuning.storage import open_storage
 
 SETTINGS, JOURNAL = "settings.json", "journal.log"
 MODEL, REPORT, SUMMARY = RESULTS = "model.json", "report.html", "summary.json"
@@ -25,48 +24,20 @@ class RunFolder:
 
     path: Path
 
-    @contextmanager
-    def claimed(self, settings: dict[str, Any]) -> Iterator[None]:
+    def claimed(self, settings: dict[str, Any]) -> AbstractContextManager[None]:
         """Hold the folder for a run with ``settings``, unless it belongs to anything else."""
-        file = self.path / SETTINGS
-        if self.path.exists() and not file.exists() and (self.path.is_file() or any(self.path.glob("[!.]*"))):
-            raise ValueError(f"{self.path} exists and is not a run folder. Give --out a new or empty folder.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise ValueError(
-                f"Another tune is using {self.path}. To share a search, use --workers, or one --storage "
-                "with a folder each."
-            ) from None
-        with lock:
-            if new := not file.exists():
-                write_document(file, "run", settings)
-            elif changed := differences(self.settings(), settings):
-                raise ValueError(
-                    f"{self.path} was begun with other data or settings: {changed}. "
-                    "Repeat the earlier ones to resume, or give --out a new folder."
-                )
-            try:
-                yield
-            except (ValueError, ModuleNotFoundError):
-                # Settings that were refused at the outset must not bar the corrected command.
-                if new and not self._has_trial_values():
-                    file.unlink()
-                    for leftover in self.path.glob(f"{JOURNAL}*"):
-                        leftover.unlink()
-                raise
+        return claim_folder(self.path / SETTINGS, "run", settings, self._has_trial_values, f"{JOURNAL}*")
 
     def settings(self) -> dict[str, Any]:
         """Read the settings that the run was begun with."""
-        return read_document(self.path / SETTINGS, "run")
+        return read_settings(self.path / SETTINGS, "run")
 
     def summary(self) -> dict[str, Any] | None:
         """Read the summary, if the run has a complete result."""
         complete = all((self.path / name).exists() for name in RESULTS)
         return read_document(self.path / SUMMARY, "summary") if complete else None
 
-    def save(self, model: SwarmRegressor, report: str, summary: dict[str, Any]) -> Path | None:
+    def save(self, model: SwarmRegressor[Any], report: str, summary: dict[str, Any]) -> Path | None:
         """Write the results. An earlier result moves to a subfolder, which is returned."""
         earlier = None
         if (self.path / SUMMARY).exists():

@@ -1,10 +1,7 @@
 """``swarmsamplers tune``: from a table to a tuned model, its test score and a report."""
 
 import shlex
-import time
-import warnings
 from argparse import Namespace
-from collections import Counter
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,12 +15,12 @@ from swarmsamplers._passwords import without_password
 from swarmsamplers.cli.run_folder import JOURNAL, MODEL, REPORT, RunFolder
 from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
+from swarmsamplers.models.assessment import assess, hold_out
 from swarmsamplers.optuna import publish_plots
-from swarmsamplers.reports import assessment
 from swarmsamplers.reports.pages import number
 from swarmsamplers.reports.run_report import render_report
+from swarmsamplers.reports.scores import verdict
 from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tables.encoding import UnknownCategoryWarning
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.storage import open_storage, requeue_unfinished
 
@@ -49,7 +46,7 @@ def run(args: Namespace) -> None:
         model.set_params(storage=args.storage or args.out / JOURNAL, study_name=study)
     budget = {option: getattr(model, parameter) for option, parameter in _BUDGET.items()}
     settings = _settings(args, dataset, model)
-    dataset, cut = assessment.hold_out(dataset, args.test_size, args.seed)
+    dataset, cut = hold_out(dataset, args.test_size, args.seed)
 
     with folder.claimed(settings):
         summary = folder.summary()
@@ -59,9 +56,7 @@ def run(args: Namespace) -> None:
             if as_study and not args.storage:
                 requeue_unfinished(open_storage(model.storage))
             try:
-                # The test rows may well hold labels that the training rows lack.
-                with warnings.catch_warnings(action="ignore", category=UnknownCategoryWarning):
-                    summary = _tune(args, dataset, cut, model, folder, budget)
+                summary = _tune(args, dataset, cut, model, folder, budget)
             except (sqlalchemy.exc.SQLAlchemyError, StorageInternalError) as error:
                 cause = str(error.__cause__ or error).splitlines()[0]
                 raise OSError(
@@ -103,8 +98,7 @@ def _settings(args: Namespace, dataset: Dataset, model: Any) -> dict[str, Any]:
 def _tune(
     args: Namespace, dataset: Dataset, cut: int, model: Any, folder: RunFolder, budget: dict[str, Any]
 ) -> dict[str, Any]:
-    X, y, groups = dataset.X, dataset.y, dataset.groups
-    train, test = slice(cut), slice(cut, None)
+    rows = len(dataset.y)
     which = (
         f"the latest by {args.time}"
         if args.time
@@ -112,21 +106,8 @@ def _tune(
         if args.group
         else "at random"
     )
-    print(f"Holding out {len(y) - cut:,} test rows ({which}); tuning with {model.algorithm} on {cut:,}.")
-    started = time.monotonic()
-    model.fit(X.iloc[train], y[train], **({} if groups is None else {"groups": groups[train]}))
-    search = model.search_summary() | {
-        "algorithm": model.algorithm,
-        "seconds": round(time.monotonic() - started, 1),
-    }
-    if (study := model.study_) is not None:
-        search["trials"] = Counter(
-            t.state.name.lower() for t in study.get_trials(False) if t.state.is_finished()
-        )
-
-    X_test, actual = X.iloc[test], y[test]
-    predicted = model.predict(X_test)
-    untuned = model.untuned().fit(X.iloc[train], y[train]).predict(X_test)
+    print(f"Holding out {rows - cut:,} test rows ({which}); tuning with {model.algorithm} on {cut:,}.")
+    result = assess(model, dataset, cut)
     summary = {
         "swarmsamplers": version("swarmsamplers"),
         "table": args.table.name,
@@ -134,19 +115,16 @@ def _tune(
         "model": args.model,
         "seed": args.seed,
         "budget": budget,
-        "rows": {"all": len(y), "train": cut, "test": len(y) - cut, "held_out": which},
+        "rows": {"all": rows, "train": cut, "test": rows - cut, "held_out": which},
         "columns": dataset.describe(),
         "notes": dataset.notes,
-        "test": assessment.score(actual, predicted, untuned, None if groups is None else groups[test]),
-        "search": search,
-        "column_importances": assessment.column_importances(model, X_test, actual),
-        "parameter_importances": assessment.parameter_importances(study),
+        **result.summary,
     }
-    report = render_report(summary, actual, predicted, X_test.index.to_numpy(), study)
-    if earlier := folder.save(model.refit(X, y), report, summary):
+    report = render_report(summary, result.actual, result.predicted, result.rows, model.study_)
+    if earlier := folder.save(result.model, report, summary):
         print(f"The earlier result is kept in {earlier}.")
-    if study is not None and find_spec("optuna_dashboard"):
-        publish_plots(study, target_name=search["loss_name"])
+    if model.study_ is not None and find_spec("optuna_dashboard"):
+        publish_plots(model.study_, target_name=summary["search"]["loss_name"])
     return summary
 
 
@@ -162,7 +140,7 @@ def _print_result(summary: dict[str, Any], out: Path) -> None:
     for name in ("tuned", "untuned"):
         rmse, mae, r2 = test[name].values()
         print(f"{name:<22}{number(rmse):>12}{number(mae):>12}{r2:>12.4f}")
-    print(assessment.verdict(test))
+    print(verdict(test))
     print(f"\nModel:  {out / MODEL} (refitted on all {rows['all']:,} rows, after the test)")
     print(f"Report: {out / REPORT}")
 

@@ -1,107 +1,177 @@
-"""What the estimators share: reading tables, predicting, and saving without pickle."""
+"""What the estimators share. ``fit`` runs a search, and all else needs only the predictor that it found."""
 
-import math
+import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self, TypeAlias
+from contextlib import suppress
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
+import optuna
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmsamplers._files import read_document, write_document
-from swarmsamplers.tables import MAX_CELLS
-from swarmsamplers.tables.encoding import Column, Floats, Kind, TableEncoder
+from swarmsamplers._passwords import without_password
+from swarmsamplers.models.data import Table, TrainingData, dense
+from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.tables.encoding import Floats, Kind, TableEncoder
+from swarmsamplers.tuning.search import count_cores, quiet_optuna
+from swarmsamplers.tuning.storage import Storage
 
-Table: TypeAlias = pd.DataFrame | ArrayLike
+FORMAT = 2
+
+# Where a search ran says nothing about the model, and a storage's URL may hold a password.
+_UNSAVED_OPTIONS = "storage", "study_name", "workers", "n_jobs", "ray", "verbose"
+
+P = TypeVar("P", bound=Predictor)
 
 
-class SwarmRegressor(RegressorMixin, BaseEstimator, ABC):
-    """The base of the swarm-tuned regressors.
+class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
+    """The base of the swarm-tuned estimators.
 
     Attributes
     ----------
     encoder_ : TableEncoder
         How the input columns are read.
+    predictor_ : Predictor
+        The trained model.
+    study_ : optuna.Study or None
+        The search, if it ran as a study. It is no part of a saved model.
     """
 
     kind: ClassVar[str]
     """The model's name in saved files and on the command line."""
+    predictor_class: ClassVar[type[Predictor]]
 
     column_kinds: Mapping[str, Kind] | None
+    n_jobs: int | None
     random_state: Any
+    storage: Storage
+
+    encoder_: TableEncoder
+    predictor_: P
+    study_: optuna.Study | None
 
     @abstractmethod
-    def fit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Search, then train the model on all of ``X``."""
-
-    @abstractmethod
-    def refit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Return a copy trained on other rows with what the search found, adding no trial to the study."""
-
-    @abstractmethod
-    def untuned(self) -> "SwarmRegressor":
+    def untuned(self) -> "SwarmEstimator[Any]":
         """Return the unfitted plain model that tuning should beat."""
 
-    @abstractmethod
     def search_summary(self) -> dict[str, Any]:
         """Describe the search as JSON.
 
         The keys are ``best_params`` (a short dict), ``loss`` (the winner's), ``loss_name``, and
         ``convergence`` (the best loss so far at each ``convergence_unit``, such as "trial").
+        A model that was saved in format 1 has none.
         """
-
-    @abstractmethod
-    def _predict(self, matrix: Floats) -> Floats: ...
-
-    @abstractmethod
-    def _get_state(self) -> dict[str, Any]:
-        """Give as JSON what ``_predict`` needs."""
-
-    @abstractmethod
-    def _set_state(self, state: dict[str, Any]) -> None: ...
-
-    def predict(self, X: Table) -> Floats:
-        """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
         check_is_fitted(self)
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            return self._predict(self.encoder_.transform(X, warn=True))
-        X = validate_data(self, dense(X), reset=False, dtype=None, ensure_all_finite=False)
-        return self._predict(self.encoder_.transform(pd.DataFrame(X, copy=False), by_name=False, warn=True))
+        return dict(self._search_summary)
+
+    def refit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Return a copy trained on other rows of the same columns, without searching again."""
+        check_is_fitted(self)
+        if self.predictor_.fixed_inputs:
+            several = self.__sklearn_tags__().target_tags.multi_output
+            matrix = self._encode(X, warn=False)
+            data = TrainingData.checked(self.encoder_, matrix, y, sample_weight, several_targets=several)
+        else:
+            kinds = {column.name: column.kind for column in self.encoder_.columns}
+            data = TrainingData.read(self._own_columns(X), y, sample_weight, kinds)
+        model: Any = type(self).__new__(type(self))
+        vars(model).update(vars(self))
+        model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self._threads)
+        return model
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one JSON file, for ``load_model``."""
         check_is_fitted(self)
         content = {
             "kind": self.kind,
+            "options": self._saved_options(),
             "named_columns": hasattr(self, "feature_names_in_"),
             "columns": self.encoder_.to_json(),
-            "state": self._get_state(),
+            "search": self._search_summary,
+            "state": self.predictor_.to_json(),
         }
-        write_document(path, "model", content)
+        write_document(path, "model", content, FORMAT)
 
-    def _read_training_data(
-        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[Floats, Floats, Floats | None]:
+    @classmethod
+    def _from_json(cls, content: dict[str, Any]) -> Self:
+        model: Any = cls(**content.get("options", {}))
+        model.encoder_ = TableEncoder.from_json(content["columns"])
+        names = [column.name for column in model.encoder_.columns]
+        model.n_features_in_ = len(names)
+        if content["named_columns"]:
+            model.feature_names_in_ = np.array(names, dtype=object)
+        model.predictor_ = cls.predictor_class.from_json(content["state"])
+        model._keep_search(None, content.get("search", {}))
+        return model
+
+    def _saved_options(self) -> dict[str, Any]:
+        """Give the options that are plain data. A sampler, a splitter or a distribution is left out."""
+        options = {}
+        for name, value in self.get_params(deep=False).items():
+            if name not in _UNSAVED_OPTIONS:
+                with suppress(TypeError):
+                    options[name] = json.loads(json.dumps(value, default=np.generic.item))
+        return options
+
+    def _read_training_data(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None) -> TrainingData:
         """Check and encode the arguments of ``fit``, setting ``encoder_`` and scikit-learn's attributes."""
         validate_data(self, X, y, skip_check_array=True)
         several = self.__sklearn_tags__().target_tags.multi_output
-        self.encoder_, matrix, target, weights = encode_training_data(
-            X, y, sample_weight, self.column_kinds, several_targets=several
-        )
-        self.n_features_in_ = len(self.encoder_.columns)
-        return matrix, target, weights
+        data = TrainingData.read(X, y, sample_weight, self.column_kinds, several_targets=several)
+        self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
+        return data
+
+    def _own_columns(self, X: Table) -> pd.DataFrame:
+        """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
+        names = [column.name for column in self.encoder_.columns]
+        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+            X = validate_data(self, dense(X), reset=False, dtype=None, ensure_all_finite=False)
+            return pd.DataFrame(X, columns=names, copy=False)
+        self.encoder_.transform(X[:0])  # names any input that is absent
+        return X.reindex(columns=names)
+
+    def _encode(self, X: Table, *, warn: bool = True) -> Floats:
+        check_is_fitted(self)
+        by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        return self.encoder_.transform(X if by_name else self._own_columns(X), warn=warn)
+
+    def _keep_search(self, study: optuna.Study | None, summary: dict[str, Any]) -> None:
+        self.study_, self._search_summary = study, summary
+        self._trials = [] if study is None else study.get_trials(deepcopy=False)
+
+    @property
+    def _threads(self) -> int:
+        return count_cores(self.n_jobs)
 
     def _seed(self) -> int:
         """Give ``random_state`` itself if it is a number, and otherwise a number drawn from it."""
+        if self.random_state is None and self.storage is not None:
+            return 0  # a stored study can only be resumed on the same splits
         generator = check_random_state(self.random_state)
         is_number = isinstance(self.random_state, int | np.integer)
         return int(self.random_state if is_number else generator.randint(2**31 - 1))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle a stored study as a copy in memory, so that loading needs no database and no password."""
+        state = dict(super().__getstate__())
+        if (study := state.get("study_")) is None or self.storage is None:
+            return state
+        with quiet_optuna():
+            copy = optuna.create_study(
+                study_name=study.study_name, sampler=study.sampler, pruner=study.pruner
+            )
+        copy.add_trials(self._trials)
+        storage = self.storage if isinstance(self.storage, str | os.PathLike) else None
+        if isinstance(storage, str) and "://" in storage:
+            storage = without_password(storage)
+        return state | {"study_": copy, "storage": storage}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,62 +179,22 @@ class SwarmRegressor(RegressorMixin, BaseEstimator, ABC):
         return tags
 
 
-def encode_training_data(
-    X: Table,
-    y: ArrayLike,
-    sample_weight: ArrayLike | None = None,
-    column_kinds: Mapping[str, Kind] | None = None,
-    *,
-    several_targets: bool = False,
-) -> tuple[TableEncoder, Floats, Floats, Floats | None]:
-    """Check a training set, and give its encoder, matrix, target and weights."""
-    if not isinstance(X, pd.DataFrame):
-        X = check_array(dense(X), dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
-    if isinstance(X, np.ndarray) and not column_kinds:
-        encoder, matrix = TableEncoder([Column(str(i), "number") for i in range(X.shape[1])]), X
-    else:
-        encoder = TableEncoder.fit(table := pd.DataFrame(X, copy=False), column_kinds)
-        matrix = encoder.transform(table)
-    target = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
-    if gaps := np.isnan(target).sum():
-        raise ValueError(
-            f"Input y contains NaN in {gaps:,} place(s). Drop the rows without a target from X and y."
-        )
-    if not several_targets:
-        target = column_or_1d(target, warn=True)
-    check_consistent_length(matrix, target)
-    if sample_weight is None:
-        return encoder, matrix, target, None
-    weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
-    if weights.shape != (len(target),) or weights.min() < 0 or not weights.any():
-        raise ValueError("sample_weight needs one weight for each row, none negative and not all zero.")
-    return encoder, matrix, target, weights
+class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
+    """The base of the regressors."""
+
+    def predict(self, X: Table) -> Floats:
+        """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
+        matrix = self._encode(X)
+        return self.predictor_.predict(matrix, self._threads)
 
 
-def dense(X: Any) -> Any:
-    """Give a sparse matrix as an array, and anything else as it is."""
-    if not issparse(X):
-        return X
-    if (cells := math.prod(X.shape)) > MAX_CELLS:
-        raise ValueError(
-            f"The sparse X has {cells:,} cells, past the limit of {MAX_CELLS:,}. Pass categories as columns "
-            "of a DataFrame, without one-hot encoding, or use a sample."
-        )
-    return X.toarray()
-
-
-def load_model(path: str | os.PathLike[str]) -> SwarmRegressor:
+def load_model(path: str | os.PathLike[str]) -> SwarmRegressor[Any]:
     """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
-    content = read_document(os.path.join(path, "model.json") if os.path.isdir(path) else path, "model")
-    classes: dict[str, Any] = {cls.kind: cls for cls in reversed(SwarmRegressor.__subclasses__())}
+    file = os.path.join(path, "model.json") if os.path.isdir(path) else path
+    content = read_document(file, "model", FORMAT)
+    classes = {cls.kind: cls for cls in reversed(SwarmRegressor.__subclasses__())}
     if content["kind"] not in classes:
         raise ValueError(
             f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
         )
-    model: SwarmRegressor = classes[content["kind"]]()
-    model.encoder_ = TableEncoder.from_json(content["columns"])
-    model.n_features_in_ = len(model.encoder_.columns)
-    if content["named_columns"]:
-        model.feature_names_in_ = np.array([column.name for column in model.encoder_.columns], dtype=object)
-    model._set_state(content["state"])
-    return model
+    return classes[content["kind"]]._from_json(content)

@@ -8,8 +8,8 @@ import optuna
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from swarmsamplers.reports.assessment import verdict
 from swarmsamplers.reports.pages import render
+from swarmsamplers.reports.scores import verdict
 from swarmsamplers.tables.encoding import Floats
 
 _MOST_POINTS = 3000

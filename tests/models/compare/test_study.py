@@ -8,6 +8,7 @@ import pytest
 from sklearn.datasets import make_friedman3
 
 from swarmsamplers.models.compare import compare_optimizers
+from swarmsamplers.models.compare.saved_runs import SavedRuns
 
 X, y = make_friedman3(100, noise=0.1, random_state=0)
 QUICK = {"model": "bp", "repeats": 2, "n_trials": 95, "hidden_layer_sizes": (2,), "workers": 1}
@@ -116,7 +117,7 @@ def test_a_folder_saved_in_format_1_is_read_and_guarded(tmp_path):
         compare_optimizers(inputs, inputs[:, 0], **options)
     with pytest.raises(ValueError, match="n_trials was 95 and is now 60"):
         compare_optimizers(inputs, inputs[:, 0] ** 2, **options | {"n_trials": 60})
-    for change, message in ({"test_mse": 0}, r"bp-0\.json is damaged"), ({"version": 2}, "Upgrade"):
+    for change, message in ({"test_mse": 0}, r"bp-0\.json is damaged"), ({"version": 9}, "Upgrade"):
         (folder / "runs/bp-0.json").write_text(json.dumps(saved | change))
         with pytest.raises(ValueError, match=message):
             compare_optimizers(inputs, inputs[:, 0] ** 2, **options)
@@ -127,6 +128,16 @@ def test_settings_that_failed_can_be_corrected_in_the_same_folder(tmp_path):
     with pytest.raises(ValueError, match="the limit is"):
         compare_optimizers(X, y, **options | {"hidden_layer_sizes": (900, 900)})
     assert len(compare_optimizers(X, y, **options).runs) == 4
+
+
+def test_a_folder_serves_one_comparison_at_a_time(tmp_path):
+    options = QUICK | {"repeats": 1, "algorithms": ["pso"], "folder": tmp_path}
+    with SavedRuns.claimed(tmp_path, {"data": "another table, with no run finished yet"}):
+        before = (tmp_path / "comparison.json").read_bytes()
+        with pytest.raises(ValueError, match="Another comparison is using"):
+            compare_optimizers(X, y, **options)
+    assert (tmp_path / "comparison.json").read_bytes() == before
+    assert not (tmp_path / "runs").exists()
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):

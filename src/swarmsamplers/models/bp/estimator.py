@@ -2,48 +2,37 @@
 
 import copy
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from optuna import Study
 from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
 from sklearn.utils import Tags
-from tqdm.auto import tqdm
 
+from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.models.bp.network import Array, Layer, Network, blas_threads, chunks
+from swarmsamplers.models.bp.ensemble import NetworkEnsemble
+from swarmsamplers.models.bp.network import Array, Layer, Network
 from swarmsamplers.models.bp.objective import BPObjective
 from swarmsamplers.models.bp.recipes import Recipe
-from swarmsamplers.models.bp.scaling import Layout, Rows, Scaling
+from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
 from swarmsamplers.models.bp.starts import BOUND, ordinary_start
-from swarmsamplers.models.estimator import SwarmRegressor, Table, dense, encode_training_data
+from swarmsamplers.models.data import Table
+from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.standalone.minimize import minimize
-from swarmsamplers.tables.encoding import Floats, Kind
-from swarmsamplers.tuning.search import Search, count_cores, run_search
+from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tuning.search import Search, run_search
 from swarmsamplers.tuning.storage import Storage
 
 _TRAINING_TRIALS = 45
 _STUDY_OPTIONS = "storage", "study_name", "pruner", "workers", "ray", "timeout", "patience"
-_WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the interpreter
 
 
-@dataclass(frozen=True)
-class _Start:
-    """Starting weights, with the best fitness of their search after each count of evaluations."""
-
-    weights: Array
-    curve: Array = field(default_factory=partial(np.empty, (0, 2)))
-
-
-class SwarmBPRegressor(SwarmRegressor):
+class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
     """A tanh network whose starting weights are chosen by a swarm; by default the mean of several.
 
     Options left at None come from the recipe:
@@ -111,6 +100,7 @@ class SwarmBPRegressor(SwarmRegressor):
     """
 
     kind = "bp"
+    predictor_class = NetworkEnsemble
 
     def __init__(
         self,
@@ -159,40 +149,72 @@ class SwarmBPRegressor(SwarmRegressor):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:  # type: ignore[override]
+    def fit(self, X: Table, y: ArrayLike) -> Self:
         """Search for starting weights, then train on all of ``X``. ``y`` may have several columns."""
         options = {name: getattr(self, name) for name in Recipe.__dataclass_fields__ if name != "classic"}
-        self._recipe = recipe = Recipe.named(self.recipe, **options)
-        # A stored study can only be resumed with the same validation rows.
-        seed = 0 if self.random_state is None and self.storage is not None else self._seed()
-        search, began = self._search(seed), time.monotonic()
-        matrix, targets, _ = self._read_training_data(X, y, None)
-        self._layout = Layout.of(self.encoder_, matrix)
-        rows = self._scale(matrix, targets)
-        with blas_threads(1):
-            self.network_ = recipe.network(rows, seed)
-        count = recipe.count(self.network_)
-        self.study_: Study | None = None
+        recipe, seed, began = Recipe.named(self.recipe, **options), self._seed(), time.monotonic()
+        search = self._search(recipe, seed)
+        data = self._read_training_data(X, y, None)
+        rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
+        with one_blas_thread():
+            network = recipe.network(rows, seed)
+        count, study, curves = recipe.count(network), None, {}
 
         batched = self.storage is None and self.ray is None and self.workers == 1
         if self.algorithm is None or (batched and self.algorithm in ALGORITHMS):
             seeds = np.random.SeedSequence(seed).generate_state(count).tolist()
-            starts = [partial(self._find_start, rows, each) for each in seeds]
-            found = self._train(rows, starts, began + (self.timeout or np.inf))
-            self.search_curves_ = [start.curve for start in found if len(start.curve)]
+            deadline = began + (self.timeout or np.inf)
+
+            def find_start(index: int) -> Array:
+                if self.algorithm is None:
+                    return ordinary_start(network, seeds[index])
+                start, curves[index] = self._batched_search(recipe, network, rows, seeds[index])
+                return start
         else:
-            self._train(rows, [partial(_Start, start) for start in self._run_study(X, y, search, count)])
+            objective = self._objective(X, y, recipe, network, seed)
+            study = run_search(objective, search)
+            if not (starts := objective.best_starts(study, count)):
+                raise ValueError(
+                    f"No trial of the study {study.study_name!r} gave a value. Allow more trials."
+                )
+            count, deadline, curves[0] = len(starts), np.inf, _best_so_far(study)
+
+            def find_start(index: int) -> Array:
+                return starts[index]
+
+        self.predictor_ = NetworkEnsemble.train(
+            network,
+            recipe,
+            rows,
+            find_start,
+            count,
+            threads=self._threads,
+            deadline=deadline,
+            progress=self.verbose,
+        )
+        self.search_curves_ = [curves[index] for index in sorted(curves)]
+        self._keep_search(study, self._summarise(recipe, study))
         return self
 
-    def refit(self, X: Table, y: ArrayLike) -> Self:  # type: ignore[override]
-        """Return a copy trained on other rows, from the same starting weights."""
-        model = copy.copy(self)
-        by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
-        matrix = self.encoder_.transform(pd.DataFrame(dense(X)), by_name=by_name)
-        targets = encode_training_data(matrix, y, several_targets=True)[2]
-        starts = [partial(_Start, self.network_.to_vector(layers)) for layers in self.initial_weights_]
-        model._train(model._scale(matrix, targets), starts)
-        return model
+    @property
+    def network_(self) -> Network:
+        return self.predictor_.network
+
+    @property
+    def scaling_(self) -> Scaling:
+        return self.predictor_.scaling
+
+    @property
+    def initial_weights_(self) -> list[list[Layer]]:
+        return list(map(self.network_.to_layers, self.predictor_.initial_weights))
+
+    @property
+    def weights_(self) -> list[list[Layer]]:
+        return list(map(self.network_.to_layers, self.predictor_.weights))
+
+    @property
+    def training_curves_(self) -> list[Array]:
+        return self.predictor_.training_curves
 
     def untuned(self) -> "SwarmBPRegressor":
         """Return plain BP, unfitted: one network of the same size, from a random start, unregularised."""
@@ -204,27 +226,27 @@ class SwarmBPRegressor(SwarmRegressor):
             random_state=self.random_state,
         )
 
-    def search_summary(self) -> dict[str, Any]:
+    def _summarise(self, recipe: Recipe, study: Study | None) -> dict[str, Any]:
         """Describe the search as JSON. Losses are those of the scaled targets, averaged over the searches."""
         curves = [curve[:, 1] for curve in self.search_curves_] or [c[:1] for c in self.training_curves_]
         longest = max(map(len, curves))
         mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
-        validated = self.study_ is not None and not self._recipe.classic and self._recipe.epochs
+        validated = study is not None and not recipe.classic and recipe.epochs
         return {
             "best_params": {
                 "network": str(self.network_),
                 "networks averaged": len(self.weights_),
-                "regularised": bool(self._recipe.regularize),
+                "regularised": bool(recipe.regularize),
             },
             "loss": float(mean[-1]),
             "loss_name": "scaled validation MSE" if validated else "scaled MSE before training",
             "convergence": mean.tolist(),
-            "convergence_unit": "iteration" if self.study_ is None else "trial",
+            "convergence_unit": "iteration" if study is None else "trial",
         }
 
-    def _search(self, seed: int) -> Search:
+    def _search(self, recipe: Recipe, seed: int) -> Search:
         """Check the search's options, and give them in the form that a study needs."""
-        recipe, options = self._recipe, {}
+        options = {}
         evaluations = recipe.population_size * (recipe.max_iterations + 1)
         if recipe.epochs and not recipe.classic and self.max_iterations is None:
             evaluations = _TRAINING_TRIALS
@@ -240,22 +262,14 @@ class SwarmBPRegressor(SwarmRegressor):
             **{name: getattr(self, name) for name in _STUDY_OPTIONS},
         )
 
-    def _scale(self, matrix: Floats, targets: Floats) -> Rows:
-        self._flat_target = targets.ndim == 1
-        rows = Rows.scaled(
-            matrix, targets.reshape(len(matrix), -1), self._layout, classic=self._recipe.classic
-        )
-        self.scaling_ = rows.scaling
-        return rows
-
-    def _find_start(self, rows: Rows, seed: int) -> _Start:
-        if self.algorithm is None:
-            return _Start(ordinary_start(self.network_, seed))
-        recipe = self._recipe
-        space = recipe.space(self.network_, rows, seed)
+    def _batched_search(
+        self, recipe: Recipe, network: Network, rows: ScaledRows, seed: int
+    ) -> tuple[Array, Array]:
+        """Give starting weights, and rows of (evaluations so far, best fitness)."""
+        searched = recipe.searched(network, rows, seed)
         result = minimize(
-            lambda positions: space.fitness(positions.T),
-            np.tile([-BOUND, BOUND], (space.size, 1)),
+            lambda positions: searched.fitness(positions.T),
+            np.tile([-BOUND, BOUND], (searched.size, 1)),
             algorithm=str(self.algorithm),
             variant=recipe.variant,
             population_size=recipe.population_size,
@@ -265,81 +279,29 @@ class SwarmBPRegressor(SwarmRegressor):
             vectorized=True,
             seed=seed,
         )
-        return _Start(space.weights(result.x), np.column_stack([result.history_nfev, result.history]))
+        return searched.weights(result.x), np.column_stack([result.history_nfev, result.history])
 
-    def _run_study(self, X: Table, y: ArrayLike, search: Search, count: int) -> list[Array]:
-        objective = BPObjective(
+    def _objective(self, X: Table, y: ArrayLike, recipe: Recipe, network: Network, seed: int) -> BPObjective:
+        return BPObjective(
             X,
             y,
-            hidden_layer_sizes=self.network_.sizes[1:-1],
-            epochs=0 if self._recipe.classic else self._recipe.epochs,
+            hidden_layer_sizes=network.sizes[1:-1],
+            epochs=0 if recipe.classic else recipe.epochs,
             recipe=self.recipe,
-            regularize=self._recipe.regularize,
-            random_state=search.seed or 0,
+            regularize=recipe.regularize,
+            random_state=seed,
             column_kinds=self.column_kinds,
         )
-        self.study_ = run_search(objective, search)
-        ended = [trial for trial in self.study_.get_trials(deepcopy=False) if trial.state.is_finished()]
-        values = [trial.value if trial.state == TrialState.COMPLETE else np.inf for trial in ended]
-        curve = np.column_stack([np.arange(len(values)) + 1, np.minimum.accumulate(np.array(values, float))])
-        self.search_curves_ = [curve[np.isfinite(curve[:, 1])]]
-        if not (starts := objective.best_starts(self.study_, count)):
-            raise ValueError(
-                f"No trial of the study {self.study_.study_name!r} gave a value. Allow more trials."
-            )
-        return starts
-
-    def _train(
-        self, rows: Rows, starts: Sequence[Callable[[], _Start]], deadline: float = np.inf
-    ) -> list[_Start]:
-        """Find each start and train from it. Past the deadline, only the first is still begun."""
-        network = self.network_
-
-        def run(index: int) -> tuple[_Start, Array, Array] | None:
-            if index and time.monotonic() > deadline:
-                return None
-            start, curve = starts[index](), []
-            for epoch in self._recipe.train(network, start.weights, rows):
-                curve.append(epoch.mse)
-            return start, epoch.weights, np.array(curve)
-
-        worth_threads = len(starts) > 1 and len(rows) * network.n_weights**2 > _WORTH_THREADS
-        threads = count_cores(self.n_jobs) if worth_threads else 1
-        with blas_threads(1):
-            parallel = Parallel(threads, require="sharedmem", return_as="generator")
-            runs = parallel(map(delayed(run), range(len(starts))))
-            shown = tqdm(runs, total=len(starts), unit="network") if self.verbose else runs
-            found, trained, curves = zip(*filter(None, shown), strict=True)
-        self.initial_weights_: list[list[Layer]] = [network.to_layers(start.weights) for start in found]
-        self.weights_: list[list[Layer]] = [network.to_layers(weights) for weights in trained]
-        self.training_curves_ = list(curves)
-        return list(found)
-
-    def _predict(self, matrix: Floats) -> Floats:
-        network, scaling = self.network_, self.scaling_
-        stack = np.array([network.to_vector(layers) for layers in self.weights_])
-        result = np.empty((len(matrix), network.sizes[-1]))
-        for rows in chunks(len(matrix), len(stack) * max(network.sizes[1:]), at_least=1024):
-            outputs = network.outputs(stack, scaling.inputs(matrix[rows]))
-            result[rows] = scaling.predictions(outputs.mean(axis=0))
-        return result[:, 0] if self._flat_target else result
-
-    def _get_state(self) -> dict[str, Any]:
-        return {
-            "sizes": self.network_.sizes,
-            "flat_target": self._flat_target,
-            "scaling": asdict(self.scaling_),
-            "initial_weights": [self.network_.to_vector(layers).tolist() for layers in self.initial_weights_],
-            "weights": [self.network_.to_vector(layers).tolist() for layers in self.weights_],
-        }
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        self.network_, self.scaling_ = Network(tuple(state["sizes"])), Scaling(**state["scaling"])
-        self._flat_target = state["flat_target"]
-        self.initial_weights_ = [self.network_.to_layers(weights) for weights in state["initial_weights"]]
-        self.weights_ = [self.network_.to_layers(weights) for weights in state["weights"]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _best_so_far(study: Study) -> Array:
+    """Give rows of (trials so far, best value), from the first trial that has a value."""
+    ended = [trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()]
+    values = [trial.value if trial.state == TrialState.COMPLETE else np.inf for trial in ended]
+    curve = np.column_stack([np.arange(len(values)) + 1, np.minimum.accumulate(np.array(values, float))])
+    return curve[np.isfinite(curve[:, 1])]

@@ -9,7 +9,7 @@ from sklearn.metrics import mean_squared_error
 from sklearn.model_selection import train_test_split
 
 from swarmsamplers.models.bp.estimator import SwarmBPRegressor
-from swarmsamplers.models.estimator import Table
+from swarmsamplers.models.data import Table
 
 
 @dataclass(frozen=True)

@@ -5,31 +5,19 @@ row of the Jacobian is then contiguous, and a population's hidden layer is a sin
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from threadpoolctl import ThreadpoolController
 
 Array = NDArray[Any]
 Layer = tuple[Array, Array]
 
 # Numbers held at once by a batched step. Small enough to stay in the processor's cache.
 CHUNK = 2**18
-
-
-# Finding the loaded libraries takes milliseconds, so it is done once.
-_thread_pools = cache(ThreadpoolController)
-
-
-def blas_threads(count: int) -> AbstractContextManager[Any]:
-    """Limit the threads of matrix products, which at these sizes mostly get in each other's way."""
-    limit: AbstractContextManager[Any] = _thread_pools().limit(limits=count, user_api="blas")
-    return limit
 
 
 def chunks(count: int, numbers_each: int, at_least: int = 1) -> Iterator[slice]:

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
-from swarmsamplers.models.bp.network import Array, blas_threads
+from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import Recipe
-from swarmsamplers.models.bp.scaling import Layout, Rows
+from swarmsamplers.models.bp.scaling import Layout, ScaledRows
 from swarmsamplers.models.bp.starts import BOUND
-from swarmsamplers.models.estimator import Table, encode_training_data
+from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.tables.encoding import Kind
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
@@ -66,19 +67,19 @@ class BPObjective(SteppedObjective):
         self._recipe = plan = Recipe.named(
             recipe, hidden_layer_sizes=hidden_layer_sizes, epochs=epochs, regularize=regularize
         )
-        encoder, matrix, targets, _ = encode_training_data(X, y, None, column_kinds, several_targets=True)
-        targets, layout = targets.reshape(len(matrix), -1), Layout.of(encoder, matrix)
+        data = TrainingData.read(X, y, None, column_kinds, several_targets=True)
+        matrix, targets, layout = data.matrix, data.targets, Layout.of(data.encoder, data.matrix)
         self._identity = {"data": digest(matrix, targets), "recipe": recipe, "seed": random_state}
         held = np.zeros(len(matrix), bool)
         if plan.epochs:
             if len(matrix) < 5:
                 raise ValueError(f"Trials that train need at least 5 rows, but got n_samples={len(matrix)}.")
             held = np.random.default_rng(random_state).permutation(len(matrix)) % 5 == 0
-        self._rows = rows = Rows.scaled(matrix[~held], targets[~held], layout, classic=plan.classic)
+        self._rows = rows = ScaledRows.scaled(matrix[~held], targets[~held], layout, classic=plan.classic)
         self._validation = rows.scaling.inputs(matrix[held]), rows.scaling.targets(targets[held])
-        with blas_threads(1):
+        with one_blas_thread():
             self.network = plan.network(rows, random_state)
-        self._starts = plan.space(self.network, rows, random_state)
+        self._starts = plan.searched(self.network, rows, random_state)
         self.space = {f"w{i}": FloatDistribution(-BOUND, BOUND) for i in range(self._starts.size)}
         self.n_steps = max(1, -(-plan.epochs // EPOCHS_PER_STEP))
 
@@ -94,7 +95,7 @@ class BPObjective(SteppedObjective):
         epochs = self._recipe.train(self.network, self.start(params), self._rows)
         state = next(epochs)
         for _ in range(self.n_steps):
-            with blas_threads(threads):
+            with one_blas_thread():
                 state = [state, *islice(epochs, EPOCHS_PER_STEP)][-1]
                 loss = float(self.network.mse(state.weights[None], *self._validation)[0])
             yield Step(loss)

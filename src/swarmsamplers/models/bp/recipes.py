@@ -10,9 +10,10 @@ import numpy as np
 
 from swarmsamplers.core.settings import whole_number
 from swarmsamplers.models.bp.network import Array, Network
-from swarmsamplers.models.bp.scaling import Rows
-from swarmsamplers.models.bp.starts import HiddenSpace, WeightSpace, ordinary_start
+from swarmsamplers.models.bp.scaling import Layout, ScaledRows
+from swarmsamplers.models.bp.starts import AllWeights, HiddenWeights, ordinary_start
 from swarmsamplers.models.bp.training import GOAL, Epoch, train
+from swarmsamplers.models.data import TrainingData
 
 MAX_WEIGHTS = 200_000
 _SIZES = 8, 16, 32
@@ -52,7 +53,11 @@ class Recipe:
             changes["hidden_layer_sizes"] = tuple(sizes)
         return replace(RECIPES[name], **changes)
 
-    def network(self, rows: Rows, seed: int) -> Network:
+    def scale(self, data: TrainingData, layout: Layout) -> ScaledRows:
+        """Give the rows in the network's units."""
+        return ScaledRows.scaled(data.matrix, data.target, layout, classic=self.classic)
+
+    def network(self, rows: ScaledRows, seed: int) -> Network:
         """Give the network for these rows. Without given sizes, double one layer while that helps."""
         if self.hidden_layer_sizes is not None:
             return _network(rows, self.hidden_layer_sizes)
@@ -72,11 +77,11 @@ class Recipe:
         """Give the number of networks to average. Big ones cost more and vary less, so fewer will do."""
         return self.n_networks or min(max(1300 // network.n_weights, 4), 12)
 
-    def space(self, network: Network, rows: Rows, seed: int) -> WeightSpace:
+    def searched(self, network: Network, rows: ScaledRows, seed: int) -> AllWeights:
         """Give what the swarm searches."""
-        return WeightSpace(network, rows) if self.classic else HiddenSpace(network, rows, seed)
+        return AllWeights(network, rows) if self.classic else HiddenWeights(network, rows, seed)
 
-    def train(self, network: Network, start: Array, rows: Rows) -> Iterator[Epoch]:
+    def train(self, network: Network, start: Array, rows: ScaledRows) -> Iterator[Epoch]:
         """Yield the start, and the state after each epoch."""
         return train(network, start, rows.x, rows.y, self.epochs, rows.sources if self.regularize else None)
 
@@ -87,7 +92,7 @@ RECIPES = {
 }
 
 
-def _network(rows: Rows, hidden: tuple[int, ...]) -> Network:
+def _network(rows: ScaledRows, hidden: tuple[int, ...]) -> Network:
     network = Network((len(rows.x), *hidden, len(rows.y)))
     if network.n_weights > MAX_WEIGHTS:
         raise ValueError(
@@ -97,7 +102,7 @@ def _network(rows: Rows, hidden: tuple[int, ...]) -> Network:
     return network
 
 
-def _pilot_error(network: Network, rows: Rows, seed: int) -> float:
-    """The error to expect on new rows, from two regularised runs. Near the goal all are equal."""
+def _pilot_error(network: Network, rows: ScaledRows, seed: int) -> float:
+    """The error to expect on new rows, from two regularised runs. A floor makes near-perfect fits tie."""
     runs = (RECIPES["default"].train(network, ordinary_start(network, seed + i), rows) for i in range(2))
     return float(np.mean([deque(run, maxlen=1)[0].expected_mse for run in runs])) + 10 * GOAL

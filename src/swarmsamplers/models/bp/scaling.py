@@ -1,6 +1,6 @@
 """Turns an encoded table into a network's inputs and targets, learning from the training rows only."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -66,17 +66,20 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Rows:
+class ScaledRows:
     """Scaled training rows. ``sources`` gives each input's column in the matrix."""
 
     x: Array
     y: Array
     sources: Array
     scaling: Scaling
+    layout: Layout
+    flat_target: bool
 
     @classmethod
-    def scaled(cls, matrix: Array, targets: Array, layout: Layout, *, classic: bool) -> Self:
+    def scaled(cls, matrix: Array, target: Array, layout: Layout, *, classic: bool) -> Self:
         """Scale onto [-1, 1] if ``classic``; otherwise standardise, in single precision for speed."""
+        targets = target.reshape(len(matrix), -1)
         y_centre, y_scale = _centre_and_scale(targets.T, classic)
         columns, blocks = [], []
         for values, n_levels, gaps in zip(matrix.T, layout.n_levels, layout.gaps, strict=True):
@@ -95,8 +98,9 @@ class Rows:
             x_scale[((x == 0) | (x == 1)).all(axis=1)] = _FLAG_SCALE
         scaling = Scaling(columns, x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
         precision = np.float64 if classic else np.float32
-        x, y = scaling.rescale(x), scaling.targets(targets)
-        return cls(x.astype(precision, copy=False), y.astype(precision, copy=False), sources, scaling)
+        x = scaling.rescale(x).astype(precision, copy=False)
+        y = scaling.targets(targets).astype(precision, copy=False)
+        return cls(x, y, sources, scaling, layout, target.ndim == 1)
 
     def __len__(self) -> int:
         return int(self.x.shape[1])
@@ -106,9 +110,7 @@ class Rows:
         if len(self) <= at_most:
             return self
         chosen = np.random.default_rng(seed).choice(len(self), at_most, replace=False)
-        return type(self)(
-            self.x.take(chosen, axis=1), self.y.take(chosen, axis=1), self.sources, self.scaling
-        )
+        return replace(self, x=self.x.take(chosen, axis=1), y=self.y.take(chosen, axis=1))
 
 
 def _centre_and_scale(rows: Array, min_max: bool) -> tuple[Array, Array]:

@@ -3,17 +3,17 @@
 import numpy as np
 
 from swarmsamplers.models.bp.network import Array, Network, chunks
-from swarmsamplers.models.bp.scaling import Rows
+from swarmsamplers.models.bp.scaling import ScaledRows
 
 BOUND = 3.0
 _GAIN, _BIAS_GAIN = 0.3, 0.4
 _FITNESS_ROWS = 256
 
 
-class WeightSpace:
+class AllWeights:
     """The classic search: a position is the whole weight vector, and its fitness is the training MSE."""
 
-    def __init__(self, network: Network, rows: Rows) -> None:
+    def __init__(self, network: Network, rows: ScaledRows) -> None:
         self.network, self.size = network, network.n_weights
         # Single precision is ample for ranking starts, and its tanh is several times as fast.
         self._x, self._y = rows.x.astype(np.float32, copy=False), rows.y.astype(np.float32, copy=False)
@@ -27,14 +27,14 @@ class WeightSpace:
         return position
 
 
-class HiddenSpace(WeightSpace):
+class HiddenWeights(AllWeights):
     """A position holds only the hidden layers; the output layer that suits them is solved for.
 
     Positions are shrunk by each layer's fan-in, so that no unit starts saturated. The fitness is the
     penalised training MSE after the solve, on a sample of a long table.
     """
 
-    def __init__(self, network: Network, rows: Rows, seed: int) -> None:
+    def __init__(self, network: Network, rows: ScaledRows, seed: int) -> None:
         super().__init__(network, rows.sample(_FITNESS_ROWS, seed))
         self.size = network.spans[-1].start
         gains = np.empty(network.n_weights, np.float32)

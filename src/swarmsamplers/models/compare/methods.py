@@ -15,7 +15,8 @@ from sklearn.metrics import mean_squared_error
 
 from swarmsamplers.models.bp import SwarmBPRegressor
 from swarmsamplers.models.bp.recipes import RECIPES
-from swarmsamplers.models.estimator import SwarmRegressor, Table
+from swarmsamplers.models.data import Table
+from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
 from swarmsamplers.tables.encoding import Floats
 
@@ -23,14 +24,14 @@ Role = Literal["baseline", "rival", "swarm", "default"]
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Outcome:
     """A trained model and the evaluations that its search spent.
 
     ``curve()`` gives rows of (evaluations so far, best fitness), in the target's units squared. A baseline
     has one row: the fitness that it reaches with no search, worked out after its clock has stopped.
     """
 
-    model: SwarmRegressor
+    model: SwarmRegressor[Any]
     evaluations: int = 0
     curve: Callable[[], list[Any]] = list
     restarts: int = 0
@@ -42,7 +43,7 @@ class Method:
 
     name: str
     role: Role
-    fit: Callable[..., Fitted]
+    fit: Callable[..., Outcome]
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,12 @@ def _bp_methods(swarms: Mapping[str, dict[str, Any]], n_trials: int) -> Iterator
     yield Method("Default recipe", "default", _fit_default_bp)
 
 
-def _fit_plain_bp(X: Table, y: Floats, **options: Any) -> Fitted:
+def _fit_plain_bp(X: Table, y: Floats, **options: Any) -> Outcome:
     model = SwarmBPRegressor(None, recipe="classic", **options).fit(X, y)
-    return Fitted(model, curve=lambda: [[0, mean_squared_error(y, model.predict(X))]])
+    return Outcome(model, curve=lambda: [[0, mean_squared_error(y, model.predict(X))]])
 
 
-def _fit_restarted_bp(X: Table, y: Floats, *, n_trials: int, random_state: int, **options: Any) -> Fitted:
+def _fit_restarted_bp(X: Table, y: Floats, *, n_trials: int, random_state: int, **options: Any) -> Outcome:
     """Spend the swarm's budget on more random starts, and keep the network that fits best."""
     model = SwarmBPRegressor(None, recipe="classic", random_state=random_state, **options).fit(X, y)
     # An epoch, mostly the product JᵀJ, takes as much arithmetic as weights/2 + 3 fitness evaluations.
@@ -82,18 +83,18 @@ def _fit_restarted_bp(X: Table, y: Floats, *, n_trials: int, random_state: int, 
         model = clone(model).set_params(epochs=epochs, random_state=int(seeds.integers(2**31))).fit(X, y)
         spent += epoch * max(1, len(model.training_curves_[0]) - 1)
         best = min(best, model, key=lambda fitted: fitted.training_curves_[0][-1])
-    return Fitted(best, math.ceil(spent), restarts=restarts)
+    return Outcome(best, math.ceil(spent), restarts=restarts)
 
 
-def _fit_classic_bp(X: Table, y: Floats, **options: Any) -> Fitted:
+def _fit_classic_bp(X: Table, y: Floats, **options: Any) -> Outcome:
     model = SwarmBPRegressor(recipe="classic", **options).fit(X, y)
     curve = model.search_curves_[0] * [1, model.scaling_.y_scale[0] ** 2]
-    return Fitted(model, int(curve[-1, 0]), curve.tolist)
+    return Outcome(model, int(curve[-1, 0]), curve.tolist)
 
 
-def _fit_default_bp(X: Table, y: Floats, **options: Any) -> Fitted:
+def _fit_default_bp(X: Table, y: Floats, **options: Any) -> Outcome:
     model = SwarmBPRegressor(**options).fit(X, y)
-    return Fitted(model, int(sum(curve[-1, 0] for curve in model.search_curves_)))
+    return Outcome(model, int(sum(curve[-1, 0] for curve in model.search_curves_)))
 
 
 def _lsboost_methods(swarms: Mapping[str, dict[str, Any]], n_trials: int) -> Iterator[Method]:
@@ -107,19 +108,19 @@ def _lsboost_methods(swarms: Mapping[str, dict[str, Any]], n_trials: int) -> Ite
     yield Method("Default recipe", "default", partial(_fit_lsboost, n_trials=n_trials))
 
 
-def _fit_lsboost(X: Table, y: Floats, **options: Any) -> Fitted:
+def _fit_lsboost(X: Table, y: Floats, **options: Any) -> Outcome:
     model = SwarmLSBoostRegressor(**options).fit(X, y)
     losses = model.search_summary()["convergence"]
-    return Fitted(model, len(losses), lambda: list(enumerate(losses, 1)))
+    return Outcome(model, len(losses), lambda: list(enumerate(losses, 1)))
 
 
-def _fit_untuned_lsboost(X: Table, y: Floats, *, n_jobs: int, **options: Any) -> Fitted:
+def _fit_untuned_lsboost(X: Table, y: Floats, *, n_jobs: int, **options: Any) -> Outcome:
     model = SwarmLSBoostRegressor(n_jobs=n_jobs, **options).untuned().fit(X, y)
     objective = partial(LSBoostObjective, X, y, space=model.space, **options)
-    return Fitted(model, curve=lambda: [[0, objective().evaluate({}).loss]])
+    return Outcome(model, curve=lambda: [[0, objective().evaluate({}).loss]])
 
 
-def _fit_grid(fit: Callable[..., Fitted], n_trials: int, X: Table, y: Floats, **options: Any) -> Fitted:
+def _fit_grid(fit: Callable[..., Outcome], n_trials: int, X: Table, y: Floats, **options: Any) -> Outcome:
     space = LSBoostObjective(X, y, space="classic", column_kinds=options["column_kinds"]).space
     return fit(X, y, algorithm=GridSampler(grid(space, n_trials), seed=options["random_state"]), **options)
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers._files import atomic_path, write_text
-from swarmsamplers.models.compare import significance, tables
 from swarmsamplers.models.compare.methods import Role
+from swarmsamplers.reports import compare_tables, significance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -85,19 +85,19 @@ class Comparison:
 
     def table(self) -> pd.DataFrame:
         """Give the main table as text cells: mean ± standard deviation, and the test against the baseline."""
-        return tables.main_table(self.summary, self.tests, self.baseline)
+        return compare_tables.main_table(self.summary, self.tests, self.baseline)
 
     def to_markdown(self) -> str:
         """Give the main table and the verdict as Markdown."""
-        return tables.markdown(self.table()) + "\n\n" + " ".join(self.verdict) + "\n"
+        return compare_tables.markdown(self.table()) + "\n\n" + " ".join(self.verdict) + "\n"
 
     def to_latex(self) -> str:
         """Give the main table as a LaTeX ``tabular``, which needs the booktabs package."""
-        return tables.latex(self.table())
+        return compare_tables.latex(self.table())
 
     def figures(self) -> dict[str, "Figure"]:
         """Draw the Matplotlib figures "convergence", "test-error" and "predictions"."""
-        from swarmsamplers.models.compare import figures  # Matplotlib is slow to import
+        from swarmsamplers.reports import compare_figures as figures  # Matplotlib is slow to import
 
         def of(name: str, key: str) -> list[Any]:
             return [np.array(record[key]) for record in self.records if record["method"] == name]

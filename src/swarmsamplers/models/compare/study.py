@@ -1,14 +1,12 @@
 """Runs every method on the same splits and seeds: in parallel, and keeping each finished run."""
 
 import os
-import re
 import signal
 import time
 import warnings
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from itertools import product
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
@@ -18,18 +16,17 @@ from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import train_test_split
 from tqdm.auto import tqdm
 
-from swarmsamplers._files import read_document, write_document
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import whole_number
 from swarmsamplers.core.variants import VariantName
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
 from swarmsamplers.models.compare.results import Comparison
-from swarmsamplers.models.estimator import Table, encode_training_data
+from swarmsamplers.models.compare.saved_runs import SavedRuns
+from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.tables.encoding import Floats, Kind, UnknownCategoryWarning
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.search import count_cores
-from swarmsamplers.tuning.storage import differences
 
 MAX_REPEATS = 10_000
 _PLOTTED_ROWS = 1000
@@ -88,7 +85,8 @@ def compare_optimizers(
     workers = whole_number("workers", workers, 1) or count_cores(None)
     seed = whole_number("random_state", random_state, 0) or 0
     methods = list(design.methods(_swarms(design, algorithms, variants), n_trials))
-    encoder, matrix, target, _ = encode_training_data(X, y, None, column_kinds)
+    data = TrainingData.read(X, y, None, column_kinds)
+    encoder, matrix, target = data.encoder, data.matrix, data.target
     if not 2 <= test_size * len(target) <= len(target) - 10:
         raise ValueError(
             f"test_size={test_size!r} of {len(target)} rows is not valid: give a share that leaves at least "
@@ -104,15 +102,27 @@ def compare_optimizers(
         sizes = Recipe.named("classic", hidden_layer_sizes=hidden_layer_sizes).hidden_layer_sizes
         shared["hidden_layer_sizes"] = settings["hidden_layer_sizes"] = sizes
     settings |= {"rows": len(target), "data": digest(matrix, target, list(encoder.categorical))}
-    shelf = _Shelf(folder, settings)
-
     wanted = list(product(range(repeats), methods))
-    runs = {(repeat, m.name): run for repeat, m in wanted if (run := shelf.get(repeat, m.name))}
-    jobs = [
-        delayed(_run)(method, X, target, repeat, seed, test_size, shared)
-        for repeat, method in wanted
-        if (repeat, method.name) not in runs
-    ]
+    with SavedRuns.claimed(folder, settings) as saved:
+        runs = {(repeat, m.name): run for repeat, m in wanted if (run := saved.get(repeat, m.name))}
+        jobs = [
+            delayed(_run)(method, X, target, repeat, seed, test_size, shared)
+            for repeat, method in wanted
+            if (repeat, method.name) not in runs
+        ]
+        with _in_parallel(jobs, workers) as finished:
+            for run in tqdm(finished, total=len(wanted), initial=len(runs), unit="run", disable=not verbose):
+                saved.put(run)
+                runs[run["repeat"], run["method"]] = run
+    roles = {method.name: method.role for method in methods}
+    return Comparison(
+        [runs[repeat, method.name] for repeat, method in wanted], roles, settings, design.fitness
+    )
+
+
+@contextmanager
+def _in_parallel(jobs: list[Any], workers: int) -> Iterator[Iterator[dict[str, Any]]]:
+    """Give the jobs' results as they end."""
     finished = Parallel(
         max(1, min(workers, len(jobs))),
         return_as="generator_unordered",
@@ -122,13 +132,7 @@ def compare_optimizers(
     )(jobs)
     with warnings.catch_warnings(), closing(finished):
         warnings.filterwarnings("ignore", r"\d+ tasks ")  # joblib's advice after an interruption
-        for run in tqdm(finished, total=len(wanted), initial=len(runs), unit="run", disable=not verbose):
-            shelf.put(run)
-            runs[run["repeat"], run["method"]] = run
-    roles = {method.name: method.role for method in methods}
-    return Comparison(
-        [runs[repeat, method.name] for repeat, method in wanted], roles, settings, design.fitness
-    )
+        yield finished
 
 
 def _chosen(option: str, given: Sequence[str] | None, known: Sequence[str]) -> list[str]:
@@ -176,35 +180,3 @@ def _run(
         "curve": curve,
         "predictions": np.column_stack([y_test, predicted])[: 0 if repeat else _PLOTTED_ROWS].tolist(),
     }
-
-
-class _Shelf:
-    """The finished runs in a folder, one file each. Without a folder it keeps nothing."""
-
-    def __init__(self, folder: str | os.PathLike[str] | None, settings: dict[str, Any]) -> None:
-        self._runs = None if folder is None else Path(folder, "runs")
-        if self._runs is None:
-            return
-        folder, manifest = self._runs.parent, self._runs.parent / "comparison.json"
-        folder.mkdir(parents=True, exist_ok=True)
-        if not manifest.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise FileExistsError(f"{folder} holds files that are no comparison's. Choose another folder.")
-        if not any(self._runs.glob("*.json")):  # settings that never gave a run may be corrected
-            write_document(manifest, "comparison", settings)
-        if changed := differences(read_document(manifest, "comparison"), settings):
-            raise ValueError(
-                f"{folder} holds a comparison with other data or settings: {changed}. "
-                "Use the same ones, or another folder."
-            )
-        self._runs.mkdir(exist_ok=True)
-
-    def get(self, repeat: int, method: str) -> dict[str, Any] | None:
-        path = self._path(repeat, method)
-        return read_document(path, "comparison run") if path and path.exists() else None
-
-    def put(self, run: dict[str, Any]) -> None:
-        if path := self._path(run["repeat"], run["method"]):
-            write_document(path, "comparison run", run)
-
-    def _path(self, repeat: int, method: str) -> Path | None:
-        return self._runs and self._runs / f"{'-'.join(re.findall('[a-z]+', method.lower()))}-{repeat}.json"

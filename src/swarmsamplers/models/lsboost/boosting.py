@@ -7,8 +7,10 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from swarmsamplers.models.lsboost.linear import LinearStart, Matrix, Rows
+from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.lsboost.linear import LinearStart, Matrix
 from swarmsamplers.models.lsboost.space import DEFAULTS
+from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.tables.encoding import Floats
 from swarmsamplers.tuning.objective import Params
 
@@ -46,9 +48,11 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Ensemble:
-    """The mean of some boosters, of which the share ``linear_share`` started from ``linear``."""
+class Ensemble(Predictor):
+    """The mean of one booster for each setting. The share ``linear_share`` started from ``linear``."""
 
+    settings: list[dict[str, Any]]
+    seed: int
     scaling: Scaling
     boosters: list[lightgbm.Booster]
     linear: LinearStart | None
@@ -64,19 +68,27 @@ class Ensemble:
             mean += self.linear_share * self.linear.predict(scaled)
         return self.scaling.centre + self.scaling.scale * mean
 
+    def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
+        """Train the same settings."""
+        return TrainingSet.scaled(data).train(self.settings, self.seed, threads)
+
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
-        return asdict(replace(self, boosters=[])) | {"boosters": [b.model_to_string() for b in self.boosters]}
+        parts = asdict(replace(self, boosters=[])) | {
+            "boosters": [b.model_to_string() for b in self.boosters]
+        }
+        return {"settings": parts.pop("settings"), "seed": parts.pop("seed"), "ensemble": parts}
 
     @classmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
         """Rebuild an ensemble from ``to_json``'s result."""
+        saved = state["ensemble"]
         parts: dict[str, Any] = {
-            "scaling": Scaling(**state["scaling"]),
-            "boosters": [lightgbm.Booster(model_str=text) for text in state["boosters"]],
-            "linear": state["linear"] and LinearStart(**state["linear"]),
+            "scaling": Scaling(**saved["scaling"]),
+            "boosters": [lightgbm.Booster(model_str=text) for text in saved["boosters"]],
+            "linear": saved["linear"] and LinearStart(**saved["linear"]),
         }
-        return cls(**state | parts)
+        return cls(state["settings"], state["seed"], **saved | parts)
 
 
 @dataclass
@@ -91,10 +103,9 @@ class TrainingSet:
     _bins: dict[tuple[Any, ...], lightgbm.Dataset] = field(default_factory=dict, init=False)
 
     @classmethod
-    def scaled(
-        cls, matrix: Floats, y: Floats, weights: Floats | None, categorical: Mapping[int, int]
-    ) -> Self:
+    def scaled(cls, data: TrainingData) -> Self:
         """Standardise an encoded table."""
+        matrix, y, weights, categorical = data.matrix, data.target, data.weights, data.encoder.categorical
         counted = slice(None) if weights is None or weights.all() else weights > 0
         scaling = Scaling.fit(matrix[counted], y[counted], categorical)
         weights = None if weights is None else weights / weights[counted].mean()
@@ -103,20 +114,20 @@ class TrainingSet:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_bins": {}}
 
-    def take(self, rows: Rows) -> Self:
+    def take(self, rows: Indices) -> Self:
         """Give a training set of some of the rows."""
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, matrix=self.matrix[rows], y=self.y[rows], weights=weights)
 
-    def counted(self, rows: Rows) -> Rows:
+    def counted(self, rows: Indices) -> Indices:
         """Sort ``rows``, and drop those without weight."""
         return np.sort(rows if self.weights is None else rows[self.weights[rows] > 0])
 
-    def linear_start(self, rows: Rows) -> LinearStart:
+    def linear_start(self, rows: Indices) -> LinearStart:
         """Fit the linear start on ``rows``."""
         return LinearStart.fit(self.matrix, self.y, self.weights, rows, self.categorical)
 
-    def subset(self, rows: Rows, labels: Floats, params: Params, threads: int) -> lightgbm.Dataset:
+    def subset(self, rows: Indices, labels: Floats, params: Params, threads: int) -> lightgbm.Dataset:
         """Give sorted ``rows`` in LightGBM's form, with their part of ``labels`` to learn."""
         # Linear leaves need the raw values beside the bins.
         settings = {name: params.get(name, DEFAULTS[name]) for name in ("linear_tree", "max_bin")}
@@ -164,7 +175,9 @@ class TrainingSet:
             rate = params.get("learning_rate", DEFAULTS["learning_rate"])
             removed += booster.feature_importance("gain") * rate * (2 - rate) / len(rows) / len(settings)
             boosters.append(lightgbm.Booster(model_str=booster.model_to_string()))  # lets go of the data
-        return Ensemble(self.scaling, boosters, linear, share, removed.tolist())
+        return Ensemble(
+            list(map(dict, settings)), seed, self.scaling, boosters, linear, share, removed.tolist()
+        )
 
 
 def _useful(threads: int, cells: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from optuna import Study
 from optuna.distributions import CategoricalDistribution
 from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
@@ -14,13 +15,14 @@ from optuna.trial import TrialState
 from sklearn.utils.validation import check_is_fitted, check_scalar
 from tqdm.auto import tqdm
 
-from swarmsamplers.models.estimator import SwarmRegressor, Table
+from swarmsamplers.models.data import Table
+from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.folds import Folds, make_folds, subsample
-from swarmsamplers.models.lsboost.objective import Validation
-from swarmsamplers.models.lsboost.space import UNTUNED, Space
+from swarmsamplers.models.lsboost.objective import FoldObjective
+from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
 from swarmsamplers.tables.encoding import Floats, Kind
-from swarmsamplers.tuning.search import Search, count_cores, run_search
+from swarmsamplers.tuning.search import Search, run_search
 from swarmsamplers.tuning.storage import Storage
 
 Setting = dict[str, Any]
@@ -30,7 +32,7 @@ _AVERAGED_WITHIN = 1.2  # times the best validation MSE
 _MAX_TREES_ON_ALL_ROWS = 1000
 
 
-class SwarmLSBoostRegressor(SwarmRegressor):
+class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
     """Least-squares gradient boosting that tunes itself.
 
     It takes arrays or DataFrames with numbers, text, dates and missing values.
@@ -86,6 +88,7 @@ class SwarmLSBoostRegressor(SwarmRegressor):
     """
 
     kind = "lsboost"
+    predictor_class = Ensemble
 
     def __init__(
         self,
@@ -93,7 +96,7 @@ class SwarmLSBoostRegressor(SwarmRegressor):
         *,
         variant: str | None = None,
         n_trials: int = 30,
-        space: Space = "wide",
+        space: SpaceOption = "wide",
         cv: Any = None,
         n_models: int | None = None,
         max_search_rows: int = 20_000,
@@ -135,8 +138,7 @@ class SwarmLSBoostRegressor(SwarmRegressor):
         check_scalar(self.max_search_rows, "max_search_rows", (int, np.integer), min_val=100)
         n_models = (5 if self.space == "wide" else 1) if self.n_models is None else self.n_models
         check_scalar(n_models, "n_models", (int, np.integer), min_val=1)
-        # A stored study can only be resumed on the same folds.
-        self.seed_ = seed = 0 if self.random_state is None and self.storage is not None else self._seed()
+        seed = self._seed()
         search = Search(
             algorithm=copy.deepcopy(self.algorithm),
             sampler_options={} if self.variant is None else {"variant": self.variant},
@@ -152,16 +154,16 @@ class SwarmLSBoostRegressor(SwarmRegressor):
             progress=self.verbose,
             ray=self.ray,
         )
-        data = self._training_set(X, y, sample_weight)
+        data = TrainingSet.scaled(self._read_training_data(X, y, sample_weight))
         folds = make_folds(data, self.cv, groups, seed)
         sampled = len(data.y) > self.max_search_rows
         part = subsample(data, folds, self.max_search_rows, seed) if sampled else (data, folds)
-        objective = Validation(*part, self.space, seed)
+        objective = FoldObjective(*part, self.space, seed)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
-            self.study_, ranked = None, [(np.nan, objective.constants)]
+            study, ranked = None, [(np.nan, objective.constants)]
         else:
-            self.study_ = run_search(objective, search)
-            trials = self.study_.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+            study = run_search(objective, search)
+            trials = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
             if not trials:
                 raise ValueError("No trial was completed. Allow more trials or time, or use a milder pruner.")
             trials = sorted(trials, key=lambda trial: trial.values)
@@ -171,70 +173,62 @@ class SwarmLSBoostRegressor(SwarmRegressor):
             if sampled:
                 ranked = self._refine(data, folds, objective, [trial.params for trial in trials[:2]])
                 n_models = self.n_models or 1
-        self.validation_mse_, self.best_params_ = ranked[0]
-        self.settings_ = _to_average(ranked, objective)[:n_models]
-        self.ensemble_ = data.train(self.settings_, seed, count_cores(self.n_jobs))
+        self.predictor_ = data.train(_to_average(ranked, objective)[:n_models], seed, self._threads)
+        self._keep_search(study, self._summarise(study, ranked[0][0]))
         return self
 
-    def refit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Return a copy trained on other rows with the settings found, without searching again."""
-        check_is_fitted(self)
-        model = copy.copy(self)
-        data = model._training_set(X, y, sample_weight)
-        model.ensemble_ = data.train(self.settings_, self.seed_, count_cores(self.n_jobs))
-        return model
-
     def untuned(self) -> "SwarmLSBoostRegressor":
-        """Return the unfitted model with MATLAB's defaults: 100 trees, rate 0.1, leaves of 10 rows."""
+        """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
         shared = {name: getattr(self, name) for name in ("column_kinds", "n_jobs", "random_state")}
         return SwarmLSBoostRegressor(space=UNTUNED, **shared)
 
-    def search_summary(self) -> dict[str, Any]:
-        """Describe the search as JSON."""
-        trials = [t for t in self.study_.trials if t.state.is_finished()] if self.study_ else []
+    @property
+    def settings_(self) -> list[Setting]:
+        return self.predictor_.settings
+
+    @property
+    def best_params_(self) -> Setting:
+        return self.settings_[0]
+
+    @property
+    def validation_mse_(self) -> float:
+        loss = self._search_summary.get("loss")
+        return np.nan if loss is None else loss
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the squared error that training removed."""
+        check_is_fitted(self)
+        removed = np.bincount(self.encoder_.sources, self.predictor_.importances, self.n_features_in_)
+        return removed / float(removed.sum() or 1)
+
+    def _refine(
+        self, data: TrainingSet, folds: Folds, searched: FoldObjective, best: list[Setting]
+    ) -> Ranking:
+        """Rank the sample's best settings on all rows, which also support larger trees and more of them."""
+        if self.space == "wide":
+            best = [*best, best[0] | {"num_leaves": 4 * best[0]["num_leaves"]}]
+        ranked = []
+        for params in tqdm(best, "on all rows", unit="model", disable=not self.verbose):
+            whole = FoldObjective(data, folds, searched.constants, searched.seed, _MAX_TREES_ON_ALL_ROWS)
+            last = whole.evaluate(params, self._threads)
+            ranked.append((last.loss, whole.setting(params, last.extras)))
+        return sorted(ranked, key=lambda pair: pair[0])
+
+    def _summarise(self, study: Study | None, loss: float) -> dict[str, Any]:
+        trials = [t for t in study.get_trials(deepcopy=False) if t.state.is_finished()] if study else []
         losses = [t.values[0] if t.state == TrialState.COMPLETE else np.inf for t in trials]
         return {
             "best_params": self.best_params_,
-            "loss": self.validation_mse_,
+            "loss": None if study is None else loss,
             "loss_name": "validation MSE",
             "convergence": [best if best < np.inf else None for best in accumulate(losses, min)],
             "convergence_unit": "trial",
             "models_averaged": len(self.settings_),
         }
 
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each input column's share of the squared error that training removed."""
-        check_is_fitted(self)
-        removed = np.bincount(self.encoder_.sources, self.ensemble_.importances, self.n_features_in_)
-        return removed / float(removed.sum() or 1)
 
-    def _refine(self, data: TrainingSet, folds: Folds, searched: Validation, best: list[Setting]) -> Ranking:
-        """Rank the sample's best settings on all rows, which also support larger trees and more of them."""
-        if self.space == "wide":
-            best = [*best, best[0] | {"num_leaves": 4 * best[0]["num_leaves"]}]
-        ranked = []
-        for params in tqdm(best, "on all rows", unit="model", disable=not self.verbose):
-            whole = Validation(data, folds, searched.constants, self.seed_, _MAX_TREES_ON_ALL_ROWS)
-            last = whole.evaluate(params, count_cores(self.n_jobs))
-            ranked.append((last.loss, whole.setting(params, last.extras)))
-        return sorted(ranked, key=lambda pair: pair[0])
-
-    def _training_set(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None) -> TrainingSet:
-        return TrainingSet.scaled(*self._read_training_data(X, y, sample_weight), self.encoder_.categorical)
-
-    def _predict(self, matrix: Floats) -> Floats:
-        return self.ensemble_.predict(matrix, count_cores(self.n_jobs))
-
-    def _get_state(self) -> dict[str, Any]:
-        return {"settings": self.settings_, "seed": self.seed_, "ensemble": self.ensemble_.to_json()}
-
-    def _set_state(self, state: dict[str, Any]) -> None:
-        self.settings_, self.best_params_, self.seed_ = state["settings"], state["settings"][0], state["seed"]
-        self.ensemble_ = Ensemble.from_json(state["ensemble"])
-
-
-def _to_average(ranked: Ranking, objective: Validation) -> list[Setting]:
+def _to_average(ranked: Ranking, objective: FoldObjective) -> list[Setting]:
     """Order the good settings with the best of each kind of model first: unlike models err differently."""
     choices = [name for name, d in objective.space.items() if isinstance(d, CategoricalDistribution)]
     good = [setting for loss, setting in ranked if not loss > _AVERAGED_WITHIN * ranked[0][0]]

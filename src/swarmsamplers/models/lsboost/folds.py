@@ -13,10 +13,10 @@ from sklearn.model_selection import (
     check_cv,
 )
 
+from swarmsamplers.models.data import Indices
 from swarmsamplers.models.lsboost.boosting import TrainingSet
-from swarmsamplers.models.lsboost.linear import Rows
 
-Folds = list[tuple[Rows, Rows]]
+Folds = list[tuple[Indices, Indices]]
 
 HOLDOUT_ABOVE = 5_000
 """A table with more rows is validated on a fifth of them, and a smaller one by five folds."""

@@ -2,22 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import RidgeCV
-from threadpoolctl import ThreadpoolController
 
+from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.data import Indices
 from swarmsamplers.tables.encoding import Floats
 
 Matrix = NDArray[np.floating[Any]]
-Rows = NDArray[np.intp]
 
 _MAX_LEVELS = 100  # of a category; rarer ones are left to the trees
 _MAX_CELLS = 2_000_000  # of the design matrix; a sample of that size settles the coefficients
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class LinearStart:
 
     @classmethod
     def fit(
-        cls, matrix: Matrix, y: Floats, weights: Floats | None, rows: Rows, categorical: Mapping[int, int]
+        cls, matrix: Matrix, y: Floats, weights: Floats | None, rows: Indices, categorical: Mapping[int, int]
     ) -> Self:
         """Fit on ``rows`` of a standardised matrix, choosing the penalty by leave-one-out error."""
         levels = {feature: min(count, _MAX_LEVELS) for feature, count in categorical.items()}
@@ -44,7 +42,7 @@ class LinearStart:
                 for feature, column in enumerate(matrix[rows].T.astype(float))
             ]
         ).astype(float)
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             ridge = RidgeCV(np.logspace(-2, 4, 13)).fit(
                 design, y[rows], None if weights is None else weights[rows]
             )

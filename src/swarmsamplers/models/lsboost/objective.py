@@ -10,11 +10,11 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.estimator import Table, encode_training_data
+from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.folds import Folds, make_folds
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
-from swarmsamplers.models.lsboost.space import DEFAULTS, Space, build_space, nearest, opening_settings
+from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
 from swarmsamplers.tables.encoding import Kind
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
@@ -31,18 +31,18 @@ class _Curve:
         self.booster = booster
         self.errors: list[float] = []
 
-    def at(self, trees: int) -> float:
+    def error_after(self, trees: int) -> float:
         while len(self.errors) < trees:
             self.booster.update()
             self.errors.append(float(self.booster.eval_valid()[0][2]))
         return self.errors[trees - 1]
 
 
-class Validation(SteppedObjective):
+class FoldObjective(SteppedObjective):
     """The mean validation MSE over given folds of a training set."""
 
     def __init__(
-        self, data: TrainingSet, folds: Folds, space: Space, seed: int, max_trees: int = 500
+        self, data: TrainingSet, folds: Folds, space: SpaceOption, seed: int, max_trees: int = 500
     ) -> None:
         self.data, self.folds, self.seed, self.max_trees = data, folds, seed, max_trees
         whole = build_space(space, min(len(train) for train, _ in folds), data.matrix.shape[1])
@@ -110,7 +110,9 @@ class Validation(SteppedObjective):
         """Grow the boosters until their mean error stops falling; give the least, and its tree count."""
 
         def error(trees: int) -> float:
-            return sum(curve.at(trees) for curve in curves) / len(curves) * self.data.scaling.scale**2
+            return (
+                sum(curve.error_after(trees) for curve in curves) / len(curves) * self.data.scaling.scale**2
+            )
 
         rate = params.get("learning_rate", DEFAULTS["learning_rate"])
         limit = max(1, int(min(params.get("n_estimators", self.max_trees), progress / rate)))
@@ -124,7 +126,7 @@ class Validation(SteppedObjective):
         return min(errors), int(np.argmin(errors)) + 1
 
 
-class LSBoostObjective(Validation):
+class LSBoostObjective(FoldObjective):
     """The validation MSE of LSBoost on a table, to minimise in your own Optuna study or Ray Tuner.
 
     Call it with a trial, or give ``evaluate`` a dict of parameters. Unless the space holds
@@ -139,13 +141,13 @@ class LSBoostObjective(Validation):
         *,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-        space: Space = "wide",
+        space: SpaceOption = "wide",
         cv: Any = None,
         column_kinds: Mapping[str, Kind] | None = None,
         random_state: int = 0,
         threads: int = 1,
     ) -> None:
-        self.encoder, matrix, target, weights = encode_training_data(X, y, sample_weight, column_kinds)
-        data = TrainingSet.scaled(matrix, target, weights, self.encoder.categorical)
+        read = TrainingData.read(X, y, sample_weight, column_kinds)
+        self.encoder, data = read.encoder, TrainingSet.scaled(read)
         super().__init__(data, make_folds(data, cv, groups, random_state), space, random_state)
         self.threads = threads

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-Space = Literal["wide", "classic"] | Mapping[str, Any]
+SpaceOption = Literal["wide", "classic"] | Mapping[str, Any]
 
 UNTUNED = {"n_estimators": 100, "learning_rate": 0.1, "min_child_samples": 10}
-"""MATLAB's defaults for LSBoost, which also limit a tree to 11 leaves."""
+"""The setting from which the published HHO-LSBoost recipe starts. Its trees have 11 leaves."""
 
 DEFAULTS: dict[str, Any] = {
     "learning_rate": UNTUNED["learning_rate"],
@@ -37,7 +37,7 @@ DEFAULTS: dict[str, Any] = {
 """Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
 
 
-def build_space(space: Space, rows: int, features: int) -> dict[str, Any]:
+def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
     """Give distributions and constants for folds that train on ``rows`` rows."""
     if isinstance(space, Mapping):
         if unknown := [name for name in space if name not in DEFAULTS and name != "n_estimators"]:
@@ -78,7 +78,7 @@ def build_space(space: Space, rows: int, features: int) -> dict[str, Any]:
     return wide
 
 
-def opening_settings(space: Space) -> list[dict[str, Any]]:
+def opening_settings(space: SpaceOption) -> list[dict[str, Any]]:
     """Give the untuned setting and, for the wide space, four that suit different kinds of table."""
     untuned = DEFAULTS | UNTUNED
     if space != "wide":

@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from swarmsamplers.models.compare.significance import LEVEL
+from swarmsamplers.reports.significance import LEVEL
 
 SCORES = {
     "train_mse": "Train MSE",

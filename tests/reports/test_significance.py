@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmsamplers.models.compare import tables
-from swarmsamplers.models.compare.significance import holm, pairwise_tests, verdict
+from swarmsamplers.reports import compare_tables as tables
+from swarmsamplers.reports.significance import holm, pairwise_tests, verdict
 
 
 def errors(factors, repeats=20, seed=0):

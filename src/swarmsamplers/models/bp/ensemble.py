@@ -1,0 +1,126 @@
+"""Trained networks, whose outputs are averaged."""
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from tqdm.auto import tqdm
+
+from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.bp.network import Array, Network, chunks
+from swarmsamplers.models.bp.recipes import Recipe
+from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
+from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.tables.encoding import Floats
+
+_WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the interpreter
+
+
+@dataclass(frozen=True)
+class NetworkEnsemble(Predictor):
+    """Networks of one shape. ``initial_weights`` and ``weights`` have a flat vector for each."""
+
+    fixed_inputs = True  # a new category would add an input, for which the starts have no weights
+
+    network: Network
+    recipe: Recipe | None
+    layout: Layout | None
+    """Format 1 saved neither the recipe nor the layout."""
+    scaling: Scaling
+    flat_target: bool
+    initial_weights: Array
+    weights: Array
+    training_curves: list[Array]
+
+    @classmethod
+    def train(
+        cls,
+        network: Network,
+        recipe: Recipe,
+        rows: ScaledRows,
+        find_start: Callable[[int], Array],
+        count: int,
+        *,
+        threads: int = 1,
+        deadline: float = np.inf,
+        progress: bool = False,
+    ) -> Self:
+        """Train ``count`` networks, each from ``find_start(index)``. Only the first may begin late."""
+
+        def run(index: int) -> tuple[Array, Array, Array] | None:
+            if index and time.monotonic() > deadline:
+                return None
+            start, curve = find_start(index), []
+            for epoch in recipe.train(network, start, rows):
+                curve.append(epoch.mse)
+            return start, epoch.weights, np.array(curve)
+
+        worth_threads = count > 1 and len(rows) * network.n_weights**2 > _WORTH_THREADS
+        with one_blas_thread():
+            parallel = Parallel(threads if worth_threads else 1, require="sharedmem", return_as="generator")
+            runs = parallel(map(delayed(run), range(count)))
+            shown = tqdm(runs, total=count, unit="network") if progress else runs
+            starts, trained, curves = zip(*filter(None, shown), strict=True)
+        return cls(
+            network,
+            recipe,
+            rows.layout,
+            rows.scaling,
+            rows.flat_target,
+            np.array(starts),
+            np.array(trained),
+            list(curves),
+        )
+
+    def refit(self, data: TrainingData, threads: int = 1) -> Self:
+        """Train from the same starting weights."""
+        if self.recipe is None or self.layout is None:
+            raise ValueError(
+                "This network was saved in format 1, which does not say how it was trained. It predicts, but "
+                "cannot refit: fit a new SwarmBPRegressor."
+            )
+        if (given := data.targets.shape[1]) != (outputs := self.network.sizes[-1]):
+            raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
+        rows = self.recipe.scale(data, self.layout)
+        starts = list(self.initial_weights)
+        return self.train(self.network, self.recipe, rows, starts.__getitem__, len(starts), threads=threads)
+
+    def predict(self, matrix: Floats, threads: int = 1) -> Floats:
+        """Predict in the targets' units."""
+        network, scaling = self.network, self.scaling
+        result = np.empty((len(matrix), network.sizes[-1]))
+        for rows in chunks(len(matrix), len(self.weights) * max(network.sizes[1:]), at_least=1024):
+            outputs = network.outputs(self.weights, scaling.inputs(matrix[rows]))
+            result[rows] = scaling.predictions(outputs.mean(axis=0))
+        return result[:, 0] if self.flat_target else result
+
+    def to_json(self) -> dict[str, Any]:
+        """Give plain data that ``from_json`` reads back."""
+        return {
+            "sizes": self.network.sizes,
+            "recipe": self.recipe and asdict(self.recipe),
+            "layout": self.layout and asdict(self.layout),
+            "flat_target": self.flat_target,
+            "scaling": asdict(self.scaling),
+            "initial_weights": self.initial_weights.tolist(),
+            "weights": self.weights.tolist(),
+            "training_curves": [curve.tolist() for curve in self.training_curves],
+        }
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any]) -> Self:
+        """Rebuild the networks from ``to_json``'s result."""
+        return cls(
+            Network(tuple(state["sizes"])),
+            Recipe(**state["recipe"]) if state.get("recipe") else None,
+            Layout(**state["layout"]) if state.get("layout") else None,
+            Scaling(**state["scaling"]),
+            state["flat_target"],
+            np.array(state["initial_weights"]),
+            np.array(state["weights"]),
+            [np.array(curve) for curve in state.get("training_curves", [])],
+        )

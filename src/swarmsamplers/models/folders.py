@@ -1,0 +1,59 @@
+"""Gives a folder of results to one command at a time, and to one table and set of options for good."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from swarmsamplers._files import read_document, write_document
+from swarmsamplers.tuning.storage import differences
+
+FORMAT = 1
+
+
+def read_settings(file: Path, kind: str) -> dict[str, Any]:
+    """Read the settings that a folder was begun with."""
+    return read_document(file, kind, FORMAT)
+
+
+@contextmanager
+def claim_folder(
+    file: Path, kind: str, settings: dict[str, Any], has_results: Callable[[], bool], leftovers: str = ""
+) -> Iterator[None]:
+    """Lock the folder of ``file``, which holds the settings, unless it belongs to anything else.
+
+    Args:
+        file: Where the folder keeps its settings.
+        kind: "run" or "comparison".
+        settings: All that a later command must share with the first.
+        has_results: Tells whether the folder holds anything worth resuming.
+        leftovers: A pattern for further files to remove if the settings are refused before any result.
+    """
+    folder = file.parent
+    if folder.exists() and not file.exists() and (folder.is_file() or any(folder.glob("[!.]*"))):
+        raise FileExistsError(f"{folder} exists and is not a {kind} folder. Choose another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise ValueError(
+            f"Another {kind} is using {folder}. Wait for it to end, or choose another folder."
+        ) from None
+    with lock:
+        if new := not file.exists():
+            write_document(file, kind, settings, FORMAT)
+        elif changed := differences(read_settings(file, kind), settings):
+            raise ValueError(
+                f"{folder} was begun with other data or settings: {changed}. "
+                "Repeat the earlier ones to resume, or choose another folder."
+            )
+        try:
+            yield
+        except (ValueError, ModuleNotFoundError):
+            # Settings that were refused at the outset must not bar the corrected command.
+            if new and not has_results():
+                for path in [file, *(folder.glob(leftovers) if leftovers else [])]:
+                    path.unlink()
+            raise
