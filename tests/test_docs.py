@@ -11,9 +11,26 @@ import pytest
 import tests.local_ray  # noqa: F401  Its settings keep a subprocess from starting a plain Ray.
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("integrations/**/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("integrations/**/*.md"))]
 # The PostgreSQL example needs a server: tests/optuna/storage/test_recipe.py runs it.
 EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if not path.name.startswith("postgres")]
+NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
+# What each example prints, with # for a number, and what those numbers have to show.
+RESULTS = {
+    "bp_comparison": (r"\| BP +\| # ± .*?\| Default recipe +\| # ±", lambda plain, ours: ours < plain < 100),
+    "conditional_space": (r"accuracy # with \{'C'", lambda accuracy: 0.95 < accuracy <= 1),
+    "lsboost_concrete": (
+        r"tuned +test RMSE # MPa\nuntuned +test RMSE #",
+        lambda ours, plain: ours < plain < 6,
+    ),
+    "ray_asha": (r"Best loss # at .*; # trials were pruned", lambda loss, pruned: loss < 0.1 and pruned > 0),
+    "reproduce_paper": (
+        r"origin: median #\n.*moved: median #",
+        lambda origin, moved: origin < 1e-80 < 1 < moved,
+    ),
+    "sixth_algorithm": (r"^# #$", lambda study, standalone: study < 2 and standalone < 1e-6),
+    "swap_from_tpe": (r"TPESampler: #\nHHOSampler: #", lambda tpe, hawks: hawks < tpe / 2),
+}
 
 
 def code_of(page):
@@ -44,7 +61,11 @@ def test_the_code_of_a_page_runs(page, folder):
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=name_of)
 def test_an_example_prints_its_result(example, folder):
-    assert re.search(r"\d", run([name_of(example)], folder))
+    pattern, holds = RESULTS[example.stem]
+    printed = run([name_of(example)], folder)
+    found = re.search(pattern.replace("#", NUMBER), printed, re.M | re.S)
+    assert found, printed
+    assert holds(*map(float, found.groups())), printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

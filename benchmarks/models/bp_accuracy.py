@@ -12,7 +12,7 @@ from sklearn.metrics import mean_squared_error
 from sklearn.neural_network import MLPRegressor
 from threadpoolctl import threadpool_limits
 
-from benchmarks.models import real_tables
+from benchmarks.models import PAGE, measured_version, real_tables
 from benchmarks.publish import CACHE, publish, table
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.models.bp import SwarmBPRegressor
@@ -26,7 +26,7 @@ PARTS = {
     "regularisation": {"regularize": False},
     "averaging": {"n_networks": 1},
 }
-remember = Memory(CACHE / "bp_accuracy", verbose=0).cache
+remember = Memory(CACHE / "bp_accuracy" / measured_version("src/swarmsamplers", __file__), verbose=0).cache
 
 
 def without(*parts):
@@ -96,7 +96,7 @@ def main():
         "with L-BFGS",
         "the better of the two",
     ]
-    publish("docs/bp.md", "bp-accuracy", table(header, rows))
+    publish(PAGE, "bp-accuracy", table(header, rows))
 
     rows = [
         [
@@ -107,7 +107,7 @@ def main():
         for part in PARTS
     ]
     rows.append(["all three", overall(errors["default"] / errors["no part"]), ""])
-    publish("docs/bp.md", "bp-ablation", table(["part", "added alone", "added to the other two"], rows))
+    publish(PAGE, "bp-ablation", table(["part", "added alone", "added to the other two"], rows))
 
     classic = by_table(classic_errors, CLASSIC_SPLITS)
     rows = [
@@ -118,7 +118,7 @@ def main():
         for label in (f"{algorithm.upper()}-BP" for algorithm in ALGORITHMS)
     ]
     header = ["recipe", "training MSE of the start", "training MSE after LM", "test MSE"]
-    publish("docs/bp.md", "bp-algorithms", table(header, sorted(rows, key=lambda row: row[-1])))
+    publish(PAGE, "bp-algorithms", table(header, sorted(rows, key=lambda row: row[-1])))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import mealpy_env
 from benchmarks.memory import with_peak
-from benchmarks.models import real_tables
+from benchmarks.models import PAGE, real_tables
 from benchmarks.publish import CACHE, publish, table
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.models.bp import SwarmBPRegressor
@@ -41,7 +41,7 @@ def classic_search():
             ours = seconds(SwarmBPRegressor(name, recipe="classic", epochs=0), X, y, 5)
             row.append(f"{ours * 1e3:.0f} ms" + (f", {peers[name] / ours:.1f}×" if name in peers else ""))
     publish(
-        "docs/bp.md",
+        PAGE,
         "bp-search-time",
         table(["algorithm", "100 rows", "400 rows", "4,000 rows"], cells.values()),
     )
@@ -61,7 +61,7 @@ def default_fit():
         peers = seconds(MLPRegressor(), X, y, 3), seconds(MLPRegressor(), scale(X), scale(y), 3)
         rows.append([name, f"{ours:.2f} s", *(f"{peer:.2f} s, {ours / peer:.1f}×" for peer in peers)])
     header = ["table", "default fit", "`MLPRegressor`, raw data", "`MLPRegressor`, standardised data"]
-    publish("docs/bp.md", "bp-fit-time", table(header, rows))
+    publish(PAGE, "bp-fit-time", table(header, rows))
 
 
 def long_table(n_rows):
@@ -74,7 +74,7 @@ def long_table(n_rows):
 def long_tables():
     runs = [with_peak(long_table, n_rows) for n_rows in (10_000, 30_000, 100_000)]
     rows = [[*cells, f"{peak:.0f} MB"] for cells, peak in runs]
-    publish("docs/bp.md", "bp-rows", table(["rows", "networks", "time", "per row", "peak memory"], rows))
+    publish(PAGE, "bp-rows", table(["rows", "networks", "time", "per row", "peak memory"], rows))
 
 
 if __name__ == "__main__":

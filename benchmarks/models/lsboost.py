@@ -13,6 +13,7 @@ from scipy.stats import gmean
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
+from benchmarks.models import PAGE, measured_version
 from benchmarks.models import lsboost_peers as peers
 from benchmarks.models.real_tables import CHECK, split
 from benchmarks.publish import CACHE, publish, table
@@ -49,7 +50,10 @@ METHODS = {
 
 def measure(method, name, seed):
     """Give a method's test RMSE and CPU seconds, and each complete trial's (share of the time, loss)."""
-    path = CACHE / "lsboost" / f"{method}-{name}-{seed}.json"
+    ours = [] if METHODS[method][1].__module__ == peers.__name__ else ["src/swarmsamplers"]
+    packages = {"flaml": ["flaml"], "lightgbm_tuner": ["optuna-integration"]}.get(method, [])
+    code = measured_version(__file__, peers.__file__, *ours, packages=packages)
+    path = CACHE / "lsboost" / code / f"{method}-{name}-{seed}.json"
     if not path.exists():
         X, X_test, y, y_test = split(name, seed)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -96,7 +100,7 @@ def main():
         f"({gmean(np.nan_to_num(shares, nan=1)):.1%} if each miss counts as the recipe's whole time)."
     )
     header = ["ours divided by", *(METHODS[method][0] for method in rivals)]
-    publish("docs/lsboost.md", "peers", f"{table(header, rows)}\n\n{matched}")
+    publish(PAGE, "peers", f"{table(header, rows)}\n\n{matched}")
     rows = [
         [
             METHODS[m][0],
@@ -105,7 +109,7 @@ def main():
         ]
         for m in ["swarm", *ablations]
     ]
-    publish("docs/lsboost.md", "ablation", table(["", "test RMSE against untuned", "CPU seconds"], rows))
+    publish(PAGE, "ablation", table(["", "test RMSE against untuned", "CPU seconds"], rows))
 
 
 if __name__ == "__main__":

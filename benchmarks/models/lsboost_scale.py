@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.datasets import make_friedman1
 
 from benchmarks.memory import with_peak
+from benchmarks.models import PAGE
 from benchmarks.publish import publish, table
 from swarmsamplers import cli
 
@@ -50,7 +51,7 @@ def main(sizes):
             ]
         )
     header = ["rows", "table, MB", "CPU seconds", "peak MB", "growth", "test RMSE", "untuned"]
-    publish("docs/lsboost.md", "scale", table(header, lines))
+    publish(PAGE, "scale", table(header, lines))
 
 
 if __name__ == "__main__":

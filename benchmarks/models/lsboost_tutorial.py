@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import ShuffleSplit, train_test_split
 
+from benchmarks.models import PAGE
 from benchmarks.publish import publish, table
 from swarmsamplers import HHOSampler
 from swarmsamplers.models import SwarmLSBoostRegressor
@@ -78,7 +79,7 @@ def main():
         [name, f"{trials:.0f}", f"{rmse:.4f}", f"{seconds:.2f}"]
         for name, (trials, rmse, seconds) in means.items()
     ]
-    publish("docs/lsboost.md", "tutorial", table(["method", "trials", "test RMSE", "CPU seconds"], rows))
+    publish(PAGE, "tutorial", table(["method", "trials", "test RMSE", "CPU seconds"], rows))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import time
 
 from sklearn.datasets import make_friedman1
 
+from benchmarks.models import PAGE
 from benchmarks.publish import publish, table
 from swarmsamplers.models import SwarmLSBoostRegressor
 
@@ -15,7 +16,7 @@ def main(rows=20_000, n_trials=60):
         started = time.perf_counter()
         model = SwarmLSBoostRegressor(n_trials=n_trials, workers=workers, n_jobs=2, random_state=0).fit(X, y)
         lines.append([workers, f"{time.perf_counter() - started:.1f}", f"{model.validation_mse_:.3f}"])
-    publish("docs/lsboost.md", "workers", table(["workers", "seconds", "validation MSE"], lines))
+    publish(PAGE, "workers", table(["workers", "seconds", "validation MSE"], lines))
 
 
 if __name__ == "__main__":
