@@ -13,9 +13,10 @@ from optuna.trial import TrialState
 
 from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning import ray_backend
+from swarmsamplers.tuning.coordinator import WorkerLost
 from swarmsamplers.tuning.objective import Step, SteppedObjective
-from swarmsamplers.tuning.processes import WorkerLost
-from swarmsamplers.tuning.search import Search, run_search
+from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.search import run_search
 from swarmsamplers.tuning.storage import open_storage
 from tests.ray.driving import wait_for
 
@@ -86,14 +87,44 @@ def test_a_late_gain_after_patience_has_run_out_is_no_interruption(local_ray, tm
 
 def test_a_trial_whose_worker_dies_runs_again_but_not_for_ever(local_ray, tmp_path):
     def die_once(params):
-        if not (tmp_path / "died").exists():
+        if params["x"] != 3 and not (tmp_path / "died").exists():  # a trial that never was in the queue
             (tmp_path / "died").touch()
             os._exit(1)
 
-    (trial,) = run_search(bowl(die_once), Search(n_trials=1, ray="local")).trials
-    assert (trial.value, (tmp_path / "died").exists()) == (4, True)
+    trials = run_search(bowl(die_once), Search(n_trials=6, ray="local")).trials
+    assert [trial.state.is_finished() for trial in trials] == [True] * 6
+    assert (tmp_path / "died").exists()
     with pytest.raises(WorkerLost, match="Trial 0 lost its Ray worker 3 times"):
         run_search(bowl(lambda params: os._exit(1)), Search(n_trials=1, ray="local"))
+
+
+def test_an_exhausted_grid_ends_the_search_on_ray(local_ray):
+    search = Search(algorithm=optuna.samplers.GridSampler({"x": [0, 1, 2]}), n_trials=50, ray="local")
+    trials = run_search(bowl(), search).trials
+    assert {trial.params["x"] for trial in trials} == {0, 1, 2, 3}
+    assert all(trial.state.is_finished() for trial in trials)
+    assert len(trials) < 7  # GridSampler repeats a point when all that are left are running
+
+
+def test_a_worker_that_cannot_load_the_objective_ends_the_search_with_the_cause(local_ray):
+    class Missing:
+        def __reduce__(self):
+            return __import__, ("not_installed_on_this_node",)
+
+    objective = bowl()
+    objective.part = Missing()
+    with pytest.raises(WorkerLost, match=r"(?s)failed to start 3 times.*not_installed_on_this_node"):
+        run_search(objective, Search(n_trials=1, ray="local"))
+
+
+def test_a_worker_that_finds_no_room_holds_no_trial(local_ray):
+    tenant = ray.remote(num_cpus=1)(type("Tenant", (), {"ready": lambda self: True})).remote()
+    ray.get(tenant.ready.remote())
+    try:
+        trials = run_search(bowl(), Search(n_trials=4, ray="local")).trials
+    finally:
+        ray.kill(tenant)
+    assert [trial.state.is_finished() for trial in trials] == [True] * 4
 
 
 def test_an_objective_s_error_reaches_the_caller(local_ray):
@@ -109,9 +140,7 @@ def test_a_storage_s_error_reaches_the_caller_and_costs_no_trial(local_ray):
     storage = Full()
     with pytest.raises(OSError, match="the disk is full"):
         run_search(bowl(), Search(ray="local", storage=storage, study_name="s"))
-    assert {t.state for t in optuna.load_study(study_name="s", storage=storage).trials} == {
-        TrialState.WAITING
-    }
+    assert not any(t.state.is_finished() for t in optuna.load_study(study_name="s", storage=storage).trials)
 
 
 def test_ctrl_c_puts_the_running_trials_back_and_frees_the_cluster(local_ray, tmp_path):

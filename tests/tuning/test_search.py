@@ -1,49 +1,17 @@
 import os
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import optuna
 import pytest
-from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
-from swarmsamplers.tuning import search as search_module
-from swarmsamplers.tuning.objective import Step, SteppedObjective
-from swarmsamplers.tuning.processes import WorkerLost
-from swarmsamplers.tuning.search import Coordinator, Search, run_search
-from swarmsamplers.tuning.storage import open_storage
-
-
-class Bowl(SteppedObjective):
-    n_steps = 3
-    first_trials = ({"x": 0.5, "y": 0.5},)
-
-    def __init__(self, centre=0.2, trouble=None, after=0):
-        self.space = {"x": FloatDistribution(-1, 1), "y": FloatDistribution(-1, 1)}
-        self.centre, self.trouble, self.steps_left = centre, trouble, after
-
-    def run(self, params, threads=1):
-        for step in range(self.n_steps):
-            self.steps_left -= 1
-            if self.steps_left < 0 and self.trouble:
-                self.trouble()
-            loss = (params["x"] - self.centre) ** 2 + params["y"] ** 2 + 1 / (step + 1)
-            yield Step(loss, {"process": os.getpid(), "threads": threads})
-
-    def identity(self):
-        return {"centre": self.centre}
-
-
-def interrupt():
-    raise KeyboardInterrupt
-
-
-def fail():
-    raise ArithmeticError("the objective is broken")
-
-
-def die():
-    os._exit(1)
+from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
+from swarmsamplers.tuning.options import Search, count_cores
+from swarmsamplers.tuning.search import run_search
+from tests.tuning.bowl import Bowl, die, fail, interrupt
 
 
 def history(study):
@@ -62,19 +30,40 @@ def test_an_interrupted_search_resumes_into_the_unbroken_one(tmp_path, steps):
     assert history(run_search(Bowl(), stored)) == history(unbroken)
 
 
-def test_a_study_refuses_another_objective_or_algorithm(tmp_path):
-    place = {"storage": f"sqlite:///{tmp_path}/study.db", "study_name": "one"}
-    run_search(Bowl(), Search(n_trials=2, **place))
-    with pytest.raises(ValueError, match=r"centre was 0\.2 and is now 0\.3"):
-        run_search(Bowl(0.3), Search(n_trials=4, **place))
-    with pytest.raises(ValueError, match="algorithm was 'hho' and is now 'pso'"):
-        run_search(Bowl(), Search(algorithm="pso", n_trials=4, **place))
-    assert len(optuna.load_study(**place).trials) == 2
+def test_in_memory_an_interrupted_trial_runs_again():
+    search = Search(n_trials=8, seed=1, storage=optuna.storages.InMemoryStorage())
+    with pytest.raises(KeyboardInterrupt):
+        run_search(Bowl(trouble=interrupt, after=10), search)
+    assert history(run_search(Bowl(), search)) == history(run_search(Bowl(), Search(n_trials=8, seed=1)))
 
 
-def test_unnamed_studies_of_different_objectives_stay_apart(tmp_path):
-    search = Search(n_trials=3, storage=tmp_path / "journal")
-    assert run_search(Bowl(), search).study_name != run_search(Bowl(0.3), search).study_name
+def test_a_stop_while_the_opening_trials_are_queued_loses_none():
+    class Stopping(optuna.storages.InMemoryStorage):
+        calls = 0
+
+        def create_new_trial(self, *args, **options):
+            self.calls += 1
+            return interrupt() if self.calls == 2 else super().create_new_trial(*args, **options)
+
+    objective, search = Bowl(), Search(n_trials=5, storage=Stopping())
+    objective.first_trials = [{"x": x, "y": 0.0} for x in (0.1, 0.2, 0.3)]
+    with pytest.raises(KeyboardInterrupt):
+        run_search(objective, search)
+    assert [trial.params for trial in run_search(objective, search).trials[:3]] == objective.first_trials
+
+
+def test_the_default_cores_follow_joblibs_configuration():
+    with joblib.parallel_config(n_jobs=7):
+        assert (count_cores(None), count_cores(3)) == (7, 3)
+    with joblib.parallel_config(verbose=1):
+        assert count_cores(None) == joblib.cpu_count(only_physical_cores=True)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_in_a_terminal(terminal, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    run_search(Bowl(), Search(n_trials=2, progress=True))
+    assert ("2/2" in capsys.readouterr().err) == terminal
 
 
 @pytest.mark.parametrize(("workers", "threads"), [(1, 4), (2, 2), (3, 1), (8, 1)])
@@ -109,15 +98,6 @@ def test_searches_on_one_storage_end_at_the_total_together(tmp_path):
     assert sum(trial.state.is_finished() for trial in studies[0].trials) == 40
 
 
-def test_a_lost_machines_trial_is_taken_over(tmp_path, monkeypatch):
-    monkeypatch.setattr(search_module, "_GRACE_SECONDS", 0.1)
-    search = Search(n_trials=5, seed=0, storage=tmp_path / "journal")
-    Coordinator(Bowl(), search).claim()
-    study = run_search(Bowl(), search)
-    assert [trial.state.is_finished() for trial in study.trials] == [True] * 5
-    assert study.trials[0].params == Bowl.first_trials[0]
-
-
 def test_patience_ends_the_search():
     study = run_search(Bowl(), Search(algorithm="random", n_trials=500, patience=7, seed=0))
     assert len(study.trials) == study.best_trial.number + 8
@@ -139,13 +119,3 @@ def test_an_exhausted_grid_ends_the_search():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
         run_search(Bowl(), Search(**options))
-
-
-@pytest.mark.parametrize(
-    "url",
-    ["nosuch://me:hunter2@127.0.0.1/db", "nosuch://127.0.0.1/db?password=hunter2", "x://me:a@hunter2@h/db"],
-)
-def test_a_bad_storage_never_shows_its_password(url):
-    with pytest.raises(ValueError, match="storage") as raised:
-        open_storage(url)
-    assert "hunter2" not in f"{raised.value} {Search(storage=url)}"

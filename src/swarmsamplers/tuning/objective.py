@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -71,19 +71,23 @@ class SteppedObjective(ABC):
     def __call__(self, trial: optuna.Trial) -> float:
         """Evaluate one trial, reporting steps 1, 2, ... to its pruner and keeping extras as user attrs."""
         with closing(self.run(self.suggest(trial), self.threads)) as steps:
-            return follow(trial, steps, self.n_steps)
+            for number, step in enumerate(steps, start=1):
+                report_step(trial, step, number, self.n_steps)
+        return step.loss
 
 
-def follow(trial: optuna.Trial, steps: Iterable[Step], n_steps: int, reported: int = 0) -> float:
-    """Pass ``steps`` on to ``trial``, which has heard the first ``reported`` of them before."""
-    for number, step in enumerate(steps, start=1):
-        if n_steps > 1 and number > reported:
-            trial.report(step.loss, number)
-        if reported <= number < n_steps and trial.should_prune():
-            raise optuna.TrialPruned
-    for key, value in step.extras.items():
-        trial.set_user_attr(key, value)
-    return step.loss
+def report_step(trial: optuna.Trial, step: Step, number: int, n_steps: int, reported: int = 0) -> None:
+    """Pass a step on to ``trial``, and raise ``TrialPruned`` if the pruner stops it there.
+
+    A trial that runs for the second time has had its first ``reported`` steps already.
+    """
+    if n_steps > 1 and number > reported:
+        trial.report(step.loss, number)
+    if reported <= number < n_steps and trial.should_prune():
+        raise optuna.TrialPruned
+    if number == n_steps:
+        for key, value in step.extras.items():
+            trial.set_user_attr(key, value)
 
 
 def digest(*arrays: ArrayLike | None) -> str:

@@ -1,21 +1,34 @@
-"""A process that evaluates trials for a search. Only the search itself talks to the storage."""
+"""Worker processes on this machine."""
 
+import os
 import signal
 import threading
+import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from joblib.externals.loky.backend import get_context
 
+from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective
 
 
-class WorkerLost(ChildProcessError):
-    """The worker's process ended in the middle of a trial."""
+class Stepper:
+    """Lives in a worker, and computes each of an objective's steps only once it is asked for."""
+
+    def __init__(self, objective: SteppedObjective) -> None:
+        self._objective = objective
+        self._steps: Iterator[Step] = iter(())
+
+    def step(self, trial: tuple[Params, int] | None) -> Step | None:
+        """Give the first step for these parameters and threads, or with None the next step, if any."""
+        if trial is not None:
+            self._steps = self._objective.run(*trial)
+        return next(self._steps, None)
 
 
-class Worker:
+class ProcessWorker:
     """Offers an objective's ``run`` from another process, which ends when its parent does."""
 
     def __init__(self, objective: SteppedObjective) -> None:
@@ -23,10 +36,14 @@ class Worker:
         context = get_context("loky")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with _deaf_to_ctrl_c():
+        with _ignoring_ctrl_c():
             self._process.start()
         theirs.close()
         self._unsent: SteppedObjective | None = objective
+
+    def work(self, coordinator: Coordinator) -> None:
+        """Evaluate the coordinator's trials until the search is over."""
+        coordinator.work(self.run)
 
     def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
         """Yield the objective's steps, each computed only once it is asked for."""
@@ -52,23 +69,35 @@ class Worker:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Ctrl-C is the parent's business. A child inherits this setting, and so has it even while it starts."""
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Ignore Ctrl-C for a moment, so that a new child inherits that and leaves it to the parent."""
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
             undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
         yield
 
 
+def become_worker(parent: int) -> None:
+    """Leave Ctrl-C to the process ``parent``, and end when that does, even if it is killed."""
+    # On Windows, a virtual environment's launcher stands between the two.
+    first_parent = os.getppid() if os.name == "nt" else parent
+
+    def watch() -> None:
+        while os.getppid() == first_parent:  # an orphan gets another
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _serve(pipe: Connection) -> None:
-    """Answer each new trial, or each ``None`` for "go on", with a step, an error, or ``None`` for "done"."""
+    """Answer each call of ``Stepper.step`` with its result or its error."""
     with suppress(EOFError, OSError), closing(pipe):
-        objective = pipe.recv()
+        stepper = Stepper(pipe.recv())
         while True:
-            if (trial := pipe.recv()) is not None:
-                steps = objective.run(*trial)
+            trial = pipe.recv()
             try:
-                answer = next(steps, None)
+                pipe.send(stepper.step(trial))
             except Exception as error:
-                answer = error
-            pipe.send(answer)
+                pipe.send(error)

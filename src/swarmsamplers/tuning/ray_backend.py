@@ -1,38 +1,28 @@
-"""Runs a search's trials on Ray Tune. The study is the only record: a run resumes with or without Ray."""
+"""Runs a search's trials in Ray actors. The study is the only record: a run resumes with or without Ray."""
 
 import logging
-import signal
 import socket
-import tempfile
 import threading
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import optuna
-from optuna.exceptions import UpdateFinishedTrialError
-from optuna.trial import TrialState
 
 from swarmsamplers._extras import needs_extra
-from swarmsamplers.tuning.processes import WorkerLost
-from swarmsamplers.tuning.search import Coordinator, Search, count_cores
+from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
+from swarmsamplers.tuning.objective import Params, Step
+from swarmsamplers.tuning.options import Search, count_cores
+from swarmsamplers.tuning.processes import Stepper
 
 with needs_extra("ray"):
     import ray
-    from ray import cloudpickle, tune
-    from ray.air.constants import TRAINING_ITERATION
-    from ray.exceptions import AuthenticationError, RayTaskError
-    from ray.tune.experiment import Trial
-    from ray.tune.schedulers import FIFOScheduler
-    from ray.tune.search import Searcher
+    from ray.exceptions import AuthenticationError, RayError, RayTaskError
 
-from swarmsamplers.ray.scheduling import newest_first
-from swarmsamplers.ray.start import environment, start_ray
-from swarmsamplers.ray.trainable import EXTRAS, LOSS, as_trainable
+from swarmsamplers.ray.start import start_ray
 
-MAX_LOSSES = 3  # of one trial's worker, before the search gives up
+MAX_LOSSES = 3  # of one trial's worker, or of one worker before it has started, until the search gives up
 
 
 def run_on_ray(coordinator: Coordinator) -> None:
@@ -40,121 +30,77 @@ def run_on_ray(coordinator: Coordinator) -> None:
     if coordinator.should_stop():
         return
     search, objective = coordinator.search, coordinator.objective
-    # Optuna's ASHA keeps its rungs in the study, where Tune's would forget them at a resume.
-    coordinator.study.pruner = search.pruner or optuna.pruners.SuccessiveHalvingPruner(
-        min_resource=max(1, objective.n_steps // 8), reduction_factor=2
-    )
-    reporter = _Reporter(coordinator)
-    dispatcher = _Dispatcher(coordinator, reporter)
-    with _cluster(search), _quiet_tune(), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+    if search.pruner is None:
+        coordinator.study.pruner = optuna.pruners.SuccessiveHalvingPruner(
+            min_resource=max(1, objective.n_steps // 8), reduction_factor=2
+        )
+    with _cluster(search):
         slots, cpus = _shares(search.workers)
+        # The objective, with its data, goes into the object store once.
+        actors = ray.remote(num_cpus=cpus)(Stepper)
+        coordinator.work_in_parallel(slots, partial(_RayWorker, actors, ray.put(objective), cpus))
+
+
+class _RayWorker:
+    """Evaluates trials in an actor, and replaces the actor if it dies."""
+
+    def __init__(self, actors: Any, objective: Any, cpus: int) -> None:
+        self._new_actor, self._cpus = partial(actors.remote, objective), cpus
+        self._actor: Any = None
+
+    def work(self, coordinator: Coordinator) -> None:
         try:
-            tune.run(
-                as_trainable(objective, cpus),
-                search_alg=dispatcher,
-                scheduler=newest_first(reporter),
-                num_samples=-1,
-                max_concurrent_trials=slots,
-                reuse_actors=True,
-                raise_on_failed_trial=False,
-                storage_path=scratch,
-                verbose=0,
-            )
+            while self._start(coordinator.stopped):
+                try:
+                    return coordinator.work(self._run)
+                except WorkerLost as error:
+                    number, count = coordinator.losses.most_common(1)[0]
+                    if count >= MAX_LOSSES:
+                        raise _gave_up(f"Trial {number} lost its Ray worker {count} times", error) from None
         finally:
-            for trial in reporter.running.values():
-                coordinator.requeue(trial.number)
-    if reporter.error:
-        raise reporter.error
-    if reporter.running or not dispatcher.finished:
-        raise KeyboardInterrupt  # Tune takes Ctrl-C for itself, and returns as if all were well
-    coordinator.should_stop()  # brings the progress bar up to date
+            self.stop()
 
+    def stop(self) -> None:
+        if self._actor is not None:
+            ray.kill(self._actor)
 
-class _Reporter(FIFOScheduler):
-    """Tells the study how Tune's trials fare, and stops those that its pruner rejects."""
+    def _start(self, stopped: threading.Event) -> bool:
+        """Wait for a new actor. No trial is taken before, since the cluster may have no room for it."""
+        failures = 0
+        while not stopped.is_set():
+            self.stop()
+            self._actor = self._new_actor()
+            ready = self._actor.step.remote(None)
+            while not ray.wait([ready], timeout=0.2)[0]:
+                if stopped.is_set():
+                    return False
+            try:
+                ray.get(ready)
+            except RayError as error:
+                if (failures := failures + 1) >= MAX_LOSSES:
+                    raise _gave_up(f"A Ray worker failed to start {failures} times", error) from None
+            else:
+                return True
+        return False
 
-    def __init__(self, coordinator: Coordinator) -> None:
-        super().__init__()
-        self.running: dict[str, optuna.Trial] = {}
-        self.error: BaseException | None = None
-        self._coordinator = coordinator
-        self._losses: Counter[int] = Counter()
-
-    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        with self._keeping_errors():
-            ours = self.running[trial.trial_id]
-            if not (self.error or (self._report(ours, result) and ours.should_prune())):
-                return str(self.CONTINUE)
-        return str(self.STOP)
-
-    def on_trial_complete(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> None:
-        ours, study = self.running[trial.trial_id], self._coordinator.study
-        with self._keeping_errors():
-            if EXTRAS in trial.last_result:
-                self._report(ours, result)
-                for key, value in trial.last_result[EXTRAS].items():
-                    ours.set_user_attr(key, value)
-                study.tell(ours, result[LOSS], skip_if_finished=True)
-            elif not self.error:
-                study.tell(ours, state=TrialState.PRUNED, skip_if_finished=True)
-        if not self.error:  # or else it stays, to be queued again unless it has finished
-            del self.running[trial.trial_id]
-
-    def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:
-        ours = self.running.pop(trial.trial_id)
-        # Tune has just written the error to a file of this process's own.
-        error = trial.pickled_error_file and cloudpickle.loads(Path(trial.pickled_error_file).read_bytes())
-        if isinstance(error, RayTaskError):
-            self._coordinator.study.tell(ours, state=TrialState.FAIL, skip_if_finished=True)
-            error.cause.add_note(str(error))  # the worker's traceback
-            self.error = self.error or error.cause
-            return
-        self._coordinator.requeue(ours.number)
-        self._losses[ours.number] += 1
-        if self._losses[ours.number] >= MAX_LOSSES:
-            self.error = WorkerLost(
-                f"Trial {ours.number} lost its Ray worker {MAX_LOSSES} times. Check that every node has "
-                "enough memory and the same swarmsamplers installed. "
-                f"Ray says: {Path(trial.error_file).read_text()}"
-            )
-
-    @contextmanager
-    def _keeping_errors(self) -> Iterator[None]:
-        """Keep a storage's error for the caller: Tune would take it for the trial's."""
+    def _run(self, params: Params, threads: int) -> Generator[Step, None, None]:
+        trial: tuple[Params, int] | None = params, self._cpus
         try:
-            with suppress(UpdateFinishedTrialError):  # the trial was taken for lost, and done elsewhere
-                yield
-        except Exception as error:
-            self.error = self.error or error
-
-    def _report(self, trial: optuna.Trial, result: dict[str, Any]) -> bool:
-        """Report a step, unless an earlier attempt at the trial has, and say whether it is the furthest."""
-        step = result[TRAINING_ITERATION]
-        reported = self._coordinator.study.get_trials(deepcopy=False)[trial.number].last_step or 0
-        if step > reported and self._coordinator.objective.n_steps > 1:
-            trial.report(result[LOSS], step)
-        return bool(step >= reported)
+            while (step := ray.get(self._actor.step.remote(trial))) is not None:
+                yield step
+                trial = None
+        except RayTaskError as error:
+            error.cause.add_note(str(error))  # the worker's traceback
+            raise error.cause from None
+        except RayError as error:
+            raise WorkerLost(str(error)) from None
 
 
-class _Dispatcher(Searcher):
-    """Gives Tune the trials that the study's own sampler chooses."""
-
-    def __init__(self, coordinator: Coordinator, reporter: _Reporter) -> None:
-        super().__init__()
-        self.finished = False
-        self._coordinator, self._reporter = coordinator, reporter
-
-    def suggest(self, trial_id: str) -> Any:
-        if self._reporter.error or self._coordinator.should_stop():
-            self.finished = True
-            return self.FINISHED
-        if (trial := self._coordinator.claim()) is None:
-            return None
-        self._reporter.running[trial_id] = trial
-        return self._coordinator.objective.suggest(trial)
-
-    def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
-        """The reporter has told the study."""
+def _gave_up(what: str, error: Exception) -> WorkerLost:
+    return WorkerLost(
+        f"{what}. Check that every node has enough memory and the same swarmsamplers installed. "
+        f"Ray says: {error}"
+    )
 
 
 def _shares(workers: int) -> tuple[int, int]:
@@ -194,16 +140,4 @@ def _cluster(search: Search) -> Iterator[None]:
             "Run this on a node of a running cluster, and give the address of its head."
         ) from None
     with context:
-        yield
-
-
-@contextmanager
-def _quiet_tune() -> Iterator[None]:
-    """Keep Tune from printing or writing logs of its own, and from keeping Ctrl-C after it has finished."""
-    logger = logging.getLogger("ray.tune")
-    with ExitStack() as undo, environment(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"):
-        undo.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.CRITICAL)
-        if threading.current_thread() is threading.main_thread():
-            undo.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
         yield

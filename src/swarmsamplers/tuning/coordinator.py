@@ -1,0 +1,200 @@
+"""Hands a study's trials to workers, and stores their results. Only it talks to the storage."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Generator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, suppress
+from typing import Protocol
+
+import optuna
+from optuna.exceptions import UpdateFinishedTrialError
+from optuna.trial import FrozenTrial, TrialState
+
+from swarmsamplers.tuning.heartbeats import Heartbeats, without_retried
+from swarmsamplers.tuning.identity import open_study
+from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, report_step
+from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.progress import progress_bar
+from swarmsamplers.tuning.storage import open_storage
+
+Run = Callable[[Params, int], Generator[Step, None, None]]  # an objective's `run`, here or elsewhere
+
+
+class WorkerLost(ChildProcessError):
+    """A worker's process ended in the middle of a trial."""
+
+
+class Worker(Protocol):
+    """Something that evaluates trials outside this process."""
+
+    def work(self, coordinator: "Coordinator") -> None:
+        """Evaluate the coordinator's trials until the search is over."""
+
+    def stop(self) -> None:
+        """End at once, from any thread."""
+
+
+class Coordinator:
+    """Hands out a study's trials until its budget, time or patience is spent. Threads may share it.
+
+    Attributes:
+        stopped: Set once no more trials will be started.
+        losses: How often each trial has lost its worker, by number.
+    """
+
+    def __init__(self, objective: SteppedObjective, search: Search) -> None:
+        self.objective, self.search = objective, search
+        self._storage = open_storage(search.storage)
+        self.study = open_study(self._storage, objective, search)
+        self._study_id = self._storage.get_study_id_from_name(self.study.study_name)
+        # Until the sampler has had a trial, an earlier run may have been killed while it queued these.
+        if all("fixed_params" in trial.system_attrs for trial in self._trials()):
+            for params in objective.first_trials[: search.n_trials]:
+                self.study.enqueue_trial(dict(params), skip_if_exists=True)
+        self.stopped = threading.Event()
+        self.losses: Counter[int] = Counter()
+        self._lock = threading.Lock()  # held round each use of the study
+        self._next_in_line = threading.Lock()  # so that only one idle worker polls the storage
+        self._started = time.monotonic()
+        done = len(self._finished())
+        self._bar = progress_bar(wanted=search.progress, total=search.n_trials, initial=done, unit="trial")
+        self._heartbeats = Heartbeats(self.study, self._storage)
+
+    def close(self) -> None:
+        """Stop the heartbeats, and take down the progress bar."""
+        self._heartbeats.close()
+        self._bar.close()
+
+    def should_stop(self) -> bool:
+        """Tell whether the search is over, and bring the progress bar up to date."""
+        finished, search = self._finished(), self.search
+        complete = [(t.value, rank) for rank, t in enumerate(finished, 1) if t.state == TrialState.COMPLETE]
+        over = len(finished) >= search.n_trials
+        if complete:  # neither time nor patience ends a search that has no result
+            best, rank = min(complete)
+            self._bar.set_postfix_str(f"best loss {best:.5g}", refresh=False)
+            self._bar.update(min(len(finished), search.n_trials) - self._bar.n)
+            over |= search.timeout is not None and time.monotonic() - self._started >= search.timeout
+            over |= search.patience is not None and len(finished) - rank >= search.patience
+        if over:
+            self.stopped.set()
+        return self.stopped.is_set()
+
+    def work(self, run: Run) -> None:
+        """Evaluate trials with ``run``, one after another, until the search is over."""
+        while (trial := self._wait_for_trial()) is not None:
+            try:
+                with suppress(UpdateFinishedTrialError):  # it was taken for lost, and has ended elsewhere
+                    self._evaluate(trial, run)
+            except BaseException as error:
+                # Unless it has failed, the trial is not to blame, and runs again here or in a later run.
+                with self._lock, suppress(Exception):  # the storage may be what has failed
+                    self.losses[trial.number] += isinstance(error, WorkerLost)
+                    self._heartbeats.stop(trial.number)
+                    self._requeue(trial.number)
+                raise
+            self._heartbeats.stop(trial.number)
+
+    def work_in_parallel(self, count: int, new_worker: Callable[[], Worker]) -> None:
+        """Keep ``count`` workers busy, each from a thread. An error or Ctrl-C stops them all."""
+        count = min(count, self.search.n_trials)
+        with ThreadPoolExecutor(count) as threads, ExitStack() as cleanup:
+            jobs = []
+            for _ in range(count):
+                worker = new_worker()
+                cleanup.callback(worker.stop)
+                cleanup.callback(self.stopped.set)
+                jobs.append(threads.submit(worker.work, self))
+            for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
+                job.result()
+
+    def claim(self) -> optuna.Trial | None:
+        """Start a trial, unless the rest of the budget is running already."""
+        self._heartbeats.recover(self._trials(), self._trial_id, self._requeue)
+        trials = self._trials()
+        if sum(t.state != TrialState.WAITING for t in trials) >= self.search.n_trials:
+            return None
+        trial = self._take_from_queue(trials) or self.study.ask()
+        earlier = sum(t.state != TrialState.WAITING for t in self._trials() if t.number < trial.number)
+        if earlier >= self.search.n_trials:  # another machine took the last one at the same moment
+            self._requeue(trial.number)
+            return None
+        self._heartbeats.start(trial.number, self._trial_id(trial.number))
+        return trial
+
+    def _wait_for_trial(self) -> optuna.Trial | None:
+        with self._next_in_line:
+            while True:
+                with self._lock:
+                    if self.should_stop():
+                        return None
+                    if (trial := self.claim()) is not None:
+                        return trial
+                self.stopped.wait(0.2)
+
+    def _take_from_queue(self, trials: list[FrozenTrial]) -> optuna.Trial | None:
+        """Start a waiting trial. In memory, ``Study.ask`` overlooks one that has been put back."""
+        for trial in trials:
+            if trial.state == TrialState.WAITING and self._resume(trial.number):
+                return optuna.Trial(self.study, self._trial_id(trial.number))
+        return None
+
+    def _evaluate(self, trial: optuna.Trial, run: Run) -> None:
+        with self._lock:
+            reported = self._storage.get_trial(self._trial_id(trial.number)).last_step or 0
+            params = self.objective.suggest(trial)
+        try:
+            with closing(self._steps(trial, run, params)) as steps:
+                for number, step in enumerate(steps, start=1):
+                    with self._lock:
+                        report_step(trial, step, number, self.objective.n_steps, reported)
+        except optuna.TrialPruned:
+            self._tell(trial, state=TrialState.PRUNED)
+        else:
+            self._tell(trial, step.loss)
+
+    def _steps(self, trial: optuna.Trial, run: Run, params: Params) -> Generator[Step, None, None]:
+        """The objective's steps. Only an error of the objective itself fails the trial."""
+        try:
+            yield from run(params, self.search.threads)
+        except (WorkerLost, optuna.TrialPruned):
+            raise
+        except Exception:
+            self._tell(trial, state=TrialState.FAIL)
+            raise
+
+    def _tell(self, trial: optuna.Trial, value: float | None = None, state: TrialState | None = None) -> None:
+        """Finish a trial, and end the search if the sampler asks for that, as an exhausted grid does."""
+        with self._lock:
+            try:
+                try:
+                    self.study.tell(trial, value, state, skip_if_finished=True)
+                except ValueError:  # another machine has taken it for lost, and put it back in the queue
+                    self._resume(trial.number)
+                    self.study.tell(trial, value, state, skip_if_finished=True)
+            except RuntimeError as error:
+                if "Study.stop" not in str(error):  # which Optuna allows only inside Study.optimize
+                    raise
+                self.stopped.set()
+
+    def _resume(self, number: int) -> bool:
+        """Set a waiting trial running, and say whether this process was the one to do so."""
+        with suppress(UpdateFinishedTrialError):
+            return self._storage.set_trial_state_values(self._trial_id(number), TrialState.RUNNING)
+        return False
+
+    def _requeue(self, number: int) -> None:
+        """Put an unfinished trial back in the queue, keeping its parameters."""
+        with suppress(UpdateFinishedTrialError):
+            self._storage.set_trial_state_values(self._trial_id(number), TrialState.WAITING)
+
+    def _trial_id(self, number: int) -> int:
+        return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
+
+    def _trials(self) -> list[FrozenTrial]:
+        return without_retried(self.study.get_trials(deepcopy=False))
+
+    def _finished(self) -> list[FrozenTrial]:
+        return [trial for trial in self._trials() if trial.state.is_finished()]

@@ -1,0 +1,76 @@
+import traceback
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from swarmsamplers._passwords import HiddenPassword, without_password
+from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.storage import open_storage
+
+# Every server is on loopback, behind a driver that does not exist.
+BAD = [
+    "nosuch://me:SESAME@127.0.0.1/db",
+    "nosuch://127.0.0.1/db?password=SESAME",
+    "nosuch://127.0.0.1:1/db?password=a@SESAME",
+    "nosuch://me:a@SESAME@127.0.0.1/db",
+    "nosuch://me:a@b/SESAME@127.0.0.1/db",
+    "nosuch://me:a@b?c=SESAME@127.0.0.1/db",
+    "nosuch://me:a{SESAME}@127.0.0.1/db",
+    "nosuch://me:SESAME/db",
+    "nosuch:///me:SESAME@127.0.0.1/db",
+    "nosuch:///?odbc_connect=SERVER%3D127.0.0.1%3BPWD%3DSESAME",
+    "nosuch://127.0.0.1/db;password=SESAME",
+    "postgresql:/me:SESAME@127.0.0.1/db",
+    "postgresql//me:SESAME@127.0.0.1",
+    "me:SESAME@127.0.0.1",
+    "me/SESAME@127.0.0.1",
+    "host=127.0.0.1 password=SESAME",
+    "Server=127.0.0.1;Pwd=SESAME/x",
+]
+
+
+@pytest.mark.parametrize("storage", BAD)
+def test_a_bad_storage_never_shows_its_password_or_becomes_a_file(storage, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="storage") as raised:
+        open_storage(storage)
+    shown = [
+        *traceback.format_exception(raised.value),
+        repr(Search(storage=storage)),
+        repr(HiddenPassword(storage)),
+    ]
+    assert "SESAME" not in "".join(shown)
+    assert not list(tmp_path.iterdir())
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from(["QQ", *"@/:?&=#%; "]), max_size=7).map("".join),
+    st.sampled_from(
+        ["pg://me:{}@host/db", "pg://me@corp:{}@host:1/db?a=b", "pg:/me:{}@host/db", "me:{}@host"]
+    ),
+)
+def test_no_part_of_any_password_shows(password, form):
+    assert "QQ" not in repr(HiddenPassword(form.format(f"QQ{password}QQ")))
+
+
+@pytest.mark.parametrize(
+    ("storage", "shown"),
+    [
+        ("postgresql://me:a%40b/c@host:1/db?sslmode=require", "postgresql://me@host:1/db?sslmode=require"),
+        ("postgresql://me@corp:word@host/db", "postgresql://me%40corp@host/db"),
+        *(
+            2 * (same,)
+            for same in ["sqlite:///a.db", "run-12:30/study.log", r"C:\runs\me.log", "me@work.log"]
+        ),
+    ],
+)
+def test_a_good_storage_keeps_all_but_its_password(storage, shown):
+    assert without_password(storage) == shown
+
+
+def test_a_folder_that_exists_may_have_any_name(tmp_path):
+    (folder := tmp_path / "12:30 me@work").mkdir()
+    open_storage(folder / "study.log")
+    assert (folder / "study.log").exists()
