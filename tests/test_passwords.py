@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from swarmsamplers._passwords import HiddenPassword, without_password
 from swarmsamplers.tuning.options import Search
-from swarmsamplers.tuning.storage import open_storage
+from swarmsamplers.tuning.storage import differences, open_storage
 
 # Every server is on loopback, behind a driver that does not exist.
 BAD = [
@@ -74,3 +74,9 @@ def test_a_folder_that_exists_may_have_any_name(tmp_path):
     (folder := tmp_path / "12:30 me@work").mkdir()
     open_storage(folder / "study.log")
     assert (folder / "study.log").exists()
+
+
+def test_a_password_in_an_old_run_folder_is_not_repeated():
+    old = "mssql://host/db?odbc_connect=PWD%3DSESAME"
+    assert differences({"storage": old}, {"storage": without_password(old)}) == ""
+    assert "SESAME" not in differences({"storage": "password=SESAME"}, {"storage": "sqlite://"}) != ""

@@ -46,8 +46,11 @@ def test_classic_recipe(tuned):
     assert len(search["convergence"]) == 61
 
 
-def test_workers(tuned):
+def test_an_unfinished_run_resumes_with_workers_and_then_without(tuned, tmp_path):
+    tuned("--hidden", "3", "--trials", "8")
+    (tmp_path / "run/summary.json").unlink()
     assert sum(tuned("--hidden", "3", "--workers", "2", "--trials", "8")["search"]["trials"].values()) == 8
+    assert sum(tuned("--hidden", "3", "--trials", "9")["search"]["trials"].values()) == 9
 
 
 def test_storage_is_resumed(tuned, tmp_path):

@@ -1,6 +1,8 @@
+import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -39,7 +41,7 @@ def test_tables_figures_and_report_agree(command, tmp_path, capsys, page):
     assert main(command("out", *QUICK, "--repeats", "3")) == 0
     out, printed = tmp_path / "out", capsys.readouterr()
     summary, runs = pd.read_csv(out / "summary.csv", index_col=0), pd.read_csv(out / "runs.csv")
-    assert "15/15" in printed.err
+    assert "15/15" not in printed.err  # a progress bar is only for a terminal
     assert len(pd.read_csv(out / "tests.csv")) == 10
     mean = summary.loc["PSO-BP", "test_mse_mean"]
     assert mean == pytest.approx(runs.query("method == 'PSO-BP'")["test_mse"].mean())
@@ -77,6 +79,20 @@ def test_a_killed_comparison_resumes(command, tmp_path):
         pd.read_csv(tmp_path / out / "runs.csv").drop(columns="seconds") for out in ("killed", "whole")
     )
     pd.testing.assert_frame_equal(killed, whole)
+
+
+def test_workers_do_not_outlive_a_killed_comparison(command, tmp_path):
+    arguments = command("killed", *QUICK, "--repeats", "500", "--workers", "2")
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
+    with subprocess.Popen([sys.executable, "-m", "swarmsamplers.cli", *arguments], **options) as process:
+        try:
+            wait_until(lambda: any(tmp_path.glob("killed/runs/*.json")))
+            process.kill()
+            process.communicate(timeout=30)  # returns only when every worker has let go of the pipe
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    assert process.returncode == -signal.SIGKILL
 
 
 def test_lsboost_is_compared_and_other_settings_are_refused(command, tmp_path, capsys):

@@ -66,7 +66,7 @@ def test_the_main_job_on_the_concrete_table(tmp_path, capsys):
     assert sum(summary["search"]["trials"].values()) == 30 > summary["search"]["trials"]["complete"]
     assert f"{summary['test']['tuned']['rmse']:.3f}" in said.out
     assert "refitted on all 1,030 rows" in said.out
-    assert "30/30" in said.err
+    assert said.err == ""  # a progress bar is only for a terminal
     assert run("predict", tmp_path / "run", CONCRETE, "--out", tmp_path / "out.csv") == 0
     table, output = pd.read_csv(CONCRETE), pd.read_csv(tmp_path / "out.csv")
     pd.testing.assert_frame_equal(output.drop(columns="prediction"), table)
@@ -234,3 +234,16 @@ def test_the_report_draws_offline_and_shows_names_as_text(tune, tmp_path, page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.wait_for_function("document.documentElement.scrollWidth <= innerWidth")
     assert problems == []
+
+
+@pytest.mark.parametrize("storage", ["postgresql:/me:sesame@127.0.0.1/db", "host=127.0.0.1 password=sesame"])
+def test_a_mistyped_storage_is_refused_without_an_echo(storage, tmp_path, capsys):
+    command = "tune", CONCRETE, "--target", "compressive_strength", "--out", tmp_path / "run"
+    assert run(*command, "--storage", storage) == 1
+    with pytest.raises(SystemExit):
+        run(*command, "--storrage", *storage.split())
+    said = "".join(capsys.readouterr())
+    assert "neither a URL" in said
+    assert "unrecognized arguments: --storrage" in said
+    assert "sesame" not in said
+    assert not list(tmp_path.iterdir())

@@ -1,5 +1,6 @@
 """The ``swarmsamplers`` command."""
 
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,7 +11,11 @@ from swarmsamplers.cli.parser import build_parser
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status. A fault of the input is one line on standard error."""
-    args = build_parser().parse_args(argv)
+    parser = build_parser()
+    args, unknown = parser.parse_known_args(argv)
+    if unknown:  # argparse would repeat them in full, and one may be a storage with its password
+        shown = (re.sub(r"(?s)[=:].*", "...", word) for word in unknown)
+        parser.error(f"unrecognized arguments: {' '.join(shown)}")
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace", line_buffering=True)  # for column names on a narrow code page
     try:

@@ -12,7 +12,7 @@ import sqlalchemy
 from optuna.exceptions import StorageInternalError
 
 from swarmsamplers._passwords import without_password
-from swarmsamplers.cli.run_folder import JOURNAL, MODEL, REPORT, RunFolder
+from swarmsamplers.cli.run_folder import JOURNAL, MODEL, REPORT, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.models.assessment import assess, hold_out
@@ -39,13 +39,19 @@ def run(args: Namespace) -> None:
     model, folder = _estimator(args), RunFolder(args.out)
     dataset = read_training_table(args)
     model.set_params(column_kinds=dataset.kinds)
-    # A network's search is one fast batch, unless its trials are to be spread out.
-    as_study = args.model == "lsboost" or args.storage or args.ray or (args.workers or 1) > 1
-    if as_study:
-        study = args.study or f"{args.model}-{dataset.target}"
-        model.set_params(storage=args.storage or args.out / JOURNAL, study_name=study)
+    # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
+    spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
+    if as_study := args.model == "lsboost" or spread_out:
+        model.set_params(storage=args.storage or args.out / JOURNAL)
+    usual_study = f"{args.model}-{dataset.target}"
+    model.set_params(study_name=args.study or (usual_study if as_study else None))
     budget = {option: getattr(model, parameter) for option, parameter in _BUDGET.items()}
     settings = _settings(args, dataset, model)
+    if (args.out / SETTINGS).exists() and {folder.settings()["study"], model.study_name} == {
+        None,
+        usual_study,
+    }:
+        settings["study"] = folder.settings()["study"]  # a batch may go on as a study, and the reverse
     dataset, cut = hold_out(dataset, args.test_size, args.seed)
 
     with folder.claimed(settings):
@@ -63,8 +69,8 @@ def run(args: Namespace) -> None:
                     f"The storage failed ({cause}). Once it is back, the same command resumes."
                 ) from None
     _print_result(summary, args.out)
-    if as_study and find_spec("optuna_dashboard"):
-        print(f"Trials: optuna-dashboard {shlex.quote(_public(args.storage or str(args.out / JOURNAL)))}")
+    if (args.storage or (args.out / JOURNAL).exists()) and find_spec("optuna_dashboard"):
+        print(f"Trials: optuna-dashboard {shlex.quote(settings['storage'] or str(args.out / JOURNAL))}")
 
 
 def _estimator(args: Namespace) -> Any:
@@ -90,7 +96,7 @@ def _settings(args: Namespace, dataset: Dataset, model: Any) -> dict[str, Any]:
         "reading": dataset.reading,
         **{option: getattr(args, option) for option in ("model", "seed", "test_size", "time", "group")},
         **{option: getattr(model, parameter, None) for option, parameter in _FIXED.items()},
-        "storage": args.storage and _public(args.storage),
+        "storage": args.storage and without_password(args.storage),
         "study": model.study_name,
     }
 
@@ -143,7 +149,3 @@ def _print_result(summary: dict[str, Any], out: Path) -> None:
     print(verdict(test))
     print(f"\nModel:  {out / MODEL} (refitted on all {rows['all']:,} rows, after the test)")
     print(f"Report: {out / REPORT}")
-
-
-def _public(storage: str) -> str:
-    return without_password(storage) if "://" in storage else storage

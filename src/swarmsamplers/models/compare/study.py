@@ -1,7 +1,6 @@
 """Runs every method on the same splits and seeds: in parallel, and keeping each finished run."""
 
 import os
-import signal
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,7 +13,6 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
 from sklearn.model_selection import train_test_split
-from tqdm.auto import tqdm
 
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import whole_number
@@ -26,7 +24,9 @@ from swarmsamplers.models.compare.saved_runs import SavedRuns
 from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.tables.encoding import Floats, Kind, UnknownCategoryWarning
 from swarmsamplers.tuning.objective import digest
-from swarmsamplers.tuning.search import count_cores
+from swarmsamplers.tuning.options import count_cores
+from swarmsamplers.tuning.processes import become_worker
+from swarmsamplers.tuning.progress import progress_bar
 
 MAX_REPEATS = 10_000
 _PLOTTED_ROWS = 1000
@@ -111,7 +111,9 @@ def compare_optimizers(
             if (repeat, method.name) not in runs
         ]
         with _in_parallel(jobs, workers) as finished:
-            for run in tqdm(finished, total=len(wanted), initial=len(runs), unit="run", disable=not verbose):
+            for run in progress_bar(
+                finished, wanted=verbose, total=len(wanted), initial=len(runs), unit="run"
+            ):
                 saved.put(run)
                 runs[run["repeat"], run["method"]] = run
     roles = {method.name: method.role for method in methods}
@@ -127,8 +129,8 @@ def _in_parallel(jobs: list[Any], workers: int) -> Iterator[Iterator[dict[str, A
         max(1, min(workers, len(jobs))),
         return_as="generator_unordered",
         batch_size=1,
-        initializer=signal.signal,  # Ctrl-C is for this process, which then ends the workers
-        initargs=(signal.SIGINT, signal.SIG_IGN),
+        initializer=become_worker,
+        initargs=(os.getpid(),),
     )(jobs)
     with warnings.catch_warnings(), closing(finished):
         warnings.filterwarnings("ignore", r"\d+ tasks ")  # joblib's advice after an interruption
