@@ -10,8 +10,8 @@ from typing import Any
 import optuna
 
 from swarmsamplers._files import read_document, write_document, write_text
-from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.models.folders import claim_folder, read_settings
+from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.tuning.storage import open_storage
 
 SETTINGS, JOURNAL = "settings.json", "journal.log"

@@ -5,8 +5,8 @@ from swarmsamplers._extras import needs_extra
 with needs_extra("models"):
     from swarmsamplers.models.bp import BPObjective, SwarmBPRegressor, fit_with_holdout
     from swarmsamplers.models.compare import Comparison, compare_optimizers
-    from swarmsamplers.models.estimator import load_model
     from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
+    from swarmsamplers.models.regressor import load_model
 
 __all__ = [
     "BPObjective",

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from swarmsamplers.models.data import Indices
-from swarmsamplers.models.estimator import SwarmRegressor
+from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.reports import importances, scores
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.encoding import Floats, UnknownCategoryWarning

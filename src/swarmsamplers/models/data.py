@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
+from swarmsamplers.models.copies import find_copies
 from swarmsamplers.tables import MAX_CELLS
 from swarmsamplers.tables.encoding import Column, Floats, Kind, TableEncoder
 
@@ -26,6 +27,10 @@ class TrainingData:
     matrix: Floats
     target: Floats
     weights: Floats | None = None
+    groups: Indices | None = None
+    """A number for each row. Rows that share one stay on one side of a split."""
+    copies: Indices | None = None
+    """The same, for rows that are copies of each other."""
 
     @classmethod
     def read(
@@ -75,6 +80,36 @@ class TrainingData:
             raise ValueError("sample_weight needs one weight for each row, none negative and not all zero.")
         return cls(encoder, matrix, target, weights)
 
+    def grouped(self, groups: ArrayLike | None, *, copies: bool) -> Self:
+        """Note which rows belong together: the user's ``groups`` and, if asked, the copies of each row."""
+        labels = None
+        if groups is not None:
+            check_consistent_length(self.target, groups := column_or_1d(groups))
+            if pd.isna(groups).any():
+                raise ValueError("groups has a missing value. Give every row a group.")
+            labels = np.unique(groups, return_inverse=True)[1]
+        return replace(self, groups=labels, copies=find_copies(self.matrix, self.targets) if copies else None)
+
+    def take(self, rows: Indices | slice) -> Self:
+        """Give some of the rows."""
+        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    def merged(self) -> Self:
+        """Drop the rows without weight, and merge each set of copies into one row with their total weight."""
+        data = self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+        if data.copies is None:
+            return data
+        _, firsts, labels = np.unique(data.copies, return_index=True, return_inverse=True)
+        return replace(
+            data.take(firsts), weights=np.bincount(labels, data.weights).astype(float), copies=None
+        )
+
+    @property
+    def units(self) -> Indices | None:
+        """What a shuffled split deals out: groups, sets of copies, or, if None, single rows."""
+        return self.copies if self.groups is None else self.groups
+
     def __len__(self) -> int:
         return len(self.target)
 
@@ -82,6 +117,11 @@ class TrainingData:
     def targets(self) -> Floats:
         """The target with a column for each, even if there is only one."""
         return self.target.reshape(len(self), -1)
+
+
+def take_rows(X: Table, rows: Indices) -> Table:
+    """Give some rows of a table of any kind."""
+    return _safe_indexing(dense(X), rows)
 
 
 def dense(X: Any) -> Any:

@@ -11,11 +11,11 @@ import numpy as np
 import optuna
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmsamplers._files import read_document, write_document
+from swarmsamplers._files import write_document
 from swarmsamplers._passwords import without_password
 from swarmsamplers.models.data import Table, TrainingData, dense
 from swarmsamplers.models.predictor import Predictor
@@ -49,6 +49,8 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     predictor_class: ClassVar[type[Predictor]]
 
     column_kinds: Mapping[str, Kind] | None
+    cv: Any
+    group_copies: bool
     n_jobs: int | None
     random_state: Any
     storage: Storage
@@ -71,8 +73,10 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         check_is_fitted(self)
         return dict(self._search_summary)
 
-    def refit(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Return a copy trained on other rows of the same columns, without searching again."""
+    def _refitted(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> tuple[Self, TrainingData]:
+        """Give a copy whose predictor is trained on other rows, and those rows."""
         check_is_fitted(self)
         if self.predictor_.fixed_inputs:
             several = self.__sklearn_tags__().target_tags.multi_output
@@ -81,15 +85,19 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         else:
             kinds = {column.name: column.kind for column in self.encoder_.columns}
             data = TrainingData.read(self._own_columns(X), y, sample_weight, kinds)
+        data = data.grouped(groups, copies=self.group_copies)
         model: Any = type(self).__new__(type(self))
         vars(model).update(vars(self))
         model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self._threads)
-        return model
+        return model, data
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to one JSON file, for ``load_model``."""
         check_is_fitted(self)
-        content = {
+        write_document(path, "model", self._to_json(), FORMAT)
+
+    def _to_json(self) -> dict[str, Any]:
+        return {
             "kind": self.kind,
             "options": self._saved_options(),
             "named_columns": hasattr(self, "feature_names_in_"),
@@ -97,7 +105,6 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
             "search": self._search_summary,
             "state": self.predictor_.to_json(),
         }
-        write_document(path, "model", content, FORMAT)
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
@@ -120,13 +127,15 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
                     options[name] = json.loads(json.dumps(value, default=np.generic.item))
         return options
 
-    def _read_training_data(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None) -> TrainingData:
+    def _read_training_data(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    ) -> TrainingData:
         """Check and encode the arguments of ``fit``, setting ``encoder_`` and scikit-learn's attributes."""
         validate_data(self, X, y, skip_check_array=True)
         several = self.__sklearn_tags__().target_tags.multi_output
         data = TrainingData.read(X, y, sample_weight, self.column_kinds, several_targets=several)
         self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
-        return data
+        return data.grouped(groups, copies=self.group_copies)
 
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
@@ -177,24 +186,3 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
-    """The base of the regressors."""
-
-    def predict(self, X: Table) -> Floats:
-        """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
-        matrix = self._encode(X)
-        return self.predictor_.predict(matrix, self._threads)
-
-
-def load_model(path: str | os.PathLike[str]) -> SwarmRegressor[Any]:
-    """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
-    file = os.path.join(path, "model.json") if os.path.isdir(path) else path
-    content = read_document(file, "model", FORMAT)
-    classes = {cls.kind: cls for cls in reversed(SwarmRegressor.__subclasses__())}
-    if content["kind"] not in classes:
-        raise ValueError(
-            f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
-        )
-    return classes[content["kind"]]._from_json(content)

@@ -1,9 +1,13 @@
 """What every trained model offers. It knows encoded tables only, and nothing of the search that found it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.splits import Folds
 from swarmsamplers.tables.encoding import Floats
 
 
@@ -21,6 +25,10 @@ class Predictor(ABC):
     def refit(self, data: TrainingData, threads: int = 1) -> "Predictor":
         """Give the same model trained on other rows."""
 
+    def for_fold(self, index: int) -> "Predictor":
+        """Give the model to train in one fold of a cross-validation. It may be a cheaper stand-in."""
+        return self
+
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
@@ -29,3 +37,19 @@ class Predictor(ABC):
     @abstractmethod
     def from_json(cls, state: dict[str, Any]) -> Self:
         """Rebuild a model from what ``to_json`` gave, in this release or an earlier one."""
+
+
+def fold_models(
+    predictor: Predictor, data: TrainingData, folds: Folds, threads: int = 1
+) -> Iterator[Predictor]:
+    """Train ``predictor`` again on each fold's training rows."""
+    for index, (train, _) in enumerate(folds):
+        yield predictor.for_fold(index).refit(data.take(train), threads)
+
+
+def out_of_fold(models: Iterable[Predictor], data: TrainingData, folds: Folds, threads: int = 1) -> Floats:
+    """Predict each fold's validation rows with its model. A row that no fold validates on gets NaN."""
+    predicted = np.full(data.target.shape, np.nan)
+    for model, (_, held) in zip(models, folds, strict=True):
+        predicted[held] = model.predict(data.matrix[held], threads)
+    return predicted

@@ -44,7 +44,13 @@ def mixed_table(n_rows, seed):
     return table, 1e6 + 1e3 * (np.where(gaps, 3, size) + 2 * (colour == 1) + 2 * np.sin(town) + days / 200)
 
 
-@parametrize_with_checks([quick(), quick(recipe="classic", n_networks=None)])
+@parametrize_with_checks(
+    [quick(), quick(recipe="classic", n_networks=None)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{form}_data": "the penalty and the damping count rows"
+        for form in ("dense", "sparse")
+    },
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.bp.network import Array, Network, chunks
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
+from swarmsamplers.models.bp.trend import Trend
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.tables.encoding import Floats
@@ -35,6 +36,7 @@ class NetworkEnsemble(Predictor):
     initial_weights: Array
     weights: Array
     training_curves: list[Array]
+    trend: Trend | None = None
 
     @classmethod
     def train(
@@ -87,15 +89,25 @@ class NetworkEnsemble(Predictor):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
         rows = self.recipe.scale(data, self.layout)
         starts = list(self.initial_weights)
-        return self.train(self.network, self.recipe, rows, starts.__getitem__, len(starts), threads=threads)
+        trained = self.train(
+            self.network, self.recipe, rows, starts.__getitem__, len(starts), threads=threads
+        )
+        return replace(trained, trend=self.trend and Trend.fit(data, self.trend.features))
+
+    def for_fold(self, index: int) -> Self:
+        """Give a fifth of the networks, so that five folds cost less than a fit. They err a little more."""
+        count = max(1, len(self.weights) // 5)
+        chosen = (index * count + np.arange(count)) % len(self.weights)
+        return replace(self, initial_weights=self.initial_weights[chosen], weights=self.weights[chosen])
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict in the targets' units."""
         network, scaling = self.network, self.scaling
         result = np.empty((len(matrix), network.sizes[-1]))
         for rows in chunks(len(matrix), len(self.weights) * max(network.sizes[1:]), at_least=1024):
-            outputs = network.outputs(self.weights, scaling.inputs(matrix[rows]))
-            result[rows] = scaling.predictions(outputs.mean(axis=0))
+            inputs, beyond = self.trend.split(matrix[rows]) if self.trend else (matrix[rows], 0.0)
+            outputs = network.outputs(self.weights, scaling.inputs(inputs))
+            result[rows] = scaling.predictions(outputs.mean(axis=0)) + beyond
         return result[:, 0] if self.flat_target else result
 
     def to_json(self) -> dict[str, Any]:
@@ -109,6 +121,7 @@ class NetworkEnsemble(Predictor):
             "initial_weights": self.initial_weights.tolist(),
             "weights": self.weights.tolist(),
             "training_curves": [curve.tolist() for curve in self.training_curves],
+            "trend": self.trend and asdict(self.trend),
         }
 
     @classmethod
@@ -123,4 +136,5 @@ class NetworkEnsemble(Predictor):
             np.array(state["initial_weights"]),
             np.array(state["weights"]),
             [np.array(curve) for curve in state.get("training_curves", [])],
+            Trend(**state["trend"]) if state.get("trend") else None,
         )

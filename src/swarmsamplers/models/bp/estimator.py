@@ -3,6 +3,7 @@
 import copy
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,11 +21,14 @@ from swarmsamplers.models.bp.network import Array, Layer, Network
 from swarmsamplers.models.bp.objective import BPObjective
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
-from swarmsamplers.models.bp.starts import BOUND, ordinary_start
-from swarmsamplers.models.data import Table
-from swarmsamplers.models.estimator import SwarmRegressor
+from swarmsamplers.models.bp.starts import ordinary_start
+from swarmsamplers.models.bp.trend import Trend
+from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.predictor import fold_models, out_of_fold
+from swarmsamplers.models.regressor import SwarmRegressor
+from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features
 from swarmsamplers.standalone.minimize import minimize
-from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tables.encoding import Floats, Kind
 from swarmsamplers.tuning.search import Search, run_search
 from swarmsamplers.tuning.storage import Storage
 
@@ -40,7 +44,8 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
     ====================== ============================== =========================
     option                 ``recipe="default"``           ``recipe="classic"``
     ====================== ============================== =========================
-    scaling                standardised                   min-max
+    ``feature_range``      none: standardised             (-1, 1)
+    ``weight_bounds``      (-3, 3)                        (-3, 3)
     fitness                MSE with a solved output layer training MSE
     ``hidden_layer_sizes`` chosen from 8, 16 and 32       (6,)
     ``regularize``         True                           False
@@ -66,6 +71,13 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         How many networks are averaged.
     epochs : int, optional
         The most epochs of training; 0 keeps the starting weights.
+    feature_range : (float, float), optional
+        Scale the inputs and targets onto this range.
+    weight_bounds : (float, float), optional
+        The range in which the swarm searches each weight.
+    cv, group_copies, intervals
+        As for ``SwarmLSBoostRegressor``. The folds serve the intervals, a study whose trials train, and with
+        "time" the choice whether a trend goes on.
     variant : {"unguided", "paper", "guided"}, optional
     population_size, max_iterations : int, optional
     n_trials : int, optional
@@ -111,6 +123,11 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         regularize: bool | None = None,
         n_networks: int | None = None,
         epochs: int | None = None,
+        feature_range: tuple[float, float] | None = None,
+        weight_bounds: tuple[float, float] | None = None,
+        cv: Any = None,
+        group_copies: bool = True,
+        intervals: bool = True,
         variant: str | None = None,
         population_size: int | None = None,
         max_iterations: int | None = None,
@@ -133,6 +150,11 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         self.regularize = regularize
         self.n_networks = n_networks
         self.epochs = epochs
+        self.feature_range = feature_range
+        self.weight_bounds = weight_bounds
+        self.cv = cv
+        self.group_copies = group_copies
+        self.intervals = intervals
         self.variant = variant
         self.population_size = population_size
         self.max_iterations = max_iterations
@@ -149,12 +171,17 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
+    def fit(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Search for starting weights, then train on all of ``X``. ``y`` may have several columns."""
         options = {name: getattr(self, name) for name in Recipe.__dataclass_fields__ if name != "classic"}
         recipe, seed, began = Recipe.named(self.recipe, **options), self._seed(), time.monotonic()
         search = self._search(recipe, seed)
-        data = self._read_training_data(X, y, None)
+        data = self._read_training_data(X, y, sample_weight, groups)
+        # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
+        validated = recipe.epochs and len(data) > 1 and (self.intervals or self.cv is not None)
+        folds = make_folds(data, self.cv, seed, (X, y, groups)) if validated else None
         rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
         with one_blas_thread():
             network = recipe.network(rows, seed)
@@ -171,7 +198,16 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
                 start, curves[index] = self._batched_search(recipe, network, rows, seeds[index])
                 return start
         else:
-            objective = self._objective(X, y, recipe, network, seed)
+            objective = self._objective(
+                recipe,
+                network,
+                seed,
+                X=X,
+                y=y,
+                sample_weight=sample_weight,
+                groups=groups,
+                cv=None if self.cv is None else folds,
+            )
             study = run_search(objective, search)
             if not (starts := objective.best_starts(study, count)):
                 raise ValueError(
@@ -192,6 +228,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             deadline=deadline,
             progress=self.verbose,
         )
+        self._calibrate(data, folds, self._choose_trend(data, folds) if folds else None)
         self.search_curves_ = [curves[index] for index in sorted(curves)]
         self._keep_search(study, self._summarise(recipe, study))
         return self
@@ -222,6 +259,8 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             None,
             recipe="classic",
             hidden_layer_sizes=self.network_.sizes[1:-1],
+            feature_range=self.feature_range,
+            intervals=False,
             column_kinds=self.column_kinds,
             random_state=self.random_state,
         )
@@ -237,6 +276,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
                 "network": str(self.network_),
                 "networks averaged": len(self.weights_),
                 "regularised": bool(recipe.regularize),
+                **({"extrapolate": True} if self.predictor_.trend else {}),
             },
             "loss": float(mean[-1]),
             "loss_name": "scaled validation MSE" if validated else "scaled MSE before training",
@@ -262,6 +302,26 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             **{name: getattr(self, name) for name in _STUDY_OPTIONS},
         )
 
+    def _choose_trend(self, data: TrainingData, folds: Folds) -> Floats | None:
+        """Let a trend go on if folds that look forward favour that, and give their predictions."""
+        if not (
+            look_forward(folds) and (features := trending_features(data.matrix, data.encoder.categorical))
+        ):
+            return None
+        continued = replace(self.predictor_, trend=Trend.fit(data, features))
+        models: list[Any] = list(fold_models(continued, data, folds, self._threads))
+        plain = out_of_fold([replace(model, trend=None) for model in models], data, folds)
+        with_trend = out_of_fold(models, data, folds)
+
+        def error(predicted: Floats) -> float:
+            errors = (predicted - data.target).reshape(len(data), -1) / self.scaling_.y_scale
+            return float(np.average(np.nansum(errors**2, axis=1), weights=data.weights))
+
+        if error(plain) <= error(with_trend):
+            return plain
+        self.predictor_ = continued
+        return with_trend
+
     def _batched_search(
         self, recipe: Recipe, network: Network, rows: ScaledRows, seed: int
     ) -> tuple[Array, Array]:
@@ -269,7 +329,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         searched = recipe.searched(network, rows, seed)
         result = minimize(
             lambda positions: searched.fitness(positions.T),
-            np.tile([-BOUND, BOUND], (searched.size, 1)),
+            np.tile(recipe.weight_bounds, (searched.size, 1)),
             algorithm=str(self.algorithm),
             variant=recipe.variant,
             population_size=recipe.population_size,
@@ -281,14 +341,16 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         )
         return searched.weights(result.x), np.column_stack([result.history_nfev, result.history])
 
-    def _objective(self, X: Table, y: ArrayLike, recipe: Recipe, network: Network, seed: int) -> BPObjective:
+    def _objective(self, recipe: Recipe, network: Network, seed: int, **rows: Any) -> BPObjective:
         return BPObjective(
-            X,
-            y,
+            **rows,
             hidden_layer_sizes=network.sizes[1:-1],
             epochs=0 if recipe.classic else recipe.epochs,
             recipe=self.recipe,
             regularize=recipe.regularize,
+            feature_range=recipe.feature_range,
+            weight_bounds=recipe.weight_bounds,
+            group_copies=self.group_copies,
             random_state=seed,
             column_kinds=self.column_kinds,
         )

@@ -6,10 +6,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import mean_squared_error
-from sklearn.model_selection import train_test_split
 
 from swarmsamplers.models.bp.estimator import SwarmBPRegressor
-from swarmsamplers.models.data import Table
+from swarmsamplers.models.data import Table, TrainingData, take_rows
+from swarmsamplers.models.splits import hold_out
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,15 @@ def fit_with_holdout(
     X: Table, y: ArrayLike, *, test_size: float = 0.2, random_state: int = 0, **options: Any
 ) -> HoldoutResult:
     """Fit ``SwarmBPRegressor(**options)``, and compare it on held-out rows with ordinary initialisation."""
-    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=test_size, random_state=random_state)
+    data = TrainingData.read(X, y, None, options.get("column_kinds"), several_targets=True)
+    data = data.grouped(None, copies=options.get("group_copies", True))
+    train, test = hold_out(data, test_size if test_size < 1 else (test_size - 0.5) / len(data), random_state)
+    X_train, X_test = take_rows(X, train), take_rows(X, test)
+    y_train, y_test = data.target[train], data.target[test]
     swarm = SwarmBPRegressor(random_state=random_state, **options).fit(X_train, y_train)
-    ordinary = clone(swarm).set_params(algorithm=None, hidden_layer_sizes=swarm.network_.sizes[1:-1])
+    ordinary = clone(swarm).set_params(
+        algorithm=None, intervals=False, hidden_layer_sizes=swarm.network_.sizes[1:-1]
+    )
     models = {
         "swarm start": swarm,
         "ordinary start": ordinary.fit(X_train, y_train),

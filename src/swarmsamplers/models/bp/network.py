@@ -2,6 +2,7 @@
 
 Inside this package tables are stored one *column* per row, shape (columns, rows): every product and every
 row of the Jacobian is then contiguous, and a population's hidden layer is a single matrix product.
+``roots``, where given, are the square roots of the rows' sample weights, whose mean is 1.
 """
 
 from collections.abc import Iterator, Sequence
@@ -78,7 +79,7 @@ class Network:
         """Shape (outputs, rows) for one vector, or (members, outputs, rows) for a stack."""
         return self._sums(weights, -1, self.activations(weights, x)[-1])
 
-    def mse(self, population: Array, x: Array, y: Array) -> Array:
+    def mse(self, population: Array, x: Array, y: Array, roots: Array | None = None) -> Array:
         """Every member's mean squared error, computed in the precision of `x`."""
         population = population.astype(x.dtype, order="C")
         total, widest = np.zeros(len(population)), max(self.sizes[1:])
@@ -86,6 +87,8 @@ class Network:
             for members in chunks(len(population), widest * y[:, rows].shape[1]):
                 errors = self.outputs(population[members], x[:, rows])
                 errors -= y[:, rows]
+                if roots is not None:
+                    errors *= roots[rows]
                 total[members] += np.vecdot(errors, errors).sum(axis=1)
         return total / y.size
 
@@ -100,15 +103,18 @@ class Network:
             np.multiply(inputs[:, None, None, :], block[-1], out=block[:-1])
         return result
 
-    def sse_and_gradient(self, weights: Array, x: Array, y: Array) -> tuple[float, Array]:
+    def sse_and_gradient(
+        self, weights: Array, x: Array, y: Array, roots: Array | None = None
+    ) -> tuple[float, Array]:
         """The sum of squared errors and its gradient, by backpropagation."""
         weights = weights.astype(x.dtype)
         sse, gradient = 0.0, np.zeros(self.n_weights)
         for rows in chunks(x.shape[1], max(self.sizes[1:]), at_least=256):
             values = self.activations(weights, x[:, rows])
             errors = self._sums(weights, -1, values[-1]) - y[:, rows]
-            sse += float(np.vdot(errors, errors))
-            for index, inputs, delta in self._backward(weights, values, 2 * errors):
+            slopes = errors if roots is None else errors * roots[rows] ** 2
+            sse += float(np.vdot(errors, slopes))
+            for index, inputs, delta in self._backward(weights, values, 2 * slopes):
                 gradient[self.spans[index]] += np.append(inputs @ delta.T, delta.sum(axis=1))
         return sse, gradient
 

@@ -12,19 +12,19 @@ from optuna.trial import TrialState
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.bp.network import Array
-from swarmsamplers.models.bp.recipes import Recipe
-from swarmsamplers.models.bp.scaling import Layout, ScaledRows
-from swarmsamplers.models.bp.starts import BOUND
-from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.bp.recipes import RECIPES, Recipe
+from swarmsamplers.models.bp.scaling import Layout
+from swarmsamplers.models.data import Indices, Table, TrainingData
+from swarmsamplers.models.splits import make_folds
 from swarmsamplers.tables.encoding import Kind
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 EPOCHS_PER_STEP = 5
-_DISTINCT = 0.5  # the root-mean-square distance below which two positions count as one start
+_DISTINCT = 1 / 12  # of the bounds' width: two positions with a smaller root-mean-square gap are one start
 
 
 class BPObjective(SteppedObjective):
-    """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, each in [-3, 3].
+    """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, within their bounds.
 
     Values are mean squared errors of the scaled targets.
 
@@ -39,8 +39,10 @@ class BPObjective(SteppedObjective):
         rows, and reports the error on the other fifth every five epochs, so that it can be pruned.
     recipe : {"classic", "default"}
         As in ``SwarmBPRegressor``.
-    regularize : bool, optional
+    regularize, feature_range, weight_bounds : optional
         By default the recipe's.
+    sample_weight, groups, cv, group_copies : optional
+        As in ``SwarmBPRegressor`` and its ``fit``. Trials that train validate on the last fold.
     random_state : int
         Decides the validation rows. All workers of a study need the same number.
     column_kinds : dict, optional
@@ -61,26 +63,48 @@ class BPObjective(SteppedObjective):
         epochs: int = 0,
         recipe: str = "classic",
         regularize: bool | None = None,
+        feature_range: tuple[float, float] | None = None,
+        weight_bounds: tuple[float, float] | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        cv: Any = None,
+        group_copies: bool = True,
         random_state: int = 0,
         column_kinds: Mapping[str, Kind] | None = None,
     ) -> None:
+        ranges = {"feature_range": feature_range, "weight_bounds": weight_bounds}
         self._recipe = plan = Recipe.named(
-            recipe, hidden_layer_sizes=hidden_layer_sizes, epochs=epochs, regularize=regularize
+            recipe, hidden_layer_sizes=hidden_layer_sizes, epochs=epochs, regularize=regularize, **ranges
         )
-        data = TrainingData.read(X, y, None, column_kinds, several_targets=True)
-        matrix, targets, layout = data.matrix, data.targets, Layout.of(data.encoder, data.matrix)
-        self._identity = {"data": digest(matrix, targets), "recipe": recipe, "seed": random_state}
-        held = np.zeros(len(matrix), bool)
-        if plan.epochs:
-            if len(matrix) < 5:
-                raise ValueError(f"Trials that train need at least 5 rows, but got n_samples={len(matrix)}.")
-            held = np.random.default_rng(random_state).permutation(len(matrix)) % 5 == 0
-        self._rows = rows = ScaledRows.scaled(matrix[~held], targets[~held], layout, classic=plan.classic)
-        self._validation = rows.scaling.inputs(matrix[held]), rows.scaling.targets(targets[held])
+        data = TrainingData.read(X, y, sample_weight, column_kinds, several_targets=True)
+        data = data.grouped(groups, copies=group_copies)
+        self._identity: dict[str, Any] = {
+            "data": digest(data.matrix, data.targets, data.weights, data.copies),
+            "recipe": recipe,
+            "seed": random_state,
+            **{
+                key: getattr(plan, key)
+                for key in ranges
+                if getattr(plan, key) != getattr(RECIPES[recipe], key)
+            },
+        }
+        train, held = np.arange(len(data)), np.arange(0)
+        if plan.epochs and cv is None and data.units is None and data.weights is None:
+            train, held = _random_fifth(len(data), random_state)
+        elif plan.epochs:
+            train, held = make_folds(data, 0.2 if cv is None else cv, random_state, (X, y, groups))[-1]
+            self._identity["folds"] = digest(train, held)
+        self._rows = rows = plan.scale(data.take(train), Layout.of(data.encoder, data.matrix))
+        weights = None if data.weights is None or not len(held) else data.weights[held]
+        self._validation = (
+            rows.scaling.inputs(data.matrix[held]),
+            rows.scaling.targets(data.targets[held]),
+            None if weights is None else np.sqrt(weights / weights.mean()),
+        )
         with one_blas_thread():
             self.network = plan.network(rows, random_state)
         self._starts = plan.searched(self.network, rows, random_state)
-        self.space = {f"w{i}": FloatDistribution(-BOUND, BOUND) for i in range(self._starts.size)}
+        self.space = {f"w{i}": FloatDistribution(*plan.weight_bounds) for i in range(self._starts.size)}
         self.n_steps = max(1, -(-plan.epochs // EPOCHS_PER_STEP))
 
     def start(self, params: Params) -> Array:
@@ -115,10 +139,18 @@ class BPObjective(SteppedObjective):
         scored = [trial for trial in ended if trial.value is not None]
         scored.sort(key=lambda t: (t.state == TrialState.PRUNED, -(t.last_step or 0), t.value))
         chosen: list[Array] = []
+        near = (_DISTINCT * np.ptp(self._recipe.weight_bounds)) ** 2
         for position in (self._position(trial.params) for trial in scored):
-            if len(chosen) < count and all(np.mean((position - c) ** 2) > _DISTINCT**2 for c in chosen):
+            if len(chosen) < count and all(np.mean((position - c) ** 2) > near for c in chosen):
                 chosen.append(position)
         return [self._starts.weights(position) for position in chosen]
 
     def _position(self, params: Params) -> Array:
         return np.array([params[name] for name in self.space], float)
+
+
+def _random_fifth(rows: int, seed: int) -> tuple[Indices, Indices]:
+    if rows < 5:
+        raise ValueError(f"Trials that train need at least 5 rows, but got n_samples={rows}.")
+    held = np.random.default_rng(seed).permutation(rows) % 5 == 0
+    return np.flatnonzero(~held), np.flatnonzero(held)

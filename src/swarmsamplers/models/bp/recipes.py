@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ _AMPLE_ROWS_PER_WEIGHT = 20
 
 @dataclass(frozen=True)
 class Recipe:
-    """The settings of a fit. ``classic`` stands for min-max scaling and the classic fitness."""
+    """The settings of a fit. ``classic`` stands for the classic fitness, and double precision."""
 
     classic: bool
     hidden_layer_sizes: tuple[int, ...] | None
@@ -34,6 +34,8 @@ class Recipe:
     variant: Any
     population_size: int
     max_iterations: int
+    feature_range: tuple[float, float] | None
+    weight_bounds: tuple[float, float]
 
     @classmethod
     def named(cls, name: str, **changes: Any) -> "Recipe":
@@ -51,11 +53,25 @@ class Recipe:
                     f"hidden_layer_sizes={given!r} is not valid: give each layer's units, as in (8, 4)."
                 )
             changes["hidden_layer_sizes"] = tuple(sizes)
+        for key in changes.keys() & {"feature_range", "weight_bounds"}:
+            changes[key] = _range(key, changes[key])
         return replace(RECIPES[name], **changes)
 
     def scale(self, data: TrainingData, layout: Layout) -> ScaledRows:
-        """Give the rows in the network's units."""
-        return ScaledRows.scaled(data.matrix, data.target, layout, classic=self.classic)
+        """Give the rows in the network's units.
+
+        Copies of a row become one weighted row. Otherwise the evidence would take them for further proof, and
+        they would lie on both sides of the splits inside training.
+        """
+        data = data.merged()
+        return ScaledRows.scaled(
+            data.matrix,
+            data.target,
+            layout,
+            classic=self.classic,
+            onto=self.feature_range,
+            weights=data.weights,
+        )
 
     def network(self, rows: ScaledRows, seed: int) -> Network:
         """Give the network for these rows. Without given sizes, double one layer while that helps."""
@@ -83,13 +99,26 @@ class Recipe:
 
     def train(self, network: Network, start: Array, rows: ScaledRows) -> Iterator[Epoch]:
         """Yield the start, and the state after each epoch."""
-        return train(network, start, rows.x, rows.y, self.epochs, rows.sources if self.regularize else None)
+        return train(
+            network, start, rows.x, rows.y, self.epochs, rows.sources if self.regularize else None, rows.roots
+        )
 
 
 RECIPES = {
-    "default": Recipe(False, None, True, None, 50, "unguided", 15, 10),
-    "classic": Recipe(True, (6,), False, 1, 100, "paper", 30, 60),
+    "default": Recipe(False, None, True, None, 50, "unguided", 15, 10, None, (-3.0, 3.0)),
+    "classic": Recipe(True, (6,), False, 1, 100, "paper", 30, 60, (-1.0, 1.0), (-3.0, 3.0)),
 }
+
+
+def _range(name: str, given: Any) -> tuple[float, float]:
+    ends = np.ravel(given).tolist()
+    if (
+        len(ends) != 2
+        or not all(isinstance(end, Real) for end in ends)
+        or not -np.inf < ends[0] < ends[1] < np.inf
+    ):
+        raise ValueError(f"{name}={given!r} is not valid: give a lower and a higher number, as in (0, 1).")
+    return float(ends[0]), float(ends[1])
 
 
 def _network(rows: ScaledRows, hidden: tuple[int, ...]) -> Network:

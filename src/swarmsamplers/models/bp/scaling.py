@@ -1,5 +1,6 @@
 """Turns an encoded table into a network's inputs and targets, learning from the training rows only."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -75,16 +76,28 @@ class ScaledRows:
     scaling: Scaling
     layout: Layout
     flat_target: bool
+    roots: Array | None
+    """The square roots of the sample weights."""
 
     @classmethod
-    def scaled(cls, matrix: Array, target: Array, layout: Layout, *, classic: bool) -> Self:
-        """Scale onto [-1, 1] if ``classic``; otherwise standardise, in single precision for speed."""
+    def scaled(
+        cls,
+        matrix: Array,
+        target: Array,
+        layout: Layout,
+        *,
+        classic: bool,
+        onto: Sequence[float] | None = None,
+        weights: Array | None = None,
+    ) -> Self:
+        """Scale ``onto`` a range, or else standardise. Unless ``classic``, use single precision for speed."""
         targets = target.reshape(len(matrix), -1)
-        y_centre, y_scale = _centre_and_scale(targets.T, classic)
+        weights = None if weights is None else weights / weights.mean()
+        y_centre, y_scale = _centre_and_scale(targets.T, onto, weights)
         columns, blocks = [], []
         for values, n_levels, gaps in zip(matrix.T, layout.n_levels, layout.gaps, strict=True):
             if n_levels is not None and n_levels > MAX_ONE_HOT:
-                column, block = _target_means(_codes(values, n_levels), n_levels, targets)
+                column, block = _target_means(_codes(values, n_levels), n_levels, targets, weights)
             else:
                 column = _number(values, gaps) if n_levels is None else _one_hot(values, n_levels, gaps)
                 block = _expand(column, values)
@@ -92,15 +105,16 @@ class ScaledRows:
             blocks.append(block)
         sources = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
         x = np.concatenate(blocks)
-        x_centre, x_scale = _centre_and_scale(x, classic)
-        if not classic:
+        x_centre, x_scale = _centre_and_scale(x, onto, weights)
+        if onto is None:
             # Standardising a rare flag would blow it up, and so free its weights from their penalty.
             x_scale[((x == 0) | (x == 1)).all(axis=1)] = _FLAG_SCALE
         scaling = Scaling(columns, x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
         precision = np.float64 if classic else np.float32
         x = scaling.rescale(x).astype(precision, copy=False)
         y = scaling.targets(targets).astype(precision, copy=False)
-        return cls(x, y, sources, scaling, layout, target.ndim == 1)
+        roots = None if weights is None else np.sqrt(weights).astype(precision)
+        return cls(x, y, sources, scaling, layout, target.ndim == 1, roots)
 
     def __len__(self) -> int:
         return int(self.x.shape[1])
@@ -110,15 +124,26 @@ class ScaledRows:
         if len(self) <= at_most:
             return self
         chosen = np.random.default_rng(seed).choice(len(self), at_most, replace=False)
-        return replace(self, x=self.x.take(chosen, axis=1), y=self.y.take(chosen, axis=1))
+        roots = None if self.roots is None else self.roots[chosen]
+        return replace(self, x=self.x.take(chosen, axis=1), y=self.y.take(chosen, axis=1), roots=roots)
 
 
-def _centre_and_scale(rows: Array, min_max: bool) -> tuple[Array, Array]:
+def _centre_and_scale(
+    rows: Array, onto: Sequence[float] | None, weights: Array | None
+) -> tuple[Array, Array]:
+    """Give what to subtract from each row of ``rows``, and what to divide it by."""
     low, high = rows.min(axis=1), rows.max(axis=1)
-    # The deviation is taken within the range, because the squares of extreme units overflow or vanish.
     span = np.where(high > low, high - low, 1.0)
-    share = 0.5 if min_max else np.array([np.std(row / width) for row, width in zip(rows, span, strict=True)])
-    return (low + high) / 2 if min_max else rows.mean(axis=1), np.where(high > low, share * span, 1.0)
+    if onto is not None:
+        scale = np.where(high > low, span / (onto[1] - onto[0]), 1.0)
+        return (low + high) / 2 - scale * (onto[0] + onto[1]) / 2, scale
+    # The deviation is taken within the range, because the squares of extreme units overflow or vanish.
+    share = np.array([_deviation(row / width, weights) for row, width in zip(rows, span, strict=True)])
+    return np.average(rows, 1, weights), np.where(high > low, share * span, 1.0)
+
+
+def _deviation(values: Array, weights: Array | None) -> float:
+    return float(np.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)))
 
 
 def _number(values: Array, gaps: bool) -> dict[str, Any]:
@@ -140,12 +165,15 @@ def _one_hot(values: Array, n_levels: int, gaps: bool) -> dict[str, Any]:
     return {"levels": levels.tolist()}
 
 
-def _target_means(codes: Array, n_levels: int, targets: Array) -> tuple[dict[str, Any], Array]:
+def _target_means(
+    codes: Array, n_levels: int, targets: Array, weights: Array | None
+) -> tuple[dict[str, Any], Array]:
     """A training row gets its level's mean from the other folds, lest its input give its target away."""
     folds = np.random.default_rng(0).permutation(len(codes)) % _FOLDS
     sums, counts = np.zeros((_FOLDS, n_levels + 1, targets.shape[1])), np.zeros((_FOLDS, n_levels + 1, 1))
-    np.add.at(sums, (folds, codes), targets - targets.mean(axis=0))
-    np.add.at(counts, (folds, codes), 1)
+    each = 1 if weights is None else weights[:, None]
+    np.add.at(sums, (folds, codes), each * (targets - np.average(targets, 0, weights)))
+    np.add.at(counts, (folds, codes), each)
     total, count = sums.sum(axis=0), counts.sum(axis=0) + _AVERAGE_ROWS
     return {"levels": (total / count).tolist()}, ((total - sums) / (count - counts))[folds, codes].T
 

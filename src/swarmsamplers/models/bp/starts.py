@@ -5,7 +5,6 @@ import numpy as np
 from swarmsamplers.models.bp.network import Array, Network, chunks
 from swarmsamplers.models.bp.scaling import ScaledRows
 
-BOUND = 3.0
 _GAIN, _BIAS_GAIN = 0.3, 0.4
 _FITNESS_ROWS = 256
 
@@ -17,10 +16,11 @@ class AllWeights:
         self.network, self.size = network, network.n_weights
         # Single precision is ample for ranking starts, and its tanh is several times as fast.
         self._x, self._y = rows.x.astype(np.float32, copy=False), rows.y.astype(np.float32, copy=False)
+        self._roots = None if rows.roots is None else rows.roots.astype(np.float32)
 
     def fitness(self, positions: Array) -> Array:
         """Score a whole population, one member to a row."""
-        return self.network.mse(positions, self._x, self._y)
+        return self.network.mse(positions, self._x, self._y, self._roots)
 
     def weights(self, position: Array) -> Array:
         """The starting weights that a position stands for."""
@@ -53,9 +53,13 @@ class HiddenWeights(AllWeights):
     def _solve(self, positions: Array) -> tuple[Array, Array, Array]:
         """Each member's output layer by ridge regression, and its fitness."""
         hidden = self.network.activations(positions.astype(np.float32) * self._gains, self._x)[-1]
-        hidden_mean, y_mean = hidden.mean(axis=2, keepdims=True), self._y.mean(axis=1, keepdims=True)
+        weights = None if self._roots is None else self._roots**2
+        hidden_mean, y_mean = (np.average(v, -1, weights, keepdims=True) for v in (hidden, self._y))
         hidden -= hidden_mean
         y = self._y - y_mean
+        if self._roots is not None:
+            hidden *= self._roots
+            y *= self._roots
         covariance = hidden @ y.T
         matrix = np.linalg.solve(hidden @ hidden.mT + np.eye(hidden.shape[1]), covariance)
         explained = (matrix * covariance).sum(axis=(1, 2))

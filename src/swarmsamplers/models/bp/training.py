@@ -41,15 +41,21 @@ class Epoch:
 
 
 def train(
-    network: Network, start: Array, x: Array, y: Array, epochs: int, sources: Array | None = None
+    network: Network,
+    start: Array,
+    x: Array,
+    y: Array,
+    epochs: int,
+    sources: Array | None = None,
+    roots: Array | None = None,
 ) -> Iterator[Epoch]:
     """Yield the start, and then the state after each of at most ``epochs`` epochs.
 
     ``sources`` turns regularisation on. It numbers the inputs, and those with one number share a penalty.
     """
     method = _levenberg_marquardt if network.n_weights <= MAX_LM_WEIGHTS else _lbfgs
-    mse = _sse(network, start, x, y) / y.size
-    state, steps = Epoch(start, mse, np.zeros_like(start), mse), method(network, start, x, y, sources)
+    mse = _sse(network, start, x, y, roots) / y.size
+    state, steps = Epoch(start, mse, np.zeros_like(start), mse), method(network, start, x, y, sources, roots)
     yield state
     for _, state in zip(range(epochs if mse > GOAL else 0), steps, strict=False):
         yield state
@@ -57,22 +63,22 @@ def train(
             return
 
 
-def _sse(network: Network, weights: Array, x: Array, y: Array) -> float:
-    return float(network.mse(weights[None], x, y)[0]) * y.size
+def _sse(network: Network, weights: Array, x: Array, y: Array, roots: Array | None) -> float:
+    return float(network.mse(weights[None], x, y, roots)[0]) * y.size
 
 
 def _levenberg_marquardt(
-    network: Network, start: Array, x: Array, y: Array, sources: Array | None
+    network: Network, start: Array, x: Array, y: Array, sources: Array | None, roots: Array | None
 ) -> Iterator[Epoch]:
     """Plain training follows the usual schedule: damping starts at 0.001 and moves by factors of 10."""
     evidence = None if sources is None else _Evidence(network, sources, y.size)
     damping, down, up = (1e-3, 10, 10) if evidence is None else (1.0, 3, 4)
     penalty = np.full(network.n_weights, 0.0 if evidence is None else _FIRST_PENALTY)
     weights, epoch = start, 0
-    sse = first_sse = _sse(network, start, x, y)
+    sse = first_sse = _sse(network, start, x, y, roots)
     while True:
         epoch += 1
-        curvature, slope = _normal_equations(network, weights, x, y)
+        curvature, slope = _normal_equations(network, weights, x, y, roots)
         if evidence is not None and epoch % _EPOCHS_PER_ESTIMATE == 0:
             penalty = evidence.penalty(curvature, penalty, weights, sse)
             if evidence.settled:
@@ -82,7 +88,7 @@ def _levenberg_marquardt(
             factor = _cholesky(curvature, penalty + damping)
             if factor is not None:
                 moved = weights - lapack.dpotrs(factor, slope, lower=True)[0]
-                moved_sse = _sse(network, moved, x, y)
+                moved_sse = _sse(network, moved, x, y, roots)
                 if moved_sse + penalty @ moved**2 < objective:
                     break
             damping *= up
@@ -96,14 +102,23 @@ def _levenberg_marquardt(
         yield Epoch(best, mse, penalty, optimism * mse)
 
 
-def _normal_equations(network: Network, weights: Array, x: Array, y: Array) -> tuple[Array, Array]:
+def _normal_equations(
+    network: Network, weights: Array, x: Array, y: Array, roots: Array | None
+) -> tuple[Array, Array]:
     """JᵀJ and Jᵀe, summed over runs of rows so that the whole Jacobian never exists."""
     size, weights = network.n_weights, weights.astype(x.dtype)
     curvature, slope = np.zeros((size, size)), np.zeros(size)
     for rows in chunks(x.shape[1], size * len(y), at_least=max(1, 2048 // len(y))):
-        jacobian = network.jacobian(weights, x[:, rows]).reshape(size, -1)
+        jacobian, errors = (
+            network.jacobian(weights, x[:, rows]),
+            network.outputs(weights, x[:, rows]) - y[:, rows],
+        )
+        if roots is not None:
+            jacobian *= roots[rows]
+            errors *= roots[rows]
+        jacobian = jacobian.reshape(size, -1)
         curvature += jacobian @ jacobian.T
-        slope += jacobian @ (network.outputs(weights, x[:, rows]) - y[:, rows]).ravel()
+        slope += jacobian @ errors.ravel()
     return curvature, slope
 
 
@@ -154,23 +169,27 @@ class _Evidence:
         return proposed
 
 
-def _lbfgs(network: Network, start: Array, x: Array, y: Array, sources: Array | None) -> Iterator[Epoch]:
+def _lbfgs(
+    network: Network, start: Array, x: Array, y: Array, sources: Array | None, roots: Array | None
+) -> Iterator[Epoch]:
     """The evidence needs the curvature, so here one penalty for all weights is chosen on held-out rows."""
-    decay, expected_mse = (0.0, None) if sources is None else _choose_decay(network, start, x, y)
-    weights, objective = start, _sse(network, start, x, y) + decay * start @ start
+    decay, expected_mse = (0.0, None) if sources is None else _choose_decay(network, start, x, y, roots)
+    weights, objective = start, _sse(network, start, x, y, roots) + decay * start @ start
     while True:
-        result = _descend(network, weights, x, y, decay, _LBFGS_STEPS_PER_EPOCH)
+        result = _descend(network, weights, x, y, roots, decay, _LBFGS_STEPS_PER_EPOCH)
         if not result.fun < objective * (1 - 1e-4):
             return
         weights, objective = result.x, result.fun
-        mse = _sse(network, weights, x, y) / y.size
+        mse = _sse(network, weights, x, y, roots) / y.size
         yield Epoch(weights, mse, np.full_like(start, decay), expected_mse or mse)
 
 
-def _choose_decay(network: Network, start: Array, x: Array, y: Array) -> tuple[float, float]:
+def _choose_decay(
+    network: Network, start: Array, x: Array, y: Array, roots: Array | None
+) -> tuple[float, float]:
     """Weaken the penalty until the error on every fifth row has failed to fall twice."""
     held = np.arange(x.shape[1]) % 5 == 1
-    fitting, holdout = (x[:, ~held], y[:, ~held]), (x[:, held], y[:, held])
+    fitting, holdout = ((x[:, r], y[:, r], None if roots is None else roots[r]) for r in (~held, held))
     errors: dict[float, float] = {}
     for decay in np.geomspace(100, 1e-3, 11).tolist():
         weights = _descend(network, start, *fitting, decay, 5 * _LBFGS_STEPS_PER_EPOCH).x
@@ -181,9 +200,11 @@ def _choose_decay(network: Network, start: Array, x: Array, y: Array) -> tuple[f
     return best, errors[best]
 
 
-def _descend(network: Network, weights: Array, x: Array, y: Array, decay: float, steps: int) -> Any:
+def _descend(
+    network: Network, weights: Array, x: Array, y: Array, roots: Array | None, decay: float, steps: int
+) -> Any:
     def objective(weights: Array) -> tuple[float, Array]:
-        sse, gradient = network.sse_and_gradient(weights, x, y)
+        sse, gradient = network.sse_and_gradient(weights, x, y, roots)
         return sse + decay * float(weights @ weights), gradient + 2 * decay * weights
 
     return optimize.minimize(objective, weights, jac=True, method="L-BFGS-B", options={"maxiter": steps})

@@ -16,8 +16,8 @@ from sklearn.metrics import mean_squared_error
 from swarmsamplers.models.bp import SwarmBPRegressor
 from swarmsamplers.models.bp.recipes import RECIPES
 from swarmsamplers.models.data import Table
-from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
+from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.tables.encoding import Floats
 
 Role = Literal["baseline", "rival", "swarm", "default"]

@@ -8,43 +8,14 @@ import lightgbm
 import numpy as np
 
 from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.lsboost.linear import LinearStart, Matrix
-from swarmsamplers.models.lsboost.space import DEFAULTS
+from swarmsamplers.models.linear import Ridge
+from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
 from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.models.scaling import Matrix, Scaling
 from swarmsamplers.tables.encoding import Floats
 from swarmsamplers.tuning.objective import Params
 
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
-
-
-@dataclass(frozen=True)
-class Scaling:
-    """Standardises inputs and target, which the linear parts and LightGBM's single precision both need."""
-
-    features: list[tuple[float, float, float, float]]
-    """Each feature's lowest and highest value, centre and scale."""
-    centre: float
-    scale: float
-
-    @classmethod
-    def fit(cls, matrix: Floats, y: Floats, categorical: Mapping[int, int]) -> Self:
-        """Measure a training set."""
-        features = []
-        for feature, column in enumerate(matrix.T):
-            known = column[~np.isnan(column)]
-            if feature in categorical or not len(known):
-                features.append((0.0, float(categorical.get(feature, 0)), 0.0, 1.0))
-            else:
-                low, centre, high = np.quantile(known, [0, 0.5, 1]).tolist()
-                features.append((low, high, centre, float(known.std()) if low < high else 1.0))
-        return cls(features, float(y.mean()), float(y.std()) or 1.0)
-
-    def apply(self, matrix: Floats) -> Matrix:
-        """Standardise inputs, held to the training range so that no linear part runs away on a typo."""
-        scaled = np.empty(matrix.shape, np.float32, order="F")
-        for feature, (low, high, centre, scale) in enumerate(self.features):
-            scaled[:, feature] = (matrix[:, feature].clip(low, high) - centre) / scale
-        return scaled
 
 
 @dataclass(frozen=True)
@@ -55,7 +26,7 @@ class Ensemble(Predictor):
     seed: int
     scaling: Scaling
     boosters: list[lightgbm.Booster]
-    linear: LinearStart | None
+    linear: Ridge | None
     linear_share: float
     importances: list[float]
     """The squared error that each feature removed, in the trees and in the linear start."""
@@ -70,7 +41,7 @@ class Ensemble(Predictor):
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""
-        return TrainingSet.scaled(data).train(self.settings, self.seed, threads)
+        return TrainingSet.scaled(data).train(self.settings, self.seed, threads, self.scaling.unbounded)
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
@@ -86,7 +57,7 @@ class Ensemble(Predictor):
         parts: dict[str, Any] = {
             "scaling": Scaling(**saved["scaling"]),
             "boosters": [lightgbm.Booster(model_str=text) for text in saved["boosters"]],
-            "linear": saved["linear"] and LinearStart(**saved["linear"]),
+            "linear": saved["linear"] and Ridge(**saved["linear"]),
         }
         return cls(state["settings"], state["seed"], **saved | parts)
 
@@ -119,13 +90,17 @@ class TrainingSet:
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, matrix=self.matrix[rows], y=self.y[rows], weights=weights)
 
-    def counted(self, rows: Indices) -> Indices:
-        """Sort ``rows``, and drop those without weight."""
-        return np.sort(rows if self.weights is None else rows[self.weights[rows] > 0])
+    def within(self, train: Indices, rows: Indices, unbounded: Sequence[int]) -> Matrix:
+        """Give ``rows`` as a model trained on ``train`` sees them: held to the range that it knows."""
+        held = self.matrix[rows]
+        for feature in set(range(held.shape[1])) - {*unbounded, *self.categorical}:
+            known = self.matrix[train, feature]
+            held[:, feature] = held[:, feature].clip(np.fmin.reduce(known), np.fmax.reduce(known))
+        return held
 
-    def linear_start(self, rows: Indices) -> LinearStart:
+    def linear_start(self, rows: Indices) -> Ridge:
         """Fit the linear start on ``rows``."""
-        return LinearStart.fit(self.matrix, self.y, self.weights, rows, self.categorical)
+        return Ridge.fit(self.matrix, self.y, self.weights, rows, self.categorical)
 
     def subset(self, rows: Indices, labels: Floats, params: Params, threads: int) -> lightgbm.Dataset:
         """Give sorted ``rows`` in LightGBM's form, with their part of ``labels`` to learn."""
@@ -144,9 +119,18 @@ class TrainingSet:
         part.used_indices = rows  # type: ignore[assignment]  # subset() would box them, at 40 bytes each
         return part.construct().set_label(labels[rows])
 
+    def validation_set(
+        self, matrix: Matrix, rows: Indices, labels: Floats, train: lightgbm.Dataset
+    ) -> lightgbm.Dataset:
+        """Give ``matrix``, which stands for ``rows``, in LightGBM's form, with the bins of ``train``."""
+        weights = None if self.weights is None else self.weights[rows]
+        return lightgbm.Dataset(
+            matrix, labels, reference=train, weight=weights, params=train.params
+        ).construct()
+
     def booster(self, params: Params, train: lightgbm.Dataset, seed: int, threads: int) -> lightgbm.Booster:
         """Set up a booster with no trees yet."""
-        settings = {name: params.get(name, DEFAULTS[name]) for name in DEFAULTS if name != "linear_start"}
+        settings = {name: params.get(name, DEFAULTS[name]) for name in DEFAULTS if name not in OWN_PARAMETERS}
         fixed = {"objective": "l2", "deterministic": True, "force_col_wise": True, "verbosity": -1}
         threads = _useful(threads, self.matrix.size)
         try:
@@ -154,9 +138,14 @@ class TrainingSet:
         except lightgbm.basic.LightGBMError as error:
             raise ValueError(f"LightGBM refuses the parameters {dict(params)}: {error}") from None
 
-    def train(self, settings: Sequence[Params], seed: int, threads: int) -> Ensemble:
-        """Train one booster on all rows for each setting, which must include ``n_estimators``."""
-        rows = self.counted(np.arange(len(self.y)))
+    def train(
+        self, settings: Sequence[Params], seed: int, threads: int, unbounded: Sequence[int] = ()
+    ) -> Ensemble:
+        """Train one booster on all rows for each setting, which must include ``n_estimators``.
+
+        The model will follow the features ``unbounded`` past their training range.
+        """
+        rows = np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
         share = float(np.mean([params.get("linear_start", False) for params in settings]))
         linear, residuals, removed = None, self.y, np.zeros(self.matrix.shape[1])
         if share:
@@ -175,9 +164,8 @@ class TrainingSet:
             rate = params.get("learning_rate", DEFAULTS["learning_rate"])
             removed += booster.feature_importance("gain") * rate * (2 - rate) / len(rows) / len(settings)
             boosters.append(lightgbm.Booster(model_str=booster.model_to_string()))  # lets go of the data
-        return Ensemble(
-            list(map(dict, settings)), seed, self.scaling, boosters, linear, share, removed.tolist()
-        )
+        scaling = replace(self.scaling, unbounded=list(unbounded))
+        return Ensemble(list(map(dict, settings)), seed, scaling, boosters, linear, share, removed.tolist())
 
 
 def _useful(threads: int, cells: int) -> int:

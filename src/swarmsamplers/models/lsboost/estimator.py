@@ -16,11 +16,11 @@ from sklearn.utils.validation import check_is_fitted, check_scalar
 from tqdm.auto import tqdm
 
 from swarmsamplers.models.data import Table
-from swarmsamplers.models.estimator import SwarmRegressor
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
-from swarmsamplers.models.lsboost.folds import Folds, make_folds, subsample
-from swarmsamplers.models.lsboost.objective import FoldObjective
+from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
 from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
+from swarmsamplers.models.regressor import SwarmRegressor
+from swarmsamplers.models.splits import Folds, make_folds
 from swarmsamplers.tables.encoding import Floats, Kind
 from swarmsamplers.tuning.search import Search, run_search
 from swarmsamplers.tuning.storage import Storage
@@ -46,8 +46,13 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         The study's total, counting trials that are in ``storage`` already.
     space : {"wide", "classic"} or dict
         A dict maps parameter names to Optuna distributions or constants.
-    cv : int, "time", splitter or iterable of splits, optional
-        By default five shuffled folds, or a 20% holdout above 5,000 rows. "time" validates on later rows.
+    cv : int, float, "time", splitter or iterable of splits, optional
+        Folds, or a share to hold out. By default five shuffled folds, or a 20% holdout above 5,000 rows.
+        "time" validates on later rows.
+    group_copies : bool
+        Keep the copies of a row on one side of every split. A splitter of your own is used as it is.
+    intervals : bool
+        Train once more on each fold, for ``predict_interval``.
     n_models : int, optional
         The most trials to average; by default 5 for the wide space and otherwise 1.
     max_search_rows : int
@@ -98,6 +103,8 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         n_trials: int = 30,
         space: SpaceOption = "wide",
         cv: Any = None,
+        group_copies: bool = True,
+        intervals: bool = True,
         n_models: int | None = None,
         max_search_rows: int = 20_000,
         timeout: float | None = None,
@@ -117,6 +124,8 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         self.n_trials = n_trials
         self.space = space
         self.cv = cv
+        self.group_copies = group_copies
+        self.intervals = intervals
         self.n_models = n_models
         self.max_search_rows = max_search_rows
         self.timeout = timeout
@@ -154,10 +163,10 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
             progress=self.verbose,
             ray=self.ray,
         )
-        data = TrainingSet.scaled(self._read_training_data(X, y, sample_weight))
-        folds = make_folds(data, self.cv, groups, seed)
-        sampled = len(data.y) > self.max_search_rows
-        part = subsample(data, folds, self.max_search_rows, seed) if sampled else (data, folds)
+        data = self._read_training_data(X, y, sample_weight, groups)
+        scaled, sampled = TrainingSet.scaled(data), len(data) > self.max_search_rows
+        folds = make_folds(data, self.cv, seed, (X, y, groups))
+        part = subsample(scaled, folds, self.max_search_rows, seed) if sampled else (scaled, folds)
         objective = FoldObjective(*part, self.space, seed)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
             study, ranked = None, [(np.nan, objective.constants)]
@@ -171,16 +180,18 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
                 (trial.values[0], objective.setting(trial.params, trial.user_attrs)) for trial in trials
             ]
             if sampled:
-                ranked = self._refine(data, folds, objective, [trial.params for trial in trials[:2]])
+                ranked = self._refine(scaled, folds, objective, [trial.params for trial in trials[:2]])
                 n_models = self.n_models or 1
-        self.predictor_ = data.train(_to_average(ranked, objective)[:n_models], seed, self._threads)
+        whole = FoldObjective(scaled, folds, objective.constants, seed)
+        self.predictor_ = whole.train_settings(_to_average(ranked, objective)[:n_models], self._threads)
+        self._calibrate(data, folds)
         self._keep_search(study, self._summarise(study, ranked[0][0]))
         return self
 
     def untuned(self) -> "SwarmLSBoostRegressor":
         """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
         shared = {name: getattr(self, name) for name in ("column_kinds", "n_jobs", "random_state")}
-        return SwarmLSBoostRegressor(space=UNTUNED, **shared)
+        return SwarmLSBoostRegressor(space=UNTUNED, intervals=False, **shared)
 
     @property
     def settings_(self) -> list[Setting]:
@@ -232,5 +243,8 @@ def _to_average(ranked: Ranking, objective: FoldObjective) -> list[Setting]:
     """Order the good settings with the best of each kind of model first: unlike models err differently."""
     choices = [name for name, d in objective.space.items() if isinstance(d, CategoricalDistribution)]
     good = [setting for loss, setting in ranked if not loss > _AVERAGED_WITHIN * ranked[0][0]]
+    good = [
+        setting for setting in good if bool(setting.get("extrapolate")) == bool(good[0].get("extrapolate"))
+    ]
     kinds = [[setting[name] for name in choices] for setting in good]
     return [good[rank] for rank in sorted(range(len(good)), key=lambda rank: kinds[rank] in kinds[:rank])]

@@ -1,7 +1,8 @@
 """The validation error of a boosted model, fold by fold."""
 
 import math
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import lightgbm
@@ -12,9 +13,9 @@ from optuna.distributions import BaseDistribution
 
 from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
-from swarmsamplers.models.lsboost.folds import Folds, make_folds
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
+from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features, usable
 from swarmsamplers.tables.encoding import Kind
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
@@ -25,25 +26,34 @@ _SMALLEST_GAIN = 1e-3
 
 
 class _Curve:
-    """One fold's booster, and its validation error after each tree."""
+    """One fold's booster, and its error on each of its validation sets after each tree."""
 
     def __init__(self, booster: lightgbm.Booster) -> None:
         self.booster = booster
-        self.errors: list[float] = []
+        self.errors: list[list[float]] = []
 
-    def error_after(self, trees: int) -> float:
+    def error_after(self, trees: int, variant: int) -> float:
         while len(self.errors) < trees:
             self.booster.update()
-            self.errors.append(float(self.booster.eval_valid()[0][2]))
-        return self.errors[trees - 1]
+            self.errors.append([float(result[2]) for result in self.booster.eval_valid()])
+        return self.errors[trees - 1][variant]
 
 
 class FoldObjective(SteppedObjective):
-    """The mean validation MSE over given folds of a training set."""
+    """The mean validation MSE over given folds of a training set.
+
+    Like the final model, a fold holds inputs to its training range. Folds that look forward are also scored
+    with the trending inputs let go, and the better way becomes the trial's ``extrapolate``.
+    """
 
     def __init__(
         self, data: TrainingSet, folds: Folds, space: SpaceOption, seed: int, max_trees: int = 500
     ) -> None:
+        if not 1e-150 < data.scaling.scale < 1e150:
+            raise ValueError(
+                f"The target varies by about {data.scaling.scale:.0e}, too extreme for its squared errors. "
+                "Give it in other units."
+            )
         self.data, self.folds, self.seed, self.max_trees = data, folds, seed, max_trees
         whole = build_space(space, min(len(train) for train, _ in folds), data.matrix.shape[1])
         self.space = {name: value for name, value in whole.items() if isinstance(value, BaseDistribution)}
@@ -69,17 +79,26 @@ class FoldObjective(SteppedObjective):
         for fold in range(1, len(self.folds)):
             yield Step(self._best(curves, params)[0])
             curves.append(self._curve(fold, params, threads))
-        loss, trees = self._best(curves, params)
-        yield Step(loss, {"n_estimators": trees})
+        loss, trees, extrapolate = self._best(curves, params)
+        chosen = {"extrapolate": extrapolate} if len(self._variants(params)) > 1 else {}
+        yield Step(loss, {"n_estimators": trees} | chosen)
 
     def setting(self, params: Params, extras: Params) -> dict[str, Any]:
-        """Complete a trial's parameters with the space's constants and the tree count that it found."""
+        """Complete a trial's parameters with the space's constants and with what its validation chose."""
         constants = {name: value for name, value in self.constants.items() if name not in params}
-        return {**params, "n_estimators": extras["n_estimators"], **constants}
+        setting = {**params, "n_estimators": extras["n_estimators"], **constants}
+        if len(self._variants(setting)) > 1:
+            setting["extrapolate"] = extras.get("extrapolate", True)  # as the folds of release 0.1.0 did
+        return setting
 
     def train(self, params: Params, extras: Params, threads: int = 1) -> Ensemble:
         """Train a trial's model on all rows; ``extras`` are the trial's user attrs."""
-        return self.data.train([self.setting(params, extras)], self.seed, threads)
+        return self.train_settings([self.setting(params, extras)], threads)
+
+    def train_settings(self, settings: Sequence[Params], threads: int = 1) -> Ensemble:
+        """Train the average of ``settings`` on all rows. It extrapolates if the first does."""
+        unbounded = self._trending if settings[0].get("extrapolate") else []
+        return self.data.train(settings, self.seed, threads, unbounded)
 
     def pruner(self) -> optuna.pruners.BasePruner:
         """Give the pruner that suits these steps."""
@@ -96,23 +115,54 @@ class FoldObjective(SteppedObjective):
             "seed": self.seed,
         }
 
-    def _curve(self, fold: int, params: Params, threads: int) -> _Curve:
-        data, key = self.data, (fold, *map(params.get, ("linear_start", "linear_tree", "max_bin")))
-        if key not in self._sets:
-            labels = data.y
-            if params.get("linear_start"):
-                labels = labels - data.linear_start(self.folds[fold][0]).predict(data.matrix)
-            self._sets[key] = [data.subset(rows, labels, params, threads) for rows in self.folds[fold]]
-        train, validation = self._sets[key]
-        return _Curve(data.booster(params, train, self.seed, threads).add_valid(validation, "validation"))
+    @cached_property
+    def _trending(self) -> list[int]:
+        return trending_features(self.data.matrix, self.data.categorical)
 
-    def _best(self, curves: list[_Curve], params: Params, progress: float = math.inf) -> tuple[float, int]:
+    def _variants(self, params: Params) -> list[bool]:
+        """Give the values of ``extrapolate`` to choose from. Only linear parts can follow a trend."""
+        if "extrapolate" in params:
+            return [params["extrapolate"]]
+        linear = params.get("linear_start") or params.get("linear_tree")
+        return [False, True] if linear and look_forward(self.folds) and self._trending else [False]
+
+    def _curve(self, fold: int, params: Params, threads: int) -> _Curve:
+        variants = self._variants(params)
+        key = (fold, *map(params.get, ("linear_start", "linear_tree", "max_bin")), *variants)
+        if key not in self._sets:
+            self._sets[key] = self._prepare(fold, params, variants, threads)
+        train, *validation_sets = self._sets[key]
+        booster = self.data.booster(params, train, self.seed, threads)
+        for variant, rows in zip(variants, validation_sets, strict=True):
+            booster.add_valid(rows, f"extrapolate={variant}")
+        return _Curve(booster)
+
+    def _prepare(
+        self, fold: int, params: Params, variants: list[bool], threads: int
+    ) -> list[lightgbm.Dataset]:
+        """Give a fold's training set, and a validation set for each variant."""
+        data, (train, held) = self.data, self.folds[fold]
+        start = data.linear_start(train) if params.get("linear_start") else None
+        sets = [data.subset(train, data.y - start.predict(data.matrix) if start else data.y, params, threads)]
+        for extrapolate in variants:
+            inputs = data.within(train, held, self._trending if extrapolate else [])
+            labels = data.y[held] - start.predict(inputs) if start else data.y[held]
+            sets.append(data.validation_set(inputs, held, labels, sets[0]))
+        return sets
+
+    def _best(
+        self, curves: list[_Curve], params: Params, progress: float = math.inf
+    ) -> tuple[float, int, bool]:
+        """Give the least mean error, with its tree count and its value of ``extrapolate``."""
+        variants = enumerate(self._variants(params))
+        return min((*self._grow(curves, index, params, progress), variant) for index, variant in variants)
+
+    def _grow(self, curves: list[_Curve], variant: int, params: Params, progress: float) -> tuple[float, int]:
         """Grow the boosters until their mean error stops falling; give the least, and its tree count."""
 
         def error(trees: int) -> float:
-            return (
-                sum(curve.error_after(trees) for curve in curves) / len(curves) * self.data.scaling.scale**2
-            )
+            errors = (curve.error_after(trees, variant) for curve in curves)
+            return sum(errors) / len(curves) * self.data.scaling.scale**2
 
         rate = params.get("learning_rate", DEFAULTS["learning_rate"])
         limit = max(1, int(min(params.get("n_estimators", self.max_trees), progress / rate)))
@@ -124,6 +174,13 @@ class FoldObjective(SteppedObjective):
             if errors[-1] < errors[last_gain - 1] * (1 - _SMALLEST_GAIN):
                 last_gain = len(errors)
         return min(errors), int(np.argmin(errors)) + 1
+
+
+def subsample(data: TrainingSet, folds: Folds, size: int, seed: int) -> tuple[TrainingSet, Folds]:
+    """Keep ``size`` random rows, each in the role that it has in ``folds``."""
+    kept = np.sort(np.random.default_rng(seed).choice(len(data.y), size, replace=False))
+    smaller = [(np.flatnonzero(np.isin(kept, a)), np.flatnonzero(np.isin(kept, b))) for a, b in folds]
+    return data.take(kept), usable(smaller)
 
 
 class LSBoostObjective(FoldObjective):
@@ -143,11 +200,13 @@ class LSBoostObjective(FoldObjective):
         groups: ArrayLike | None = None,
         space: SpaceOption = "wide",
         cv: Any = None,
+        group_copies: bool = True,
         column_kinds: Mapping[str, Kind] | None = None,
         random_state: int = 0,
         threads: int = 1,
     ) -> None:
-        read = TrainingData.read(X, y, sample_weight, column_kinds)
-        self.encoder, data = read.encoder, TrainingSet.scaled(read)
-        super().__init__(data, make_folds(data, cv, groups, random_state), space, random_state)
+        data = TrainingData.read(X, y, sample_weight, column_kinds).grouped(groups, copies=group_copies)
+        folds = make_folds(data, cv, random_state, (X, y, groups))
+        super().__init__(TrainingSet.scaled(data), folds, space, random_state)
+        self.encoder = data.encoder
         self.threads = threads

@@ -1,6 +1,6 @@
-"""The search spaces. Parameters have LightGBM's names, except for ``linear_start``."""
+"""The search spaces. Parameters have LightGBM's names, except for ``OWN_PARAMETERS``."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
@@ -33,8 +33,24 @@ DEFAULTS: dict[str, Any] = {
     "linear_tree": False,
     "linear_lambda": 0.0,
     "linear_start": False,
+    "extrapolate": False,
 }
 """Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
+
+OWN_PARAMETERS = "linear_start", "extrapolate"
+
+
+def classic_space(
+    trees: Sequence[int] = (10, 200),
+    learning_rate: Sequence[float] = (0.01, 0.3),
+    leaf_size: Sequence[int] = (1, 30),
+) -> dict[str, BaseDistribution]:
+    """Give the three parameters of the published recipe, each with its lowest and highest value."""
+    return {
+        "n_estimators": IntDistribution(trees[0], trees[1]),
+        "learning_rate": FloatDistribution(learning_rate[0], learning_rate[1], log=True),
+        "min_child_samples": IntDistribution(leaf_size[0], leaf_size[1]),
+    }
 
 
 def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
@@ -50,11 +66,7 @@ def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
             raise ValueError("space['max_bin'] must be a constant, because the table is binned only once.")
         return dict(space)
     if space == "classic":
-        return {
-            "n_estimators": IntDistribution(10, 200),
-            "learning_rate": FloatDistribution(0.01, 0.3, log=True),
-            "min_child_samples": IntDistribution(1, _within(rows // 3, 1, 30)),
-        }
+        return classic_space(leaf_size=(1, _within(rows // 3, 1, 30)))
     if space != "wide":
         raise ValueError(f"space must be 'wide', 'classic' or a dict of Optuna distributions, not {space!r}.")
     wide = {

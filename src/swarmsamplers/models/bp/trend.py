@@ -1,0 +1,35 @@
+"""Lets a trend go on past the training range, where tanh units would flatten out."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.linear import LinearModel
+from swarmsamplers.tables.encoding import Floats
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Some features' training range, and for each of them a linear model's slope for every target."""
+
+    features: list[int]
+    low: list[float]
+    high: list[float]
+    slopes: list[list[float]]
+
+    @classmethod
+    def fit(cls, data: TrainingData, features: list[int]) -> Self:
+        """Measure the numeric ``features``."""
+        linear = LinearModel.fit(data)
+        ranges = [linear.scalings[0].features[feature] for feature in features]
+        return cls(
+            features, [r[0] for r in ranges], [r[1] for r in ranges], list(map(linear.slopes, features))
+        )
+
+    def split(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """Give the rows held to the training range, and what the way beyond it adds to each target."""
+        inside = matrix.copy()
+        inside[:, self.features] = matrix[:, self.features].clip(self.low, self.high)
+        return inside, np.nan_to_num((matrix - inside)[:, self.features]) @ np.array(self.slopes)

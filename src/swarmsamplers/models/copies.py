@@ -1,0 +1,34 @@
+"""Finds rows that repeat other rows. A model that is scored on copies of its training rows looks too good."""
+
+from collections.abc import Iterable
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from swarmsamplers.tables.encoding import Floats
+
+_FEWEST_DISTINCT_ROWS = 20
+_MOST_CHANCE_REPEATS = 0.1
+
+
+def find_copies(matrix: Floats, targets: Floats) -> NDArray[np.intp] | None:
+    """Number the distinct rows, so that copies share a number. Give None if no row is a copy.
+
+    Where columns take only a few values, separate observations coincide, and new ones will do so too. Keeping
+    those together would hide from training just what the test asks for, so they do not count as copies.
+    """
+    columns = [*matrix.T, *targets.T]
+    labels, distinct = pd.factorize(_fingerprints(columns))
+    if not _FEWEST_DISTINCT_ROWS <= len(distinct) < len(labels):
+        return None
+    # Shuffling each column by itself leaves only the repeats that chance makes.
+    firsts, generator = np.unique(labels, return_index=True)[1], np.random.default_rng(0)
+    shuffled = _fingerprints(generator.permutation(column[firsts]) for column in columns)
+    return labels if len(pd.unique(shuffled)) >= (1 - _MOST_CHANCE_REPEATS) * len(distinct) else None
+
+
+def _fingerprints(columns: Iterable[Floats]) -> NDArray[np.uint64]:
+    hashes = (pd.util.hash_array(column + 0.0) for column in columns)  # adding 0 turns -0 into 0
+    return reduce(lambda row, cell: pd.util.hash_array(row) ^ cell, hashes)

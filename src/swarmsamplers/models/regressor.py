@@ -1,0 +1,112 @@
+"""What the regressors share: predictions, intervals, and training again on other rows."""
+
+import os
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from swarmsamplers._files import read_document
+from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.estimator import FORMAT, P, SwarmEstimator
+from swarmsamplers.models.intervals import Intervals, Validation
+from swarmsamplers.models.predictor import fold_models, out_of_fold
+from swarmsamplers.models.splits import Folds, look_forward, make_folds
+from swarmsamplers.tables.encoding import Floats
+
+
+class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
+    """The base of the regressors.
+
+    Attributes
+    ----------
+    oof_prediction_ : ndarray or None
+        Each training row's prediction by a model that had not seen it; NaN where no fold held the row out.
+    """
+
+    intervals: bool
+    intervals_: Intervals | None
+    oof_prediction_: Floats | None
+
+    def predict(self, X: Table) -> Floats:
+        """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
+        matrix = self._encode(X)
+        return self.predictor_.predict(matrix, self._threads)
+
+    def predict_interval(self, X: Table, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """Give the lower and upper ends between which the share ``coverage`` of new rows' targets lie."""
+        check_is_fitted(self)
+        if self.intervals_ is None:
+            raise ValueError(
+                "This model has no intervals. Fit it again with intervals=True, or run tune again with a new "
+                "--out folder. A refit keeps them only with a built-in cv, and with groups if fit had any."
+            )
+        matrix = self._encode(X)
+        return self.intervals_.around(matrix, self.predictor_.predict(matrix, self._threads), coverage)
+
+    def refit(
+        self,
+        X: Table,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        *,
+        oof_prediction: ArrayLike | None = None,
+    ) -> Self:
+        """Return a copy trained on other rows of the same columns, without searching again.
+
+        Its intervals come from a cross-validation on these rows, or from ``oof_prediction``: each row's
+        prediction by a model that had not seen it, or NaN.
+        """
+        model, data = self._refitted(X, y, sample_weight, groups)
+        model.intervals_ = model.oof_prediction_ = None
+        if self.intervals_ is None:
+            return model
+        validation = self.intervals_.validation
+        if oof_prediction is not None:
+            model.oof_prediction_ = np.reshape(np.asarray(oof_prediction, float), data.target.shape)
+            model.intervals_ = Intervals.fit(data, model.oof_prediction_, validation)
+        elif validation == "forward":
+            model._calibrate(data, make_folds(data, "time", 0))
+        elif validation == "shuffled" or (validation == "groups" and groups is not None):
+            model._calibrate(data, make_folds(data, self.cv if isinstance(self.cv, Real) else None, 0))
+        return model
+
+    def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
+        """Learn the intervals from ``folds``, whose predictions may be at hand. No folds give none."""
+        self.intervals_ = self.oof_prediction_ = None
+        if folds is None or not self.intervals:
+            return
+        if predicted is None:
+            models = fold_models(self.predictor_, data, folds, self._threads)
+            predicted = out_of_fold(models, data, folds, self._threads)
+        validation: Validation = "shuffled" if self.cv is None or isinstance(self.cv, Real) else "custom"
+        if data.groups is not None:
+            validation = "groups"
+        elif validation == "custom" and look_forward(folds):
+            validation = "forward"
+        self.intervals_, self.oof_prediction_ = Intervals.fit(data, predicted, validation), predicted
+
+    def _to_json(self) -> dict[str, Any]:
+        return super()._to_json() | {"intervals": self.intervals_ and self.intervals_.to_json()}
+
+    @classmethod
+    def _from_json(cls, content: dict[str, Any]) -> Self:
+        model, saved = super()._from_json(content), content.get("intervals")
+        model.intervals_, model.oof_prediction_ = saved and Intervals.from_json(saved), None
+        return model
+
+
+def load_model(path: str | os.PathLike[str]) -> SwarmRegressor[Any]:
+    """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
+    file = os.path.join(path, "model.json") if os.path.isdir(path) else path
+    content = read_document(file, "model", FORMAT)
+    classes = {cls.kind: cls for cls in reversed(SwarmRegressor.__subclasses__())}
+    if content["kind"] not in classes:
+        raise ValueError(
+            f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
+        )
+    return classes[content["kind"]]._from_json(content)
