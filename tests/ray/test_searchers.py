@@ -1,6 +1,9 @@
 import math
+import re
 import subprocess
 import sys
+import warnings
+from pathlib import Path
 
 import numpy as np
 import optuna
@@ -10,6 +13,7 @@ from ray.tune.impl.placeholder import create_resolvers_map, inject_placeholders
 from ray.tune.search import ConcurrencyLimiter, Repeater
 from ray.tune.search.optuna import OptunaSearch
 
+import swarmsamplers
 from swarmsamplers.optuna import SAMPLERS, read_record
 from swarmsamplers.ray import SEARCHERS, HHOSearch, PSOSearch
 from tests.ray.driving import BOX, bowl, climb, drive, ready
@@ -173,7 +177,7 @@ def test_invalid_results_count_as_failures(kind, mode):
     searcher = ready(kind(seed=0), mode=mode)
     losses = [math.nan, math.inf, -math.inf, None, "low", np.ones(2)]
     endings = [{"result": {"loss": loss}} for loss in losses]
-    endings += [{"error": True}, {"error": True, "result": {"loss": 1}}, {"result": {"other": 1}}, {}]
+    endings += [{"error": True}, {"result": {"other": 1}}, {}]
     for n, ending in enumerate(endings):
         searcher.suggest(f"bad{n}")
         searcher.on_trial_complete(trial_id=f"bad{n}", **ending)
@@ -252,6 +256,19 @@ def test_a_repeater_passes_on_the_mean():
     assert [t.ending.value for t in searcher.trials] == pytest.approx([bowl(c) + 1 for c in configs[::3]])
 
 
+@pytest.mark.parametrize(("order", "ending"), [("ab", 3), ("ba", 3), ("bc", None)])
+def test_a_repeated_group_fails_only_if_every_repeat_does(order, ending):
+    repeater = ready(Repeater(searcher := HHOSearch(), 2))
+    for trial_id in sorted(order):
+        repeater.suggest(trial_id)
+    with warnings.catch_warnings(action="ignore"):  # NumPy's, for the mean of nothing
+        for trial_id in order:
+            repeater.on_trial_complete(
+                trial_id, **{"result": {"loss": 3}} if trial_id == "a" else {"error": True}
+            )
+    assert [trial.ending.value for trial in searcher.trials] == [ending]
+
+
 @pytest.mark.parametrize("kind", SAMPLERS.values())
 def test_the_samplers_work_under_optuna_search(kind, tmp_path):
     searcher = ready(OptunaSearch(sampler=kind(seed=0)))
@@ -272,3 +289,8 @@ def test_the_searchers_need_no_other_extra():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stdout == "{'x': 4}\n", done.stderr
+
+
+def test_the_package_imports_none_of_rays_private_modules_at_its_top_level():
+    for file in Path(swarmsamplers.__file__).parent.rglob("*.py"):
+        assert not re.search(r"^(from|import) ray\.(_|tune\.execution)", file.read_text("utf-8"), re.M), file

@@ -185,6 +185,6 @@ def test_any_space_survives_storage_and_reads_its_own_configs(tree, seed):
         TuneSpace.from_json(json.loads(json.dumps(space.to_json(), allow_nan=False))).config(values)[0]
         == config
     )
-    found, faults = space.read(config)
-    assert not faults + space.strangers(config)
+    found, problems = space.read(config)
+    assert not problems + space.unknown_entries(config)
     assert space.config(found)[0] == config

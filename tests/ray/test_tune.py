@@ -286,6 +286,10 @@ def test_a_storage_object_is_saved_without_its_password_or_not_at_all(tmp_path):
 def test_the_recorder_refuses_what_it_cannot_record(tmp_path):
     with pytest.raises(ValueError, match="all of param_space, metric and mode"):
         StudyRecorder("sqlite://", "s", metric="loss")
+    for mistyped in ("postgresql:/me:sesame@127.0.0.1", "postgresql://me:a@sesame@127.0.0.1"):
+        with pytest.raises(ValueError, match="URL") as raised:
+            StudyRecorder(mistyped, "s", HHOSearch())
+        assert "sesame" not in str(raised.value)
     with pytest.raises(ValueError, match="without any wrapper"):
         StudyRecorder("sqlite://", "s", Repeater(HHOSearch()))
     optuna.create_study(storage=journal(tmp_path), study_name="s", direction="maximize")

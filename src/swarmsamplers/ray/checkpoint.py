@@ -6,7 +6,7 @@ from typing import Any
 
 from swarmsamplers._files import DamagedFile, read_document, write_document
 from swarmsamplers.core.records import Record
-from swarmsamplers.ray.endings import Ending, Referee
+from swarmsamplers.ray.endings import Ending, ProgressTracker
 from swarmsamplers.ray.space import SpaceNeeded, TuneSpace, Values
 
 KIND, VERSION = "searcher", 2
@@ -36,7 +36,7 @@ class State:
     algorithm: str
     options: dict[str, Any]  # only those that the user gave
     seed: int
-    referee: Referee
+    progress: ProgressTracker
     space: TuneSpace | None = None
     planned: int | None = None  # the length that follows from num_samples
     run_start: int = 0  # the unfinished trials before this one belong to an earlier run
@@ -50,7 +50,7 @@ def write_checkpoint(
     """Save a state whose space is known. An older file is replaced only by a whole new one."""
     assert state.space is not None
     document = {"metric": metric, "mode": mode} | vars(state)
-    document["space"], document["referee"] = state.space.to_json(), asdict(state.referee)
+    document["space"], document["progress"] = state.space.to_json(), asdict(state.progress)
     document["trials"] = [[t.id, t.values, t.record and t.record.to_json(), t.ending] for t in state.trials]
     write_document(path, KIND, document, VERSION, one_line=True)
 
@@ -66,9 +66,11 @@ def read_checkpoint(
     try:
         metric, mode, stored = document.pop("metric"), document.pop("mode"), document["space"]
         document["space"] = space or TuneSpace.from_json(stored)
-        document["referee"] = Referee(**document["referee"])
+        document["progress"] = ProgressTracker(
+            **document.pop("progress" if document.version > 1 else "referee")
+        )
         document["trials"] = [_trial(*row) for row in document["trials"]]
-        state, same = State(**document), document["space"].searches_like(stored)
+        state, same = State(**document), document["space"].has_same_parameters(stored)
         if mode not in ("min", "max", None) or len(document) != len(fields(State)):
             raise KeyError("a field")
         for values in [*state.queue, *(t.values for t in state.trials if not t.ending)] if same else ():

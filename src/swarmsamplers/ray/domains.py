@@ -69,28 +69,27 @@ class Number:
     def value(self, coordinate: float) -> float:
         """Return the plain Python number that a trial gets for the swarm's ``coordinate``."""
         if self.normal:
-            coordinate = self._bell.inv_cdf(coordinate)
-        elif self.step:
-            coordinate = round(coordinate) if self.whole else _multiple(coordinate, self.step)
-        return (int if self.whole else float)(min(max(coordinate, self.low), self.high))
+            return Dimension(self.low, self.high).snap(self._normal.inv_cdf(coordinate))
+        value = self.dimension.snap(coordinate)
+        return round(value) if self.whole else _multiple(value, self.step) if self.step else float(value)
 
     def coordinate(self, value: float) -> float:
-        """Return where ``value`` lies for the swarm, also if it is off the grid or out of range."""
+        """Return the swarm's coordinate for ``value``, which may be off the grid or out of range."""
         if self.normal:
-            return self._bell.cdf(value)
+            return self._normal.cdf(value)
         nearest = self.dimension.snap(value)
         return float(nearest if abs(nearest - value) < 1e-9 * (self.step or 0) else value)
 
     @cached_property
     def distribution(self) -> BaseDistribution:
-        """The nearest that Optuna has: it knows no normal domain, and no step on a log scale."""
+        """The closest Optuna distribution. Optuna has no normal one, and no step on a log scale."""
         step = None if self.log else self.step
         if self.whole:
             return IntDistribution(int(self.low), int(self.high), self.log, int(step or 1))
         return FloatDistribution(self.low, self.high, self.log, step)
 
     @property
-    def _bell(self) -> NormalDist:
+    def _normal(self) -> NormalDist:
         return NormalDist((self.low + self.high) / 2, (self.high - self.low) / (2 * TAILS))
 
 
@@ -111,7 +110,7 @@ class Choice:
         return round(coordinate)
 
     def coordinate(self, value: float) -> float:
-        """Return where the option with the index ``value`` lies for the swarm."""
+        """Return the swarm's coordinate for an option's index, or raise ``ValueError`` if there is none."""
         return float(range(len(self.options)).index(value))  # type: ignore[arg-type]
 
     @cached_property

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ray.air.constants import TRAINING_ITERATION
-from ray.tune.execution.tune_controller import TuneController
 from ray.tune.schedulers import FIFOScheduler
 
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 
 Result = Mapping[str, Any]
+
+TRAINING_ITERATION = "training_iteration"  # Tune adds it to every report
 
 
 class Ending(NamedTuple):
@@ -31,7 +31,7 @@ class Ending(NamedTuple):
         return cls("complete", number) if pruned_at is None else cls("pruned", number, pruned_at)
 
     def outcome(self, mode: str | None) -> Outcome:
-        """What the ending is worth to the swarm."""
+        """The ending in the swarm's terms."""
         if self.value is None:
             return FAILED
         loss = -self.value if mode == "max" else self.value
@@ -39,8 +39,8 @@ class Ending(NamedTuple):
 
 
 @dataclass
-class Referee:
-    """Follows the reports after which trials went on, and so knows when one has been cut short.
+class ProgressTracker:
+    """Tracks how far trials have got, in order to tell a pruned trial from a complete one.
 
     A trial is pruned if a scheduler stopped it at a point that another trial has been let past, or
     short of ``max_t`` where that is given. One that returned, or met a ``stop`` condition, is complete.
@@ -48,39 +48,44 @@ class Referee:
 
     max_t: float | None = None
     stop: dict[str, float] = field(default_factory=dict)
-    furthest: float = 0
-    latest: dict[str, tuple[float, float | None]] = field(default_factory=dict)  # progress and value
+    furthest: float = 0  # the most progress after which any trial was allowed to continue
+    latest: dict[str, tuple[float, float | None]] = field(default_factory=dict)  # by id: progress, value
 
-    def stop_at(self, stop: Any) -> None:
+    def set_stop_conditions(self, stop: Any) -> None:
         """Take in a run's ``stop`` argument."""
         self.stop = {key: float(limit) for key, limit in stop.items()} if isinstance(stop, dict) else {}
 
-    def went_on(self, trial_id: str, result: Result, metric: str) -> None:
+    def note_report(self, trial_id: str, result: Result, metric: str) -> None:
         """Note a flat report that did not stop its trial."""
         progress = _progress(result, _scheduler())
         self.latest[trial_id] = progress, finite(result.get(metric))
         self.furthest = max(self.furthest, progress)
 
     def ending(self, trial_id: str, result: Result | None, metric: str, error: bool = False) -> Ending:
-        """Judge a trial by its last flat report. One that was stopped while paused or pending has none."""
+        """Classify a trial by its last flat report, which one stopped while paused or pending lacks.
+
+        Tune gives no report with an error. Only ``Repeater`` does: the mean of the repeats that succeeded,
+        with the error flag of whichever ended last. So a report outweighs the flag.
+        """
         progress, value = self.latest.pop(trial_id, (0, None))
         if result:
-            scheduler, passed = _scheduler(), progress
+            scheduler, continued_at = _scheduler(), progress
             progress, value = _progress(result, scheduler), result.get(metric)
-            met = any(
+            met_stop_condition = any(
                 (finite(result.get(key)) or 0) >= limit for key, limit in self.stop.items() if key in result
             )
-            if progress in (0, passed) or met or type(scheduler) is FIFOScheduler:
-                return Ending.of(None if error else value)
+            # A function that returns has already had its last report passed on as an ordinary one.
+            if progress in (0, continued_at) or met_stop_condition or type(scheduler) is FIFOScheduler:
+                return Ending.of(value)
         short = progress <= self.furthest if self.max_t is None else progress < self.max_t
-        return Ending.of(None if error else value, progress if short else None)
+        return Ending.of(None if error and not result else value, progress if short else None)
 
 
 def finite(value: Any) -> float | None:
     """Return a reported value as a float, or None if it is not a finite number."""
     try:
         return float(value) if math.isfinite(value) else None
-    except (TypeError, ValueError, OverflowError, RuntimeError):  # the last is a tensor's
+    except (TypeError, ValueError, OverflowError, RuntimeError):  # PyTorch raises the last
         return None
 
 
@@ -89,11 +94,16 @@ def _progress(result: Result, scheduler: Any) -> float:
 
 
 def _scheduler() -> Any:
-    """The scheduler of the Tune run that is calling, if one is. Tune does not pass it on.
+    """The scheduler of the Tune run that is calling, or None if it cannot be found.
 
-    Without it, trials that end themselves at different lengths could not be told from pruned ones.
+    Tune gives searchers and callbacks neither the scheduler nor the reason for a stop, and marks every last
+    report as done. So only the call stack shows that a run has no scheduler, and thus that a trial which
+    ends early by itself is complete, or in which unit a scheduler counts. Without it, progress is counted
+    in iterations, and ``max_t`` or the other trials' progress decides.
     """
     for frame, _ in traceback.walk_stack(None):
-        if frame.f_globals.get("__name__") == TuneController.__module__ and "self" in frame.f_locals:
-            return frame.f_locals["self"].scheduler_alg
+        if frame.f_globals.get("__name__", "").startswith("ray.tune."):
+            scheduler = getattr(frame.f_locals.get("self"), "scheduler_alg", None)
+            if scheduler is not None:
+                return scheduler
     return None

@@ -11,16 +11,15 @@ from optuna.exceptions import UpdateFinishedTrialError
 from optuna.storages import BaseStorage, RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
-from ray.air.constants import TRAINING_ITERATION
 from ray.tune import Callback
 from ray.tune.experiment import Trial
 from ray.tune.result import DONE, NODE_IP
 from ray.tune.utils import flatten_dict
 
-from swarmsamplers._passwords import without_password
+from swarmsamplers._passwords import is_url, without_password
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna.storage import store_record
-from swarmsamplers.ray.endings import Ending, Referee, finite
+from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, finite
 from swarmsamplers.ray.searchers import SwarmSearch
 from swarmsamplers.ray.space import Config, TuneSpace
 
@@ -55,9 +54,12 @@ class StudyRecorder(Callback):
         metric: str | None = None,
         mode: str | None = None,
     ) -> None:
-        if not isinstance(storage, str | BaseStorage):
+        if isinstance(storage, str) and is_url(storage):
+            without_password(storage)  # refuses a malformed URL, which Optuna's own error would repeat
+        elif not isinstance(storage, BaseStorage):
             raise ValueError(
-                f"storage is a {type(storage).__name__}: give a database URL or an Optuna storage."
+                f"storage is a {type(storage).__name__} that is neither a database URL, such as "
+                "sqlite:///study.db, nor an Optuna storage."
             )
         described = param_space is not None and metric is not None and mode in ("min", "max")
         if not (described if searcher is None else isinstance(searcher, SwarmSearch) and not described):
@@ -83,8 +85,8 @@ class StudyRecorder(Callback):
                 self._searcher.metric,
                 self._searcher.mode,
             )
-        self._referee = Referee(self._searcher.max_t if self._searcher else None)
-        self._referee.stop_at(stop)
+        self._progress = ProgressTracker(self._searcher.max_t if self._searcher else None)
+        self._progress.set_stop_conditions(stop)
         self._storage = optuna.storages.get_storage(self._location)
         direction = StudyDirection.MAXIMIZE if self._mode == "max" else StudyDirection.MINIMIZE
         study = optuna.create_study(
@@ -101,7 +103,7 @@ class StudyRecorder(Callback):
         self._running = {
             t.user_attrs[TUNE_ID_KEY]: self._id(t.number) for t in ours if t.state == TrialState.RUNNING
         }
-        self._set_aside()  # what a killed driver left
+        self._mark_waiting()  # the trials that a killed driver left running
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         if trial.trial_id in self._numbers:  # retried, unpaused or restored
@@ -119,7 +121,7 @@ class StudyRecorder(Callback):
     ) -> None:
         report = flatten_dict(result)
         if not report.get(DONE):
-            self._referee.went_on(trial.trial_id, report, self._metric)
+            self._progress.note_report(trial.trial_id, report, self._metric)
         value = finite(report.get(self._metric))
         if value is not None and trial.trial_id in self._running:
             with suppress(UpdateFinishedTrialError):  # someone has ended it from the dashboard
@@ -128,7 +130,7 @@ class StudyRecorder(Callback):
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         report = flatten_dict(trial.last_result) if trial.status == Trial.RUNNING else None
-        self._end(trial, self._referee.ending(trial.trial_id, report, self._metric))
+        self._end(trial, self._progress.ending(trial.trial_id, report, self._metric))
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         if trial.trial_id not in self._numbers:  # it failed before it could start
@@ -136,7 +138,7 @@ class StudyRecorder(Callback):
         self._end(trial, Ending("failed"))
 
     def on_experiment_end(self, trials: list[Trial], **info: Any) -> None:
-        self._set_aside()
+        self._mark_waiting()
 
     def _create(self, trial: Trial) -> None:
         known = self._searcher and self._searcher.get_trial(trial.trial_id)
@@ -176,7 +178,7 @@ class StudyRecorder(Callback):
                 self._storage.set_trial_user_attr(stored, NODE_KEY, trial.last_result.get(NODE_IP))
                 self._storage.set_trial_state_values(stored, _STATES[ending.state], values)
 
-    def _set_aside(self) -> None:
+    def _mark_waiting(self) -> None:
         """Mark the unfinished trials as waiting. A restored run takes them up again."""
         while self._running:
             with suppress(UpdateFinishedTrialError):

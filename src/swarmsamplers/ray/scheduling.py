@@ -11,7 +11,7 @@ def newest_first(scheduler: TrialScheduler | None = None) -> TrialScheduler:
     """Make a scheduler, by default Tune's plain one, give a freed actor to the newest pending trial.
 
     With ``reuse_actors``, Tune gives it to the oldest, and kills the actor that was starting for that
-    one. If trials end more often than an actor can start, the slots that are empty then stay empty.
+    one. If trials end faster than an actor can start, no new actor ever does, and slots stay empty.
     """
     scheduler = scheduler or FIFOScheduler()
     scheduler.choose_trial_to_run = partial(_choose, scheduler)  # type: ignore[method-assign]

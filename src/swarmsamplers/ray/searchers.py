@@ -9,8 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from ray._private.dict import unflatten_dict
-from ray.air.constants import TRAINING_ITERATION
 from ray.tune import ExperimentAnalysis, ResultGrid
 from ray.tune.experiment import Trial
 from ray.tune.result import DEFAULT_METRIC, DONE
@@ -23,7 +21,7 @@ from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.core.variants import VariantName
 from swarmsamplers.ray import checkpoint
 from swarmsamplers.ray.checkpoint import SearchTrial, State
-from swarmsamplers.ray.endings import Ending, Referee, finite
+from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, finite
 from swarmsamplers.ray.space import Config, TuneSpace
 
 _SHARED = ("seed", "variant", "population_size", "n_trials", "max_iterations")
@@ -71,16 +69,16 @@ class SwarmSearch(Searcher):
         **constants: Any,
     ) -> None:
         super().__init__()
-        self._aim_at(metric, mode)
+        self._set_objective(metric, mode)
         if max_t is not None and not (finite(max_t) or 0) > 0:
             raise ValueError(f"max_t={max_t!r} is not valid: give a positive number, or leave it out.")
         shared = (seed, None if variant == "guided" else variant, population_size, n_trials, max_iterations)
         options = {name: v for name, v in zip(_SHARED, shared, strict=True) if v is not None} | constants
-        self._state = State(self.algorithm.name, options, secrets.randbits(53), Referee(max_t))
+        self._state = State(self.algorithm.name, options, secrets.randbits(53), ProgressTracker(max_t))
         self._settings(self._state)
         self._swarm: Swarm | None = None  # only a cache of the state
         self._numbers: dict[str, int] = {}
-        self._unread: list[tuple[Config, Config | None, Ending | None]] = []  # until the space is known
+        self._waiting_for_space: list[tuple[Config, Config | None, Ending | None]] = []
         self._restore_error: ValueError | None = None
 
         points = [] if points_to_evaluate is None else points_to_evaluate
@@ -94,11 +92,11 @@ class SwarmSearch(Searcher):
                 "Give one for each, or add the evaluated points with add_evaluated_point."
             )
         for index, point in enumerate(points):
-            self._offer(
+            self._add_outside_point(
                 point, None, None if evaluated_rewards is None else Ending.of(evaluated_rewards[index])
             )
         if space is not None:
-            self._take(TuneSpace(space))
+            self._set_space(TuneSpace(space))
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_swarm": None}
@@ -121,7 +119,7 @@ class SwarmSearch(Searcher):
     @property
     def max_t(self) -> float | None:
         """The progress of a full trial, if it was given."""
-        return self._state.referee.max_t
+        return self._state.progress.max_t
 
     @property
     def trials(self) -> Sequence[SearchTrial]:
@@ -131,7 +129,7 @@ class SwarmSearch(Searcher):
     @property
     def leader(self) -> SearchTrial | None:
         """The best finished trial, by the swarm's ranking."""
-        leader = self._rebuilt().leader
+        leader = self._current_swarm().leader
         return self.trials[leader.number] if leader else None
 
     def get_trial(self, trial_id: str) -> SearchTrial | None:
@@ -142,24 +140,24 @@ class SwarmSearch(Searcher):
         self, metric: str | None, mode: str | None, config: Config, **spec: Any
     ) -> bool:
         state, space = self._state, TuneSpace(config or {})
-        self._aim_at(metric, mode)
+        self._set_objective(metric, mode)
         if space.parameters:
-            if state.space and not space.searches_like(state.space.to_json()):
+            if state.space and not space.has_same_parameters(state.space.to_json()):
                 raise ValueError(
                     f"The Tuner's param_space is not the space that {type(self).__name__} has already. "
                     f"Give the space only once. To continue a search: {checkpoint.OTHER_SPACE}"
                 )
-            self._take(space)
+            self._set_space(space)
         samples = spec.get("num_samples") or 0
         state.planned = len(state.trials) + samples if 0 < samples < sys.maxsize else None
         state.run_start, self._swarm = len(state.trials), None
-        state.referee.stop_at(spec.get("stop"))
+        state.progress.set_stop_conditions(spec.get("stop"))
         return True
 
     def suggest(self, trial_id: str) -> Config:
         if self._restore_error:
             raise self._restore_error
-        swarm, space, queue = self._rebuilt(), self.space, self._state.queue
+        swarm, space, queue = self._current_swarm(), self.space, self._state.queue
         given = queue.pop(0) if queue else {}
         record = swarm.ask(len(self.trials), pinned=space.point(given))
         proposed = swarm.values(record, space.dimensions)
@@ -168,22 +166,26 @@ class SwarmSearch(Searcher):
         return config
 
     def on_trial_result(self, trial_id: str, result: Config) -> None:
-        self._state.referee.went_on(trial_id, flatten_dict(result), self.metric)
+        self._state.progress.note_report(trial_id, flatten_dict(result), self.metric)
 
     def on_trial_complete(self, trial_id: str, result: Config | None = None, error: bool = False) -> None:
         report, trial = flatten_dict(result or {}), self.get_trial(trial_id)
-        ending = self._state.referee.ending(trial_id, report, self.metric, error)
+        ending = self._state.progress.ending(trial_id, report, self.metric, error)
         if trial is None:
             # Tuner.restore(restart_errored=True) runs a failed config again, under an id of its own.
-            flat = {key[7:]: v for key, v in report.items() if str(key).startswith("config/")}
+            flat = {
+                key.removeprefix("config/"): v for key, v in report.items() if str(key).startswith("config/")
+            }
             if flat:
+                from ray._private.dict import unflatten_dict  # here, so that nothing else depends on it
+
                 with suppress(TypeError):  # its keys hold slashes, and cannot be nested again
-                    self._offer(unflatten_dict(flat), flat, ending, trial_id)
+                    self._add_outside_point(unflatten_dict(flat), flat, ending, trial_id)
         elif trial.ending is None:
             trial.ending = ending
             if self._swarm:
-                self._feed(self._swarm, self._state, self._numbers[trial_id], self._mode)
-        elif trial.ending.state == "failed":  # and has been resumed
+                self._tell_swarm(self._swarm, self._state, self._numbers[trial_id], self._mode)
+        elif trial.ending.state == "failed":  # Tuner.restore(resume_errored=True) has run it again
             trial.ending, self._swarm = ending, None
 
     def add_evaluated_point(
@@ -197,7 +199,9 @@ class SwarmSearch(Searcher):
         """Take in a result from elsewhere. It can join the swarm and lead it, and uses up no move."""
         steps = [] if intermediate_values is None else list(intermediate_values)
         last = steps[-1] if pruned and value is None and steps else value
-        self._offer(parameters, None, Ending.of(None if error else last, len(steps) if pruned else None))
+        self._add_outside_point(
+            parameters, None, Ending.of(None if error else last, len(steps) if pruned else None)
+        )
 
     def add_evaluated_trials(
         self, trials_or_analysis: Trial | Iterable[Trial] | ExperimentAnalysis | ResultGrid, metric: str
@@ -214,7 +218,7 @@ class SwarmSearch(Searcher):
             returned = not trial.metric_analysis.get(DONE, {}).get("last", True)
             value = None if trial.status == Trial.ERROR else report.get(metric)
             ending = Ending.of(value, None if returned or progress >= full else progress)
-            self._offer(trial.config, trial.evaluated_params, ending)
+            self._add_outside_point(trial.config, trial.evaluated_params, ending)
 
     def save(self, checkpoint_path: str | os.PathLike[str]) -> None:
         """Write all that the searcher knows, running trials included, as JSON."""
@@ -235,7 +239,7 @@ class SwarmSearch(Searcher):
             changed = [n for n, v in ours.items() if v is not None and n not in _PLAN and saved.get(n) != v]
             if not changed:
                 state.options |= self._state.options
-                swarm = self._replayed(state, mode)
+                swarm = self._replay(state, mode)
                 numbers = {trial.id: n for n, trial in enumerate(state.trials) if trial.id is not None}
         except checkpoint.DAMAGE as error:
             raise checkpoint.damaged(checkpoint_path) from error
@@ -245,7 +249,7 @@ class SwarmSearch(Searcher):
                 f"and this searcher has {ours[changed[0]]!r}. Give it the same options, or none."
             )
         self._state, self._metric, self._mode, self._numbers = state, metric, mode, numbers
-        self._swarm, self._unread, self._restore_error = swarm if mode else None, [], None
+        self._swarm, self._waiting_for_space, self._restore_error = swarm if mode else None, [], None
 
     def restore_from_dir(self, checkpoint_dir: str) -> None:
         """Continue from the newest checkpoint in an experiment's folder."""
@@ -255,7 +259,7 @@ class SwarmSearch(Searcher):
             self._restore_error = error  # Tune would only log it, and start the experiment afresh
             raise
 
-    def _aim_at(self, metric: str | None, mode: str | None) -> None:
+    def _set_objective(self, metric: str | None, mode: str | None) -> None:
         if not isinstance(metric, str | None) or mode not in ("min", "max", None):
             raise ValueError(
                 f"metric={metric!r} with mode={mode!r} is not valid: {type(self).__name__} searches for one "
@@ -267,28 +271,30 @@ class SwarmSearch(Searcher):
         self._metric: str | None = self._metric or metric
         self._mode: str | None = self._mode or mode
 
-    def _take(self, space: TuneSpace) -> None:
+    def _set_space(self, space: TuneSpace) -> None:
         """Adopt the space, and read the points that have been waiting for it."""
         self._state.space = space if space.parameters else None
-        unread, self._unread = self._unread, []
-        for offer in unread:
-            self._offer(*offer)
+        waiting, self._waiting_for_space = self._waiting_for_space, []
+        for point in waiting:
+            self._add_outside_point(*point)
 
-    def _offer(
+    def _add_outside_point(
         self, config: Config, by_name: Config | None, ending: Ending | None, id: str | None = None
     ) -> None:
-        """Take in an outside point: one to run if it has no ending."""
+        """Take in a point that the swarm did not choose. Without an ending, it is queued to run."""
         space = self._state.space
         if space is None:
-            self._unread.append((config, by_name, ending))
+            self._waiting_for_space.append((config, by_name, ending))
             return
-        values, faults = space.read(config, by_name)
+        values, problems = space.read(config, by_name)
         if ending is None:
-            if faults := faults + space.strangers(config):
-                raise ValueError(f"A point in points_to_evaluate cannot be run: {' '.join(faults)}")
+            if problems := problems + space.unknown_entries(config):
+                raise ValueError(f"A point in points_to_evaluate cannot be run: {' '.join(problems)}")
             self._state.queue.append(values)
-        elif faults or not values:
-            cause = faults[0] if faults else f"it has none of the parameters ({', '.join(space.parameters)})."
+        elif problems or not values:
+            cause = (
+                problems[0] if problems else f"it has none of the parameters ({', '.join(space.parameters)})."
+            )
             warnings.warn(f"An evaluated point is left out of the search: {cause}", stacklevel=3)
         else:
             self._add(SearchTrial(id, values, None, ending))
@@ -299,9 +305,9 @@ class SwarmSearch(Searcher):
         if trial.id is not None:
             self._numbers[trial.id] = number
         if self._swarm:
-            self._feed(self._swarm, self._state, number, self._mode)
+            self._tell_swarm(self._swarm, self._state, number, self._mode)
 
-    def _rebuilt(self) -> Swarm:
+    def _current_swarm(self) -> Swarm:
         if self._swarm is None:
             state = replace(self._state, space=self.space)
             if self._mode is None:
@@ -309,19 +315,19 @@ class SwarmSearch(Searcher):
                     f"{type(self).__name__} does not know whether to minimise or maximise. Give metric and "
                     "mode to the TuneConfig, or to the searcher if the Tuner has no param_space."
                 )
-            self._swarm = self._replayed(state, self._mode)
+            self._swarm = self._replay(state, self._mode)
         return self._swarm
 
-    def _replayed(self, state: State, mode: str | None) -> Swarm:
+    def _replay(self, state: State, mode: str | None) -> Swarm:
         assert state.space is not None
         swarm = Swarm(self._settings(state))
         swarm.declare(state.space.dimensions)
         for number in range(len(state.trials)):
-            self._feed(swarm, state, number, mode)
+            self._tell_swarm(swarm, state, number, mode)
         return swarm
 
     @staticmethod
-    def _feed(swarm: Swarm, state: State, number: int, mode: str | None) -> None:
+    def _tell_swarm(swarm: Swarm, state: State, number: int, mode: str | None) -> None:
         trial, space = state.trials[number], state.space
         assert space is not None
         if trial.ending:

@@ -1,4 +1,4 @@
-"""A nested Tune search space: its parameters, and the way between their values and a config."""
+"""A nested Tune search space: its parameters, and the conversion between their values and a config."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ Config = dict[Any, Any]
 Values = dict[str, float]  # by parameter name: a number as the trainable gets it, or an option's index
 
 _ABSENT = object()
-_OBJECT, _FUNCTION = "__ref_ph", "__fn_ph"  # how Tune marks what it has taken out of a param_space
+_OBJECT, _FUNCTION = "__ref_ph", "__fn_ph"  # Tune's placeholders in a param_space
 
 
 class TuneSpace:
@@ -59,7 +59,7 @@ class TuneSpace:
         ``by_name`` is searched for what is not in its nested place, and by default is the config itself.
         """
         values: Values = {}
-        faults: list[str] = []
+        problems: list[str] = []
 
         def visit(node: Any, given: Any) -> None:
             if not isinstance(node, Parameter):
@@ -78,16 +78,16 @@ class TuneSpace:
                     if isinstance(node, Choice):
                         visit(node.options[int(value)], offer)
                     return
-            faults.extend(_fault(node, offer) for offer in offers[:1])
+            problems.extend(_problem(node, offer) for offer in offers[:1])
 
         visit(self._tree, config)
-        return values, faults
+        return values, problems
 
-    def strangers(self, config: Config) -> list[str]:
+    def unknown_entries(self, config: Config) -> list[str]:
         """Return a sentence for each entry of a config that is neither a parameter nor a constant."""
 
         def visit(node: Any, given: Any, path: tuple[Any, ...]) -> Iterable[str]:
-            if isinstance(node, Parameter) or _name(path) in self.parameters or _fits(node, given, True):
+            if isinstance(node, Parameter) or _name(path) in self.parameters or _matches(node, given, True):
                 return
             known = dict(_children(node))
             if node is _ABSENT:
@@ -109,7 +109,7 @@ class TuneSpace:
         """Read the stored form, or raise :class:`SpaceNeeded`."""
         return cls(_from_json(data))
 
-    def searches_like(self, stored: Any) -> bool:
+    def has_same_parameters(self, stored: Any) -> bool:
         """Say whether a stored space has the same parameters and options. Other constants may differ."""
         return _parameters(self.to_json()) == _parameters(stored)
 
@@ -135,15 +135,15 @@ class TuneSpace:
             options = [self._parse(option, (*path, index)) for index, option in enumerate(given)]
             if not options:
                 raise ValueError(f"The parameter {name!r} is a choice with no options. Give at least one.")
-            parameter = Choice(self._unused(name), options)
+            parameter = Choice(self._unique_name(name), options)
         else:
-            parameter = Number.of(self._unused(name), node)
+            parameter = Number.of(self._unique_name(name), node)
         self.parameters[parameter.name] = parameter
         return parameter
 
-    def _unused(self, name: str) -> str:
-        """A key may itself hold a slash, so that two paths read alike."""
-        return self._unused(f"{name}'") if name in self.parameters else name
+    def _unique_name(self, name: str) -> str:
+        """Add primes until the name is new. Two paths can give the same one if a key holds a slash."""
+        return self._unique_name(f"{name}'") if name in self.parameters else name
 
 
 class SpaceNeeded(ValueError):
@@ -170,43 +170,47 @@ def _mapped(node: Any, change: Callable[[Any, Any], Any]) -> Any:
     return changed if isinstance(node, dict) else type(node)(changed.values())
 
 
-def _mark(node: Any) -> str | None:
+def _placeholder(node: Any) -> str | None:
     marked = type(node) is tuple and len(node) == 2 and isinstance(node[0], str)
     return node[0] if marked and node[0] in (_OBJECT, _FUNCTION) else None
 
 
 def _value(parameter: Parameter, given: Any) -> float | None:
-    """The parameter's value, if ``given`` is one of its kind and leaves no doubt."""
+    """The parameter's value for ``given``, or None if that is of the wrong type or fits several options."""
     if isinstance(parameter, Number):
-        if not _fits(parameter, given, True):
+        if not _matches(parameter, given, True):
             return None
         return int(given) if parameter.whole else float(given)
-    exact = [k for k, option in enumerate(parameter.options) if _fits(option, given, False)]
-    found = exact[:1] or [k for k, option in enumerate(parameter.options) if _fits(option, given, True)]
+    exact = [k for k, option in enumerate(parameter.options) if _matches(option, given, False)]
+    found = exact[:1] or [k for k, option in enumerate(parameter.options) if _matches(option, given, True)]
     return found[0] if len(found) == 1 else None
 
 
-def _fits(node: Any, given: Any, loosely: bool) -> bool:
-    """Whether ``given`` could have come from ``node``. Loosely, ranges and identities do not count."""
+def _matches(node: Any, given: Any, loosely: bool) -> bool:
+    """Whether ``given`` could have come from ``node``.
+
+    With ``loosely``, a number may be out of range, a list may stand for a tuple, and an object for any other
+    of its type.
+    """
     if isinstance(node, Choice):
-        return any(_fits(option, given, loosely) for option in node.options)
+        return any(_matches(option, given, loosely) for option in node.options)
     if isinstance(node, Number):
         sound = isinstance(given, Real) and math.isfinite(given) and not (node.whole and given % 1)
         return sound and (node.low <= given <= node.high or (loosely and not (node.log and given <= 0)))
-    if loosely and (isinstance(node, Function) or _mark(node)):
-        return _mark(node) != _OBJECT or not is_plain(given)
+    if loosely and (isinstance(node, Function) or _placeholder(node)):
+        return _placeholder(node) != _OBJECT or not is_plain(given)
     if _is_container(node) or _is_container(given):
         ours, theirs = dict(_children(node)), dict(_children(given))
         alike = _is_container(node) and _is_container(given) and ours.keys() == theirs.keys()
         alike = alike and (loosely or type(node) is type(given))
-        return alike and all(_fits(ours[key], theirs[key], loosely) for key in ours)
+        return alike and all(_matches(ours[key], theirs[key], loosely) for key in ours)
     if node is given or (loosely and not is_plain(node) and type(node) is type(given)):
         return True
     same_kind = loosely or isinstance(node, bool) == isinstance(given, bool)
     return same_kind and (np.array_equal(node, given) or (node != node and given != given) is True)
 
 
-def _fault(parameter: Parameter, given: Any) -> str:
+def _problem(parameter: Parameter, given: Any) -> str:
     start = f"{parameter.name!r} is {given!r}, which"
     if isinstance(parameter, Number):
         kind = "whole number" if parameter.whole else "number"

@@ -16,8 +16,6 @@ from pathlib import Path
 from typing import Any
 
 import ray
-from ray._private import ray_constants
-from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -36,17 +34,28 @@ def start_ray(address: str = "local", **options: Any) -> Any:
     Returns:
         Ray's context. As a ``with`` block it disconnects at the end, and stops a local Ray.
     """
-    ray_constants.ENABLE_RAY_CLUSTER = False  # Ray has read its variable already, when it was imported
-    if address != "local":
-        with environment(**QUIET):
-            return ray.init(address, **options)
+    from ray._private import ray_constants
+
+    # Ray read RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER when it was imported. Once it runs, it knows its address.
+    before, ray_constants.ENABLE_RAY_CLUSTER = ray_constants.ENABLE_RAY_CLUSTER, False
+    try:
+        with _environment(**QUIET):
+            return _start_local(options) if address == "local" else ray.init(address, **options)
+    finally:
+        ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+def _start_local(options: dict[str, Any]) -> Any:
+    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
+
     ensure_token_if_auth_enabled()  # as ray.init would, but in the user's real home folder
     # Only Ray's own services get the stand-in home folder: tasks and actors get the user's back.
     runtime = dict(options.pop("runtime_env", None) or {})
-    runtime["env_vars"] = {"HOME": str(Path.home())} | runtime.get("env_vars", {})
-    with environment(
-        **QUIET,
-        HOME=_stand_in_home(),
+    runtime["env_vars"] = _home_variables(str(Path.home())) | runtime.get("env_vars", {})
+    token = os.environ.get("RAY_AUTH_TOKEN_PATH", Path.home() / ".ray" / "auth_token")
+    with _environment(
+        **_home_variables(_stand_in_home()),
+        **({"RAY_AUTH_TOKEN_PATH": str(token)} if os.path.exists(token) else {}),
         PYTHONUSERBASE=site.getuserbase(),
         # Workers that start ahead of time would have the wrong home, and so never be used.
         RAY_enable_worker_prestart="0",
@@ -56,8 +65,12 @@ def start_ray(address: str = "local", **options: Any) -> Any:
         return ray.init("local", runtime_env=runtime, **options)
 
 
+def _home_variables(folder: str) -> dict[str, str]:
+    return {"HOME": folder, "USERPROFILE": folder}  # Python reads only the second on Windows
+
+
 @contextmanager
-def environment(**variables: str) -> Iterator[None]:
+def _environment(**variables: str) -> Iterator[None]:
     """Set environment variables for the length of a block."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
@@ -74,9 +87,6 @@ def _stand_in_home() -> str:
     """A folder with the one file whose presence keeps Ray's head from asking which cloud it is on."""
     home = Path(tempfile.mkdtemp(prefix="swarmsamplers-"))
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    own = Path.home() / ".ray"  # where Ray keeps the token that its processes share
-    own.mkdir(mode=0o700, exist_ok=True)
-    (home / ".ray").symlink_to(own)
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     atexit.register(ray.shutdown)  # runs first: the head may not have read the file yet
     return str(home)

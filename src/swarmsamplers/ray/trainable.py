@@ -14,7 +14,7 @@ from swarmsamplers.ray.space import Config
 
 LOSS, EXTRAS = "loss", "extras"
 
-_kept: dict[str, "Stepped"] = {}  # a reused actor's objective, with whatever it has cached
+_objectives: dict[str, "Stepped"] = {}  # a reused actor's objective, with whatever it has cached
 
 
 class Stepped(Protocol):
@@ -44,9 +44,9 @@ def as_param_space(distributions: Mapping[str, BaseDistribution]) -> Config:
 
 
 def _evaluate(config: Config, objective: Stepped, key: str) -> None:
-    if key not in _kept:
-        _kept.clear()
-    objective = _kept.setdefault(key, objective)
+    if key not in _objectives:
+        _objectives.clear()
+    objective = _objectives.setdefault(key, objective)
     threads = max(1, int(tune.get_context().get_trial_resources().required_resources.get("CPU", 1)))
     with closing(objective.run(config, threads)) as steps:
         for number, step in enumerate(steps, start=1):
