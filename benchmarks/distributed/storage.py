@@ -1,6 +1,10 @@
-"""Wall time of a whole trial on each storage against TPE, and the time to join a long study."""
+"""Wall time of a whole trial on each storage against TPE, and the time to join a long study.
+
+With --no-join, it leaves the second, slower table as it is.
+"""
 
 import json
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,7 +22,7 @@ from swarmsamplers import HHOSampler
 from tests.optuna.storage.storages import KINDS, new_storage
 from tests.services import postgresql_cluster
 
-PAGE = "docs/distributed.md"
+PAGE = "docs/benchmarks/distributed.md"
 NAMES = {
     "memory": "In memory",
     "journal": "Journal file",
@@ -127,7 +131,9 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     quiet = {name: in_memory(kind(seed=0), objective, HISTORY) for name, kind in SAMPLERS.items()}
     busy = {name: in_memory(SAMPLERS[name](seed=0), objective, HISTORY, BUSY) for name in ("HHO", "TPE")}
-    long = in_memory(HHOSampler(seed=0, variant="unguided"), objective, LONG)
+    long = (
+        [] if "--no-join" in sys.argv else in_memory(HHOSampler(seed=0, variant="unguided"), objective, LONG)
+    )
     rows, joins = [], []
     with postgresql_cluster(fsync=True) as cluster, tempfile.TemporaryDirectory() as folder:
         for kind in KINDS:
@@ -136,7 +142,7 @@ def main():
                 crowded = trial_times(address, busy, objective, TIMED // 4)
                 cells = [f"{floor:.1f}", f"{tpe:.1f}", f"{ours:.1f}", f"{ours / tpe:.2f}"]
                 rows.append([NAMES[kind], *cells, f"{crowded[1]:.0f}", f"{crowded[0]:.0f}"])
-                if kind != "memory":
+                if long and kind != "memory":
                     joins.append([NAMES[kind], *(f"{s:.2f}" for s in join_times(address, long, objective))])
     header = [
         "Storage",
@@ -151,11 +157,9 @@ def main():
     publish(
         PAGE, "trial-time", f"{table(header, rows)}\n\nThe largest record with its label was {largest} bytes."
     )
-    publish(
-        PAGE,
-        "join-time",
-        table(["Storage", "Optuna's load, s", "Then HHO's first trial, s", "Or TPE's, s"], joins),
-    )
+    if joins:
+        header = ["Storage", "Optuna's load, s", "Then HHO's first trial, s", "Or TPE's, s"]
+        publish(PAGE, "join-time", table(header, joins))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def against(workers, peer, peer_workers):
 def main():
     rows = [[workers, against(workers, "hho", 1), against(workers, "tpe", workers)] for workers in WORKERS]
     header = ["Workers", "Efficiency against one worker", "Against TPE with as many workers"]
-    publish("docs/distributed.md", "workers", table(header, rows))
+    publish("docs/benchmarks/distributed.md", "workers", table(header, rows))
 
 
 if __name__ == "__main__":

@@ -40,4 +40,8 @@ if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with threadpool_limits(1):
         rows = [row(name, kind) for name, kind in SEARCHERS.items()]
-    publish("docs/ray.md", "efficiency", table(["searcher", "against its sampler", "against TPE"], rows))
+    publish(
+        "docs/benchmarks/ray.md",
+        "efficiency",
+        table(["searcher", "against its sampler", "against TPE"], rows),
+    )

@@ -70,5 +70,5 @@ def checkpoints():
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     with threadpool_limits(1):
-        publish("docs/ray.md", "overhead", per_trial())
-        publish("docs/ray.md", "checkpoint", checkpoints())
+        publish("docs/benchmarks/ray.md", "overhead", per_trial())
+        publish("docs/benchmarks/ray.md", "checkpoint", checkpoints())

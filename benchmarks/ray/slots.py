@@ -53,4 +53,4 @@ if __name__ == "__main__":
     with start_ray(num_cpus=SLOTS, log_to_driver=False):
         rows = [row(HHOSearch(seed=0), newest_first()), row(HHOSearch(seed=0)), row(OptunaSearch(seed=0))]
     header = ["searcher", "scheduler", "busy, once started", "busy, over the whole `fit`"]
-    publish("docs/ray.md", "slots", table(header, rows))
+    publish("docs/benchmarks/ray.md", "slots", table(header, rows))

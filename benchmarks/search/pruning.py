@@ -89,7 +89,7 @@ def main():
         unpruned = curves(HHOSampler, pruners.NopPruner, tasks)
         gains = [map(efficiency, curves(HHOSampler, pruner, tasks), unpruned) for pruner in PRUNERS.values()]
         rows.append([family, *map(summary, gains)])
-    publish("docs/distributed.md", "pruning", table(["Steps", *PRUNERS], rows))
+    publish("docs/benchmarks/distributed.md", "pruning", table(["Steps", *PRUNERS], rows))
 
 
 if __name__ == "__main__":
