@@ -3,8 +3,12 @@ import traceback
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_html_repr
 
 from swarmsamplers._passwords import HiddenPassword, without_password
+from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.storage import differences, open_storage
 
@@ -80,3 +84,14 @@ def test_a_password_in_an_old_run_folder_is_not_repeated():
     old = "mssql://host/db?odbc_connect=PWD%3DSESAME"
     assert differences({"storage": old}, {"storage": without_password(old)}) == ""
     assert "SESAME" not in differences({"storage": "password=SESAME"}, {"storage": "sqlite://"}) != ""
+
+
+@pytest.mark.parametrize("storage", [BAD[0], BAD[-2]])
+@pytest.mark.parametrize("kind", [SwarmLSBoostRegressor, SwarmBPRegressor])
+def test_an_estimator_shows_no_password_and_keeps_it(kind, storage):
+    for model in (kind(storage=storage), clone(kind().set_params(storage=storage))):
+        views = [
+            view(shown) for shown in (model, make_pipeline(model)) for view in (repr, estimator_html_repr)
+        ]
+        assert "SESAME" not in "".join(views) + repr(model.get_params())
+        assert model.storage == storage

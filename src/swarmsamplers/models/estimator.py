@@ -16,11 +16,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmsamplers._files import write_document
-from swarmsamplers._passwords import without_password
+from swarmsamplers._passwords import HiddenPassword, without_password
 from swarmsamplers.models.data import Table, TrainingData, dense
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.tables.encoding import Floats, Kind, TableEncoder
-from swarmsamplers.tuning.search import count_cores, quiet_optuna
+from swarmsamplers.tuning.options import count_cores
+from swarmsamplers.tuning.search import quiet_optuna
 from swarmsamplers.tuning.storage import Storage
 
 FORMAT = 2
@@ -166,6 +167,13 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         generator = check_random_state(self.random_state)
         is_number = isinstance(self.random_state, int | np.integer)
         return int(self.random_state if is_number else generator.randint(2**31 - 1))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # scikit-learn shows the repr of each option, also inside a pipeline and in a notebook.
+        if name == "storage" and isinstance(value, str | os.PathLike) and type(value) is not HiddenPassword:
+            hidden = HiddenPassword(os.fspath(value))
+            value = value if repr(hidden) == repr(os.fspath(value)) else hidden
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle a stored study as a copy in memory, so that loading needs no database and no password."""

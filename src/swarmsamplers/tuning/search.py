@@ -10,10 +10,8 @@ from optuna.exceptions import ExperimentalWarning
 
 from swarmsamplers.tuning.coordinator import Coordinator
 from swarmsamplers.tuning.objective import SteppedObjective
-from swarmsamplers.tuning.options import Search, count_cores
+from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.processes import ProcessWorker
-
-__all__ = ["Search", "count_cores", "quiet_optuna", "run_search"]
 
 
 def run_search(objective: SteppedObjective, search: Search) -> optuna.Study:

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from optuna.pruners import NopPruner
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import mean_squared_error, r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -219,3 +220,21 @@ def test_a_model_saved_in_format_1_loads():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         quick(**options).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("others", "unused"),
+    [
+        ({"algorithm": None}, {"workers": 2}),
+        ({"algorithm": None}, {"storage": "sqlite://"}),
+        ({"algorithm": None}, {"n_trials": 9}),
+        ({"algorithm": "tpe"}, {"variant": "paper"}),
+        ({"algorithm": "random"}, {"population_size": 9}),
+        ({}, {"study_name": "a"}),
+        ({}, {"pruner": NopPruner()}),
+        ({"recipe": "classic", "workers": 2}, {"pruner": NopPruner()}),
+    ],
+)
+def test_an_option_that_would_have_no_effect_is_refused(others, unused):
+    with pytest.raises(ValueError, match=f"{next(iter(unused))}=.* would have no effect"):
+        SwarmBPRegressor(**others, **unused).fit(X, y)

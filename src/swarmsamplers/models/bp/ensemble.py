@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed
-from tqdm.auto import tqdm
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.bp.network import Array, Network, chunks
@@ -17,6 +16,7 @@ from swarmsamplers.models.bp.trend import Trend
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tuning.progress import progress_bar
 
 _WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the interpreter
 
@@ -65,7 +65,7 @@ class NetworkEnsemble(Predictor):
         with one_blas_thread():
             parallel = Parallel(threads if worth_threads else 1, require="sharedmem", return_as="generator")
             runs = parallel(map(delayed(run), range(count)))
-            shown = tqdm(runs, total=count, unit="network") if progress else runs
+            shown = progress_bar(runs, wanted=progress, total=count, unit="network")
             starts, trained, curves = zip(*filter(None, shown), strict=True)
         return cls(
             network,

@@ -29,11 +29,26 @@ from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features
 from swarmsamplers.standalone.minimize import minimize
 from swarmsamplers.tables.encoding import Floats, Kind
-from swarmsamplers.tuning.search import Search, run_search
+from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.search import run_search
 from swarmsamplers.tuning.storage import Storage
 
 _TRAINING_TRIALS = 45
 _STUDY_OPTIONS = "storage", "study_name", "pruner", "workers", "ray", "timeout", "patience"
+# The options that only a search uses, with their defaults.
+SEARCH_OPTIONS: dict[str, Any] = {"workers": 1} | dict.fromkeys(
+    (
+        "variant",
+        "population_size",
+        "max_iterations",
+        "n_trials",
+        "patience",
+        "storage",
+        "study_name",
+        "pruner",
+        "ray",
+    )
+)
 
 
 class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
@@ -178,6 +193,8 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         options = {name: getattr(self, name) for name in Recipe.__dataclass_fields__ if name != "classic"}
         recipe, seed, began = Recipe.named(self.recipe, **options), self._seed(), time.monotonic()
         search = self._search(recipe, seed)
+        batched = self.storage is None and self.ray is None and self.workers == 1
+        self._refuse_unused_options(recipe, batched)
         data = self._read_training_data(X, y, sample_weight, groups)
         # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
         validated = recipe.epochs and len(data) > 1 and (self.intervals or self.cv is not None)
@@ -187,7 +204,6 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             network = recipe.network(rows, seed)
         count, study, curves = recipe.count(network), None, {}
 
-        batched = self.storage is None and self.ray is None and self.workers == 1
         if self.algorithm is None or (batched and self.algorithm in ALGORITHMS):
             seeds = np.random.SeedSequence(seed).generate_state(count).tolist()
             deadline = began + (self.timeout or np.inf)
@@ -283,6 +299,27 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             "convergence": mean.tolist(),
             "convergence_unit": "iteration" if study is None else "trial",
         }
+
+    def _refuse_unused_options(self, recipe: Recipe, batched: bool) -> None:
+        """Raise an error for an option that was given and would have no effect."""
+        unused: dict[str, str] = {}
+        trains = recipe.epochs and not recipe.classic
+        if self.algorithm is None:
+            unused = dict.fromkeys(SEARCH_OPTIONS, "algorithm=None runs no search")
+        elif self.algorithm not in ALGORITHMS:
+            reason = 'it is for a swarm that is given by name, such as algorithm="hho"'
+            unused = {"variant": reason}
+            # For other samplers, these two only multiply to a number of trials.
+            if self.n_trials is not None or (trains and self.max_iterations is None):
+                unused |= {"population_size": reason, "max_iterations": reason}
+        elif batched:
+            reason = "without storage, workers, ray or a sampler, the search is no Optuna study"
+            unused = {"study_name": reason, "pruner": reason}
+        if not trains:
+            unused.setdefault("pruner", "these trials do not train, so they have no steps to prune")
+        for name, reason in unused.items():
+            if (value := getattr(self, name)) is not None and value != SEARCH_OPTIONS[name]:
+                raise ValueError(f"{name}={value!r} would have no effect: {reason}. Leave it out.")
 
     def _search(self, recipe: Recipe, seed: int) -> Search:
         """Check the search's options, and give them in the form that a study needs."""

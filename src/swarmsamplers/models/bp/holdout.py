@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.metrics import mean_squared_error
 
-from swarmsamplers.models.bp.estimator import SwarmBPRegressor
+from swarmsamplers.models.bp.estimator import SEARCH_OPTIONS, SwarmBPRegressor
 from swarmsamplers.models.data import Table, TrainingData, take_rows
 from swarmsamplers.models.splits import hold_out
 
@@ -40,7 +40,7 @@ def fit_with_holdout(
     y_train, y_test = data.target[train], data.target[test]
     swarm = SwarmBPRegressor(random_state=random_state, **options).fit(X_train, y_train)
     ordinary = clone(swarm).set_params(
-        algorithm=None, intervals=False, hidden_layer_sizes=swarm.network_.sizes[1:-1]
+        algorithm=None, intervals=False, hidden_layer_sizes=swarm.network_.sizes[1:-1], **SEARCH_OPTIONS
     )
     models = {
         "swarm start": swarm,

@@ -13,7 +13,6 @@ from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
 from sklearn.utils.validation import check_is_fitted, check_scalar
-from tqdm.auto import tqdm
 
 from swarmsamplers.models.data import Table
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
@@ -22,7 +21,9 @@ from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
 from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import Folds, make_folds
 from swarmsamplers.tables.encoding import Floats, Kind
-from swarmsamplers.tuning.search import Search, run_search
+from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.progress import progress_bar
+from swarmsamplers.tuning.search import run_search
 from swarmsamplers.tuning.storage import Storage
 
 Setting = dict[str, Any]
@@ -64,7 +65,8 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
     pruner : Optuna pruner, optional
         By default, trials that trail the best ones on the folds so far are stopped.
     storage : str, path or Optuna storage, optional
-        A database URL or a journal file, in which a search resumes and can be shared between machines.
+        A database URL or a journal file, in which a search resumes. Machines can share a database, or a
+        journal on NFS 3 or later.
     study_name : str, optional
         By default it follows from the data and settings.
     workers : int
@@ -220,7 +222,7 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         if self.space == "wide":
             best = [*best, best[0] | {"num_leaves": 4 * best[0]["num_leaves"]}]
         ranked = []
-        for params in tqdm(best, "on all rows", unit="model", disable=not self.verbose):
+        for params in progress_bar(best, wanted=self.verbose, desc="on all rows", unit="model"):
             whole = FoldObjective(data, folds, searched.constants, searched.seed, _MAX_TREES_ON_ALL_ROWS)
             last = whole.evaluate(params, self._threads)
             ranked.append((last.loss, whole.setting(params, last.extras)))
