@@ -1,6 +1,7 @@
 """Standardises and bins a training set once, and trains averaged LightGBM models on it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.models.scaling import Matrix, Scaling
 from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params
 
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
@@ -154,18 +156,37 @@ class TrainingSet:
             # Correlated features' terms overlap, so they only share out what the whole start removed.
             spread = np.array([term.var() for term in linear.terms(self.matrix)])
             removed += share * max(self.y.var() - residuals.var(), 0) * spread / (spread.sum() or 1)
-        boosters = []
-        for member, params in enumerate(settings):
-            labels = residuals if params.get("linear_start") else self.y
-            train = self.subset(rows, labels, params, threads)
-            booster = self.booster(params, train, (seed + member) % 2**31, threads)
+        together = min(threads := free_cores(threads), len(settings))
+
+        def grow(booster: lightgbm.Booster, params: Params) -> None:
             for _ in range(params["n_estimators"]):
                 booster.update()
+
+        growing, boosters = [], []
+        for member, params in enumerate(settings):
+            train = self.subset(rows, residuals if params.get("linear_start") else self.y, params, threads)
+            growing.append(self.booster(params, train, (seed + member) % 2**31, threads // together))
+        with boosting_threads(together, threads // together, self) as each:
+            longest_first = sorted(
+                zip(growing, settings, strict=True), key=lambda pair: -pair[1]["n_estimators"]
+            )
+            list(each(grow, *zip(*longest_first, strict=True)))
+        for booster, params in zip(growing, settings, strict=True):
             rate = params.get("learning_rate", DEFAULTS["learning_rate"])
             removed += booster.feature_importance("gain") * rate * (2 - rate) / len(rows) / len(settings)
             boosters.append(lightgbm.Booster(model_str=booster.model_to_string()))  # lets go of the data
         scaling = replace(self.scaling, unbounded=list(unbounded))
         return Ensemble(list(map(dict, settings)), seed, scaling, boosters, linear, share, removed.tolist())
+
+
+def boosting_threads(
+    count: int, threads_each: int, data: TrainingSet
+) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
+    """Give a ``map`` that grows ``count`` boosters at once, each set up with ``threads_each`` threads."""
+    # LightGBM keeps a verbosity for each thread, and one number of threads for the whole process.
+    # Building a data set is the cheapest call that sets the first, and must not change the second.
+    params = {"verbosity": -1, "num_threads": _useful(threads_each, data.matrix.size)}
+    return side_by_side(count, lambda: lightgbm.Dataset(np.zeros((1, 1)), params=dict(params)).construct())
 
 
 def _useful(threads: int, cells: int) -> int:

@@ -1,7 +1,7 @@
 """The validation error of a boosted model, fold by fold."""
 
 import math
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
 from swarmsamplers.models.data import Table, TrainingData
-from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
+from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
 from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features, usable
 from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tuning.cores import free_cores
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 # Progress is counted as learning rate times trees, so that a small rate is judged after more trees.
@@ -32,11 +33,10 @@ class _Curve:
         self.booster = booster
         self.errors: list[list[float]] = []
 
-    def error_after(self, trees: int, variant: int) -> float:
+    def grow_to(self, trees: int) -> None:
         while len(self.errors) < trees:
             self.booster.update()
             self.errors.append([float(result[2]) for result in self.booster.eval_valid()])
-        return self.errors[trees - 1][variant]
 
 
 class FoldObjective(SteppedObjective):
@@ -72,14 +72,29 @@ class FoldObjective(SteppedObjective):
         """Yield the error of the folds so far, and last that of all folds at their best common tree count."""
         params = {**self.constants, **params}
         build_space(params, 0, 0)  # a misspelt name would otherwise go unnoticed
-        curves = [self._curve(0, params, threads)]
-        if len(self.folds) == 1:
-            for progress in _HOLDOUT_CHECKPOINTS:
-                yield Step(self._best(curves, params, progress)[0])
-        for fold in range(1, len(self.folds)):
-            yield Step(self._best(curves, params)[0])
-            curves.append(self._curve(fold, params, threads))
-        loss, trees, extrapolate = self._best(curves, params)
+        together = min(threads := free_cores(threads), len(self.folds))
+        curves: list[_Curve] = []
+        with boosting_threads(together, threads // together, self.data) as each:
+
+            def best(folds: int, progress: float = math.inf) -> tuple[float, int, bool]:
+                # Spare threads grow the next folds ahead of time. The smallest group comes first, since
+                # most trials are pruned after one fold.
+                while len(curves) < folds + (len(self.folds) - folds) % together:
+                    curves.append(self._curve(len(curves), params, threads // together))
+
+                def grow_to(trees: int) -> None:
+                    list(
+                        each(lambda curve: curve.grow_to(trees), [c for c in curves if len(c.errors) < trees])
+                    )
+
+                return self._best(curves[:folds], grow_to, params, progress)
+
+            if len(self.folds) == 1:
+                for progress in _HOLDOUT_CHECKPOINTS:
+                    yield Step(best(1, progress)[0])
+            for folds in range(1, len(self.folds)):
+                yield Step(best(folds)[0])
+            loss, trees, extrapolate = best(len(self.folds))
         chosen = {"extrapolate": extrapolate} if len(self._variants(params)) > 1 else {}
         yield Step(loss, {"n_estimators": trees} | chosen)
 
@@ -151,28 +166,41 @@ class FoldObjective(SteppedObjective):
         return sets
 
     def _best(
-        self, curves: list[_Curve], params: Params, progress: float = math.inf
+        self, curves: list[_Curve], grow_to: Callable[[int], None], params: Params, progress: float
     ) -> tuple[float, int, bool]:
         """Give the least mean error, with its tree count and its value of ``extrapolate``."""
         variants = enumerate(self._variants(params))
-        return min((*self._grow(curves, index, params, progress), variant) for index, variant in variants)
+        return min(
+            (*self._grow(curves, grow_to, index, params, progress), variant) for index, variant in variants
+        )
 
-    def _grow(self, curves: list[_Curve], variant: int, params: Params, progress: float) -> tuple[float, int]:
+    def _grow(
+        self,
+        curves: list[_Curve],
+        grow_to: Callable[[int], None],
+        variant: int,
+        params: Params,
+        progress: float,
+    ) -> tuple[float, int]:
         """Grow the boosters until their mean error stops falling; give the least, and its tree count."""
 
         def error(trees: int) -> float:
-            errors = (curve.error_after(trees, variant) for curve in curves)
+            errors = (curve.errors[trees - 1][variant] for curve in curves)
             return sum(errors) / len(curves) * self.data.scaling.scale**2
 
         rate = params.get("learning_rate", DEFAULTS["learning_rate"])
         limit = max(1, int(min(params.get("n_estimators", self.max_trees), progress / rate)))
         if "n_estimators" in params:
+            grow_to(limit)
             return error(limit), limit
-        errors, last_gain = [error(1)], 1
-        while len(errors) < min(limit, last_gain + 5 + _PATIENCE / rate):
-            errors.append(error(len(errors) + 1))
-            if errors[-1] < errors[last_gain - 1] * (1 - _SMALLEST_GAIN):
-                last_gain = len(errors)
+        errors: list[float] = []
+        last_gain = 1
+        while len(errors) < (needed := min(limit, math.ceil(last_gain + 5 + _PATIENCE / rate))):
+            grow_to(needed)
+            for trees in range(len(errors) + 1, needed + 1):
+                errors.append(error(trees))
+                if errors[-1] < errors[last_gain - 1] * (1 - _SMALLEST_GAIN):
+                    last_gain = trees
         return min(errors), int(np.argmin(errors)) + 1
 
 
