@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+import ray
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -29,7 +30,12 @@ def reachable(domain):
         tune.qrandint(-7, 7, 3),
         tune.lograndint(1, 12),
         tune.qlograndint(1, 20, 4),
-        tune.quniform(0, 0.3, 0.1),
+        pytest.param(
+            tune.quniform(0, 0.3, 0.1),
+            marks=pytest.mark.skipif(
+                ray.__version__ < "2.61", reason="Tune's rounding loses the upper bound"
+            ),
+        ),
         tune.quniform(-1.5, 2, 0.25),
         tune.qloguniform(0.05, 0.5, 0.05),
     ],

@@ -206,6 +206,8 @@ def _matches(node: Any, given: Any, loosely: bool) -> bool:
         return alike and all(_matches(ours[key], theirs[key], loosely) for key in ours)
     if node is given or (loosely and not is_plain(node) and type(node) is type(given)):
         return True
+    if isinstance(node, str) != isinstance(given, str):  # NumPy 2.0 cannot compare these
+        return False
     same_kind = loosely or isinstance(node, bool) == isinstance(given, bool)
     return same_kind and (np.array_equal(node, given) or (node != node and given != given) is True)
 

@@ -174,6 +174,9 @@ class Coordinator:
                 except ValueError:  # another machine has taken it for lost, and put it back in the queue
                     self._resume(trial.number)
                     self.study.tell(trial, value, state, skip_if_finished=True)
+            except KeyError as error:
+                if error.args != ("grid_id",):  # Optuna 4's GridSampler, after it has stored a queued trial
+                    raise
             except RuntimeError as error:
                 if "Study.stop" not in str(error):  # which Optuna allows only inside Study.optimize
                     raise
