@@ -42,7 +42,7 @@ def test_tables_figures_and_report_agree(command, tmp_path, capsys, page):
     out, printed = tmp_path / "out", capsys.readouterr()
     summary, runs = pd.read_csv(out / "summary.csv", index_col=0), pd.read_csv(out / "runs.csv")
     assert "15/15" not in printed.err  # a progress bar is only for a terminal
-    assert len(pd.read_csv(out / "tests.csv")) == 10
+    assert len(pd.read_csv(out / "tests.csv")) == 21
     mean = summary.loc["PSO-BP", "test_mse_mean"]
     assert mean == pytest.approx(runs.query("method == 'PSO-BP'")["test_mse"].mean())
     assert [path.read_bytes()[:4] for path in out.glob("figures/*.pdf")] == [b"%PDF"] * 3
@@ -72,7 +72,7 @@ def test_a_killed_comparison_resumes(command, tmp_path):
             process.kill()
     assert process.returncode == -signal.SIGKILL
     kept = {path: path.read_bytes() for path in tmp_path.glob("killed/runs/*.json")}
-    assert len(kept) < 60
+    assert len(kept) < 84
     assert main(arguments) == main(command("whole", *QUICK, "--repeats", "12")) == 0
     assert all(path.read_bytes() == content for path, content in kept.items())
     killed, whole = (

@@ -1,11 +1,17 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.models import false_findings
 from swarmsamplers.reports import compare_tables as tables
-from swarmsamplers.reports.significance import holm, pairwise_tests, verdict
+from swarmsamplers.reports import significance
+from swarmsamplers.reports.significance import corrected_t_test, holm, verdict
+
+pairwise_tests = partial(significance.pairwise_tests, overlap=0.2)
 
 
 def errors(factors, repeats=20, seed=0):
@@ -29,17 +35,19 @@ def test_holm_lies_between_no_correction_and_bonferronis(p_values):
     assert ((raw <= holm(raw)) & (holm(raw) <= np.minimum(1, len(raw) * raw))).all()
 
 
-def test_winning_every_repeat_has_the_exact_p_value():
+def test_the_corrected_test_matches_a_hand_worked_case():
+    # The mean is 3 and the variance 2.5, so t = 3 / √(2.5 · (1/5 + 20/80)) = √8, with 4 degrees of freedom.
+    assert corrected_t_test(np.arange(1.0, 6), 0.2) == pytest.approx(0.04742, abs=1e-5)
     (test,) = pairwise_tests(errors({"BP": 1, "A": 0.8}, repeats=10)).itertuples()
-    assert (test.method, test.other, test.wins, test.p_value) == ("A", "BP", 10, 2 / 2**10)
+    assert (test.method, test.other, test.wins) == ("A", "BP", 10)
     assert test.mse_ratio == pytest.approx(0.8, abs=0.03)
 
 
-def test_equal_methods_are_seldom_told_apart():
-    equal = dict.fromkeys("ABCDE", 1)
-    alarms = [pairwise_tests(errors(equal, seed=seed)) for seed in range(60)]
-    assert sum(tests["significant"].any() for tests in alarms) <= 6
-    assert sum((tests["p_value"] < 0.05).any() for tests in alarms) > 6
+def test_equal_methods_are_seldom_told_apart_on_splits_that_share_rows():
+    generator = np.random.default_rng(1)
+    studies = [false_findings.study_errors(generator, 100, 20) for _ in range(100)]
+    assert sum(map(false_findings.corrected_finds, studies)) <= 8
+    assert sum(map(false_findings.wilcoxon_finds, studies)) > 30
 
 
 def test_verdict_names_the_real_differences():
@@ -54,8 +62,8 @@ def test_verdict_names_the_real_differences():
 def test_verdict_says_when_nothing_differs_or_nothing_could():
     assert "no real difference between any two" in said(errors({"BP": 1, "A": 1, "B": 1}))
     assert "no real difference between any two" in said(errors({"BP": 0, "A": 0, "B": 0}))
-    assert "use at least 7" in said(errors({"BP": 1, "A": 0.1, "B": 9}, repeats=6))
-    assert "A beats B" in said(errors({"BP": 1, "A": 0.1, "B": 9}, repeats=7))
+    assert "use at least 10" in said(errors({"BP": 1, "A": 0.99, "B": 1.01}, repeats=3))
+    assert "A beats B" in said(errors({"BP": 1, "A": 0.1, "B": 9}, repeats=3))
 
 
 @pytest.mark.parametrize(

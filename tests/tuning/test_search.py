@@ -8,6 +8,7 @@ import optuna
 import pytest
 from optuna.trial import TrialState
 
+from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
 from swarmsamplers.tuning.options import Search, count_cores
 from swarmsamplers.tuning.search import run_search
@@ -119,3 +120,21 @@ def test_an_exhausted_grid_ends_the_search():
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=f"{next(iter(options))} must be"):
         run_search(Bowl(), Search(**options))
+
+
+@pytest.mark.parametrize(("algorithm", "variant"), [("hho", "paper"), ("hho", "guided"), ("pso", "unguided")])
+@pytest.mark.parametrize("seed", range(3))
+def test_iterations_are_run_to_their_end_dives_included(algorithm, variant, seed, tmp_path):
+    options = {
+        "sampler_options": {"variant": variant, "population_size": 5},
+        "storage": tmp_path / "journal.log",
+    }
+    search = Search(algorithm=algorithm, iterations=4, seed=seed, **options)
+    count = len(run_search(Bowl(), search).trials)
+    study = run_search(Bowl(), search)
+    records = [record for record in map(read_record, study.trials) if record]
+    moves = sorted((record.iteration, record.member) for record in records if record.parent is None)
+    assert moves == [(iteration, member) for iteration in range(5) for member in range(5)]
+    assert len(study.trials) == count
+    study.optimize(Bowl(), n_trials=1)
+    assert read_record(study.trials[-1]).iteration == 5  # no dive was still due

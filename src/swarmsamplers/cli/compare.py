@@ -4,6 +4,7 @@ import textwrap
 from argparse import Namespace
 
 from swarmsamplers.cli.compare_report import REPORT, write_report
+from swarmsamplers.cli.model_arguments import recipe_options
 from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models.compare import compare_optimizers
 from swarmsamplers.reports import compare_tables
@@ -11,6 +12,7 @@ from swarmsamplers.reports import compare_tables
 
 def run(args: Namespace) -> None:
     """Run or resume the comparison, and print its table and verdict."""
+    recipe = recipe_options(args)
     dataset = read_training_table(args)
     comparison = compare_optimizers(
         dataset.X,
@@ -18,10 +20,16 @@ def run(args: Namespace) -> None:
         model=args.model,
         repeats=args.repeats,
         n_trials=args.trials,
+        population_size=args.population,
+        max_iterations=args.iterations,
         algorithms=args.algorithms,
         variants=args.variants,
         hidden_layer_sizes=args.hidden,
+        recipe_options=recipe,
         test_size=args.test_size,
+        groups=dataset.groups,
+        times=dataset.times,
+        shuffle=args.split != "ordered",
         random_state=args.seed,
         workers=args.workers,
         folder=args.out,

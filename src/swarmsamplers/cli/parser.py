@@ -16,9 +16,12 @@ def _number(kind: Callable[[str], float], above: float, below: float, rule: str)
 
 
 _COUNT = _number(int, 0, 2**31, "at least 1")
+_MEMBERS = _number(int, 1, 2**31, "at least 2")
+_WHOLE = _number(int, -1, 2**31, "at least 0")
 _SEED = _number(int, -1, 2**31, "from 0 to 2147483647")
 _SHARE = _number(float, 0, 1, "between 0 and 1")
-_SECONDS = _number(float, 0, float("inf"), "positive")
+_POSITIVE = _number(float, 0, float("inf"), "positive")
+_FINITE = _number(float, -float("inf"), float("inf"), "a finite number")
 _SWARMS = ["hho", "ao", "avoa", "ihaoavoa", "pso"]
 _VARIANTS = ["guided", "unguided", "paper"]
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
@@ -64,7 +67,6 @@ def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str) 
         help="boosted trees (default) or a small network",
     )
     parser.add_argument("--hidden", metavar="N", type=_COUNT, nargs="+", help="bp: the hidden layers' sizes")
-    parser.add_argument("--test-size", metavar="SHARE", type=_SHARE, default=0.2, help="default: 0.2")
     parser.add_argument("--seed", metavar="N", type=_SEED, default=0, help="default: 0")
     add = _add_reading(parser)
     add("--ignore", metavar="COLUMN", **_SEVERAL, help="columns to leave out")
@@ -92,7 +94,7 @@ def _add_reading(parser: ArgumentParser) -> Callable[..., object]:
 
 
 def _add_tuning(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the search").add_argument
+    add = (group := parser.add_argument_group("the search")).add_argument
     add(
         "--algorithm",
         type=str.lower,
@@ -100,24 +102,20 @@ def _add_tuning(parser: ArgumentParser) -> None:
         help="default: hho for lsboost, ihaoavoa for bp",
     )
     add("--variant", choices=_VARIANTS, help="the swarm's variant")
-    add("--trials", metavar="N", type=_COUNT, help="the total, counting earlier runs (lsboost: 30)")
+    _add_budget(group, "the total, counting earlier runs (lsboost: 30)", "run this many, dives included")
     add(
         "--timeout",
         metavar="SECONDS",
-        type=_SECONDS,
+        type=_POSITIVE,
         help="start no trial later",
     )
     add("--patience", metavar="N", type=_COUNT, help="stop after N trials without gain")
     add("--space", choices=["wide", "classic"], help="lsboost: classic tunes only trees, rate and leaf size")
     add("--recipe", choices=["default", "classic"], help="bp: classic is the textbook recipe")
 
-    add = parser.add_argument_group("held-out rows").add_mutually_exclusive_group().add_argument
-    add("--time", metavar="COLUMN", help="always validate and test on rows that are later in this column")
-    add(
-        "--group",
-        metavar="COLUMN",
-        help="keep rows that share this column's value on one side of every split",
-    )
+    add("--no-pruning", action="store_true", default=None, help="run every trial to its end")
+    _add_recipes(parser)
+    _add_held_out(parser)
 
     add = parser.add_argument_group("running in parallel").add_argument
     add("--workers", metavar="N", type=_COUNT, help="processes that run trials (default: 1)")
@@ -128,9 +126,46 @@ def _add_tuning(parser: ArgumentParser) -> None:
 
 
 def _add_comparison(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("the comparison").add_argument
-    add("--repeats", metavar="N", type=_COUNT, help="random splits (default: 12 for lsboost, 20 for bp)")
-    add("--trials", metavar="N", type=_COUNT, help="evaluations in each search (lsboost: 64, bp: 1830)")
+    add = (group := parser.add_argument_group("the comparison")).add_argument
+    add("--repeats", metavar="N", type=_COUNT, help="splits (default: 12 for lsboost, 20 for bp)")
+    trials = "evaluations in each search (lsboost: 64, bp: 1830)"
+    _add_budget(group, trials, "every search gets members × (N + 1) evaluations")
     add("--algorithms", nargs="+", type=str.lower, choices=_SWARMS, help="default: all five")
     add("--variants", nargs="+", choices=_VARIANTS, help="default: guided for lsboost, paper for bp")
     add("--workers", metavar="N", type=_COUNT, help="processes (default: one for each core)")
+    _add_recipes(parser)
+    _add_held_out(parser)
+
+
+def _add_budget(group: Any, trials: str, iterations: str) -> None:
+    group.add_argument("--population", metavar="N", type=_MEMBERS, help="the swarm's members")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--trials", metavar="N", type=_COUNT, help=trials)
+    add("--iterations", metavar="N", type=_COUNT, help=f"in place of --trials: {iterations}")
+
+
+def _add_recipes(parser: ArgumentParser) -> None:
+    about = "A range chooses LSBoost's classic space, which tunes only these three."
+    add = parser.add_argument_group("the published recipes", about).add_argument
+    ends: dict[str, Any] = {"nargs": 2, "metavar": ("LOW", "HIGH")}
+    add("--trees", **ends, type=_COUNT, help="lsboost: the number of trees (default: 10 200)")
+    add("--learning-rate", **ends, type=_POSITIVE, help="lsboost: the learning rate (default: 0.01 0.3)")
+    add("--leaf-size", **ends, type=_COUNT, help="lsboost: the fewest rows in a leaf (default: 1 30)")
+    add("--holdout", metavar="SHARE", type=_SHARE, help="lsboost: validate on this share, in place of folds")
+    add("--weight-bounds", **ends, type=_FINITE, help="bp: where the swarm searches a weight (default: -3 3)")
+    add("--epochs", metavar="N", type=_WHOLE, help="bp: the most epochs of training (classic: 100)")
+    add("--scale", **ends, type=_FINITE, help="bp: scale inputs and target onto this range (classic: -1 1)")
+
+
+def _add_held_out(parser: ArgumentParser) -> Any:
+    group = parser.add_argument_group("held-out rows")
+    group.add_argument("--test-size", metavar="SHARE", type=_SHARE, default=0.2, help="default: 0.2")
+    add = group.add_mutually_exclusive_group().add_argument
+    add("--time", metavar="COLUMN", help="always validate and test on rows that are later in this column")
+    add(
+        "--group",
+        metavar="COLUMN",
+        help="keep rows that share this column's value on one side of every split",
+    )
+    add("--split", choices=["random", "ordered"], help="ordered: test on the last rows of the file")
+    return group

@@ -9,13 +9,16 @@ from typing import Any
 
 import optuna
 
-from swarmsamplers._files import read_document, write_document, write_text
-from swarmsamplers.models.folders import claim_folder, read_settings
+from swarmsamplers._files import read_document, write_document
+from swarmsamplers.models.folders import claim_folder, groups_copies, read_settings
 from swarmsamplers.models.regressor import SwarmRegressor
+from swarmsamplers.reports.findings import Findings
+from swarmsamplers.reports.run_report import FILES, REPORT, write_run_report
 from swarmsamplers.tuning.storage import open_storage
 
 SETTINGS, JOURNAL = "settings.json", "journal.log"
-MODEL, REPORT, SUMMARY = RESULTS = "model.json", "report.html", "summary.json"
+MODEL, SUMMARY = "model.json", "summary.json"
+SUMMARY_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,31 @@ class RunFolder:
         """Read the settings that the run was begun with."""
         return read_settings(self.path / SETTINGS, "run")
 
+    def groups_copies(self) -> bool:
+        """Tell whether the run's splits keep copies of a row together."""
+        return groups_copies(self.path / SETTINGS, "run")
+
     def summary(self) -> dict[str, Any] | None:
         """Read the summary, if the run has a complete result."""
-        complete = all((self.path / name).exists() for name in RESULTS)
-        return read_document(self.path / SUMMARY, "summary") if complete else None
+        complete = all((self.path / name).exists() for name in (MODEL, REPORT, SUMMARY))
+        return read_document(self.path / SUMMARY, "summary", SUMMARY_FORMAT) if complete else None
 
-    def save(self, model: SwarmRegressor[Any], report: str, summary: dict[str, Any]) -> Path | None:
+    def save(self, model: SwarmRegressor[Any], summary: dict[str, Any], findings: Findings) -> Path | None:
         """Write the results. An earlier result moves to a subfolder, which is returned."""
         earlier = None
         if (self.path / SUMMARY).exists():
             earlier = next(path for n in count(1) if not (path := self.path / f"earlier-{n}").exists())
             earlier.mkdir()
-            for name in (SETTINGS, *RESULTS):
+            for name in SETTINGS, MODEL, SUMMARY:
                 if (self.path / name).exists():
                     shutil.copy2(self.path / name, earlier)
             (self.path / SUMMARY).unlink()
+            for name in FILES:
+                if (self.path / name).exists():
+                    (self.path / name).rename(earlier / name)
         model.save(self.path / MODEL)
-        write_text(self.path / REPORT, report)
-        write_document(self.path / SUMMARY, "summary", summary)
+        write_run_report(self.path, summary, findings)
+        write_document(self.path / SUMMARY, "summary", summary, SUMMARY_FORMAT)
         return earlier
 
     def _has_trial_values(self) -> bool:

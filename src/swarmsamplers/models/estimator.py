@@ -3,8 +3,9 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
@@ -20,9 +21,11 @@ from swarmsamplers._passwords import HiddenPassword, without_password
 from swarmsamplers.models.data import Table, TrainingData, dense
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.tables.encoding import Floats, Kind, TableEncoder
-from swarmsamplers.tuning.options import count_cores
+from swarmsamplers.tuning.identity import holds_study
+from swarmsamplers.tuning.objective import SteppedObjective
+from swarmsamplers.tuning.options import Search, count_cores
 from swarmsamplers.tuning.search import quiet_optuna
-from swarmsamplers.tuning.storage import Storage
+from swarmsamplers.tuning.storage import Storage, open_storage
 
 FORMAT = 2
 
@@ -64,6 +67,10 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     def untuned(self) -> "SwarmEstimator[Any]":
         """Return the unfitted plain model that tuning should beat."""
 
+    def without_swarm(self) -> "SwarmEstimator[Any] | None":
+        """Return the unfitted model that differs only by doing no search, if ``untuned()`` is not that."""
+        return None
+
     def search_summary(self) -> dict[str, Any]:
         """Describe the search as JSON.
 
@@ -89,7 +96,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         data = data.grouped(groups, copies=self.group_copies)
         model: Any = type(self).__new__(type(self))
         vars(model).update(vars(self))
-        model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self._threads)
+        model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self.threads)
         return model, data
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -138,6 +145,17 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
         return data.grouped(groups, copies=self.group_copies)
 
+    def _as_stored(
+        self, data: TrainingData, search: Search, objective_of: Callable[[TrainingData], SteppedObjective]
+    ) -> TrainingData:
+        """Forget the copies if a stored study was split without regard to them, so that it resumes."""
+        if data.copies is None or self.storage is None:
+            return data
+        storage, plain = open_storage(self.storage), replace(data, copies=None)
+        with quiet_optuna():
+            earlier = holds_study(storage, objective_of(plain), search)
+            return plain if earlier and not holds_study(storage, objective_of(data), search) else data
+
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
         names = [column.name for column in self.encoder_.columns]
@@ -157,7 +175,8 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         self._trials = [] if study is None else study.get_trials(deepcopy=False)
 
     @property
-    def _threads(self) -> int:
+    def threads(self) -> int:
+        """The threads that ``n_jobs`` allows."""
         return count_cores(self.n_jobs)
 
     def _seed(self) -> int:

@@ -10,12 +10,17 @@ from filelock import FileLock, Timeout
 from swarmsamplers._files import read_document, write_document
 from swarmsamplers.tuning.storage import differences
 
-FORMAT = 1
+FORMAT = 2
 
 
 def read_settings(file: Path, kind: str) -> dict[str, Any]:
     """Read the settings that a folder was begun with."""
     return read_document(file, kind, FORMAT)
+
+
+def groups_copies(file: Path, kind: str) -> bool:
+    """Tell whether a folder's splits keep copies of a row together. Those of format 1 stay as they were."""
+    return not file.is_file() or read_document(file, kind, FORMAT).version > 1
 
 
 @contextmanager

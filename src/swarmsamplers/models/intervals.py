@@ -23,10 +23,14 @@ _MOST_ROWS = 20_000
 _MOST_SCORES = 2000
 _FEWEST_ROWS_TO_LEARN = 60
 _FOLDS = 5
+_MOST_TREES = 100
+# Widths follow this power of the expected error. At 1, the estimate's own noise makes them wider on average.
+_POWER = 0.7
 _BOOSTER = {
     "objective": "gamma",  # positive values, whose logarithm the trees model
     "learning_rate": 0.15,
     "num_leaves": 4,
+    "extra_trees": True,
     "min_data_in_leaf": 20,
     "max_bin": 31,
     "deterministic": True,
@@ -55,7 +59,7 @@ class Errors:
         size, scores = None, errors / (unit or 1)
         if unit and len(data) >= _FEWEST_ROWS_TO_LEARN:
             size, expected = _learn_size(data, _features(data.matrix, predicted, unit), scores, forward)
-            scores = scores / expected
+            scores = scores / expected**_POWER
         count = min(len(scores), _MOST_SCORES)
         # Each level lies just below k/count, lest rounding skip the kth score.
         levels = (np.arange(1, count + 1) - 1e-6) / count
@@ -68,7 +72,10 @@ class Errors:
         width = self.unit * self.scores[math.ceil(level * len(self.scores) - 1e-9) - 1]
         if self.size is None:
             return np.full(len(matrix), width)
-        return width * np.asarray(self.size.predict(_features(matrix, predicted, self.unit), num_threads=1))
+        return (
+            width
+            * np.asarray(self.size.predict(_features(matrix, predicted, self.unit), num_threads=1)) ** _POWER
+        )
 
 
 @dataclass(frozen=True)
@@ -154,8 +161,10 @@ def _learn_size(
     categorical = list(data.encoder.categorical)
     rows = lightgbm.Dataset(features, errors + 0.01, weight=weights, categorical_feature=categorical)
     stop = lightgbm.early_stopping(5, verbose=False)
-    tried: Any = lightgbm.cv(_BOOSTER, rows, 100, folds, callbacks=[stop], return_cvbooster=True)["cvbooster"]
-    trees, expected = max(tried.best_iteration, 0) or 100, np.empty(len(data))
+    tried: Any = lightgbm.cv(_BOOSTER, rows, _MOST_TREES, folds, callbacks=[stop], return_cvbooster=True)[
+        "cvbooster"
+    ]
+    trees, expected = max(tried.best_iteration, 0) or _MOST_TREES, np.empty(len(data))
     for booster, (_, held) in zip(tried.boosters, folds, strict=True):
         expected[held] = booster.predict(features[held], num_iteration=trees, num_threads=1)
     return lightgbm.train(_BOOSTER, rows, trees), expected

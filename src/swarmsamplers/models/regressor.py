@@ -34,7 +34,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
     def predict(self, X: Table) -> Floats:
         """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
         matrix = self._encode(X)
-        return self.predictor_.predict(matrix, self._threads)
+        return self.predictor_.predict(matrix, self.threads)
 
     def predict_interval(self, X: Table, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Give the lower and upper ends between which the share ``coverage`` of new rows' targets lie."""
@@ -45,7 +45,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
                 "--out folder. A refit keeps them only with a built-in cv, and with groups if fit had any."
             )
         matrix = self._encode(X)
-        return self.intervals_.around(matrix, self.predictor_.predict(matrix, self._threads), coverage)
+        return self.intervals_.around(matrix, self.predictor_.predict(matrix, self.threads), coverage)
 
     def refit(
         self,
@@ -81,8 +81,8 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
         if folds is None or not self.intervals:
             return
         if predicted is None:
-            models = fold_models(self.predictor_, data, folds, self._threads)
-            predicted = out_of_fold(models, data, folds, self._threads)
+            models = fold_models(self.predictor_, data, folds, self.threads)
+            predicted = out_of_fold(models, data, folds, self.threads)
         validation: Validation = "shuffled" if self.cv is None or isinstance(self.cv, Real) else "custom"
         if data.groups is not None:
             validation = "groups"

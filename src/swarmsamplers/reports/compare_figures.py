@@ -5,14 +5,13 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 from scipy.stats import gmean
 
+from swarmsamplers.reports.paper import WIDTH, tidy
 from swarmsamplers.tables.encoding import Floats
 
-_WIDTH = 7.2  # inches
 # Okabe and Ito's colours, which stay distinct for colour-blind readers
 _SWARMS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
 _RIVALS = "#999999", "#8C6D31", "#56B4E9"
@@ -21,6 +20,7 @@ _RIVALS = "#999999", "#8C6D31", "#56B4E9"
 def colours(roles: Mapping[str, str]) -> dict[str, str]:
     """Give each method one colour for all figures. An algorithm's variants share theirs."""
     palettes = {"baseline": cycle(["#333333"]), "default": cycle(["#5B3FA8"]), "rival": cycle(_RIVALS)}
+    palettes["reference"] = cycle(["#6B8E23", "#A0522D"])
     palettes["swarm"] = cycle(_SWARMS[: len({n.split()[0] for n, role in roles.items() if role == "swarm"})])
     return {name: next(palettes[role]) for name, role in roles.items()}
 
@@ -34,7 +34,7 @@ def convergence(
     """
     finals = np.array([[curve[-1, 1] for curve in repeats] for repeats in curves.values() if repeats[0].size])
     difficulty = gmean(finals + np.finfo(float).tiny, axis=0)[:, None]
-    figure = Figure((_WIDTH, 3.9), layout="constrained")
+    figure = Figure((WIDTH, 3.9), layout="constrained")
     axes = figure.subplots()
     styles = {colour: cycle(["-", "-.", ":"]) for colour in colours.values()}
     for name, repeats in curves.items():
@@ -51,14 +51,14 @@ def convergence(
             axes.fill_between(counts, *band, color=colour, alpha=0.1, lw=0)
             axes.plot(counts, best.mean(axis=0), next(styles[colour]), color=colour, label=name)
     axes.set(xlabel="Evaluations", ylabel=f"Best {fitness[0].lower()}{fitness[1:]}", yscale="log", xmargin=0)
-    _tidy(axes)
+    tidy(axes)
     figure.legend(loc="outside right upper", frameon=False, fontsize=9)
     return figure
 
 
 def boxes(errors: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """A box of test errors for each method, with every repeat as a dot."""
-    figure = Figure((_WIDTH, 0.8 + 0.34 * errors.shape[1]), layout="constrained")
+    figure = Figure((WIDTH, 0.8 + 0.34 * errors.shape[1]), layout="constrained")
     axes = figure.subplots()
     jitter = np.linspace(-0.15, 0.15, len(errors))
     for row, (name, values) in enumerate(errors.items()):
@@ -75,42 +75,39 @@ def boxes(errors: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
         axes.plot(values, row + jitter, ".", color=colours[name], markersize=5)
     axes.set_yticks(range(errors.shape[1]), errors.columns)
     axes.set(xlabel="Test MSE", xscale="log", ylim=(errors.shape[1] - 0.4, -0.6))
-    _tidy(axes)
+    tidy(axes)
     return figure
 
 
 def predictions(pairs: Mapping[str, Floats], colours: Mapping[str, str]) -> Figure:
-    """Predicted against actual, one panel for each method, all on the same scales."""
+    """Predicted against actual, one panel for each method, all on the same scales.
+
+    A point far from the rest is drawn as a triangle at the edge.
+    """
     n_rows = -(-len(pairs) // 4)
-    figure = Figure((_WIDTH, 0.4 + 1.85 * n_rows), layout="constrained")
-    values = np.concatenate(list(pairs.values()))
-    limits = np.array([values.min(), values.max()]) + np.ptp(values) * np.array([-0.04, 0.04])
+    figure = Figure((WIDTH, 0.4 + 1.85 * n_rows), layout="constrained")
+    limits = usual_range(*np.concatenate(list(pairs.values())).T)
+    margins = limits + np.ptp(limits) * np.array([-0.04, 0.04])
     for index, (name, pair) in enumerate(pairs.items()):
-        axes = figure.add_subplot(n_rows, 4, index + 1, xlim=limits, ylim=limits, aspect="equal")
+        axes = figure.add_subplot(n_rows, 4, index + 1, xlim=margins, ylim=margins, aspect="equal")
         axes.axline((limits[0], limits[0]), slope=1, color="#777777", linewidth=0.8)
-        axes.plot(*pair.T, ".", color=colours[name], markersize=4, alpha=0.6, markeredgewidth=0)
+        far = (pair != pair.clip(*limits)).any(axis=1)
+        axes.plot(*pair[~far].T, ".", color=colours[name], markersize=4, alpha=0.6, markeredgewidth=0)
+        axes.plot(*pair[far].clip(*limits).T, "^", color=colours[name], markersize=4, fillstyle="none")
         axes.set_title(name, fontsize=9)
         axes.tick_params(labelsize=7)
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(MaxNLocator(3))
-        _tidy(axes)
+        tidy(axes)
     figure.supxlabel("Actual", fontsize=10)
     figure.supylabel("Predicted", fontsize=10)
     return figure
 
 
-class _PlainLabels(LogFormatter):
-    """Labels the usual ticks of a log axis, but as 20 and not as 2×10¹."""
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return super().__call__(x, pos) and f"{x:.5g}"
-
-
-def _tidy(axes: Axes) -> None:
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(color="#e8e8e8", linewidth=0.6)
-    axes.set_axisbelow(True)
-    for axis in axes.xaxis, axes.yaxis:
-        if axis.get_scale() == "log":
-            axis.set_major_formatter(_PlainLabels())
-            axis.set_minor_formatter(_PlainLabels(minor_thresholds=(1.5, 0.6)))
+def usual_range(actual: Floats, predicted: Floats) -> Floats:
+    """Give the range of all values, cut off well beyond the middle 90% of the actual ones."""
+    distinct = np.unique(actual)  # every method has the same actual values
+    low, high = np.quantile(distinct, 0.05, method="higher"), np.quantile(distinct, 0.95, method="lower")
+    values, reach = np.concatenate([actual, predicted]), (high - low) if high > low else np.inf
+    near = values[(low - reach <= values) & (values <= high + reach)]
+    return np.array([near.min(), near.max()])

@@ -10,6 +10,7 @@ from swarmsamplers.reports.significance import LEVEL
 SCORES = {
     "train_mse": "Train MSE",
     "test_mse": "Test MSE",
+    "test_rmse": "Test RMSE",
     "test_mae": "Test MAE",
     "test_r2": "Test R²",
     "seconds": "CPU time (s)",

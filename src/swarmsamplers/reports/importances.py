@@ -8,29 +8,51 @@ import numpy as np
 import optuna
 import pandas as pd
 from sklearn.inspection import permutation_importance
-from sklearn.metrics import root_mean_squared_error
 
+from swarmsamplers.reports.scores import rmse
 from swarmsamplers.tables.encoding import Floats
 from swarmsamplers.tuning.search import quiet_optuna
 
 _SHUFFLED_ROWS = 1000
 _MOST_PARAMETERS_RANKED = 20
+_EFFECT_ROWS, _EFFECT_VALUES, _EFFECT_LABELS = 60, 15, 10
 
 
-def column_importances(model: Any, X: pd.DataFrame, y: Floats, names: Sequence[str]) -> dict[str, float]:
-    """Give the rise in RMSE when each of the columns ``names`` is shuffled, the largest first."""
+def column_importances(
+    model: Any, X: pd.DataFrame, y: Floats, names: Sequence[str]
+) -> list[dict[str, float]]:
+    """For each column of ``y``, give the rise in RMSE as each of ``names`` is shuffled, largest first."""
     # A short test set is repeated, which shuffles it several times in one pass.
     rows = np.resize(np.random.default_rng(0).permutation(len(y)), _SHUFFLED_ROWS)
     X = X.iloc[rows].reset_index(drop=True)
     others = X.drop(columns=list(names))
 
-    def score(model: Any, shuffled: pd.DataFrame, y: Floats) -> float:
-        return -root_mean_squared_error(y, model.predict(shuffled.join(others)))
+    def score(model: Any, shuffled: pd.DataFrame, y: Floats) -> dict[str, float]:
+        predicted = model.predict(shuffled.join(others)).reshape(y.shape)
+        return {str(target): -rmse(y[:, target], predicted[:, target]) for target in range(y.shape[1])}
 
-    result = permutation_importance(
+    results = permutation_importance(
         model, X[list(names)], y[rows], scoring=score, n_repeats=1, random_state=0
     )
-    return dict(sorted(zip(names, result.importances_mean.tolist(), strict=True), key=lambda item: -item[1]))
+    rises = (zip(names, result.importances_mean.tolist(), strict=True) for result in results.values())
+    return [dict(sorted(pairs, key=lambda pair: -pair[1])) for pairs in rises]
+
+
+def column_effect(model: Any, X: pd.DataFrame, name: str, labels: bool) -> tuple[pd.Series, Floats]:
+    """Give some values of a column, and each target's mean prediction if all rows had that value.
+
+    This is partial dependence. The values are the commonest ``labels``, or else spread over the middle 96%.
+    """
+    known = X[name].dropna()
+    if labels:
+        values = pd.Series(known.value_counts().index[:_EFFECT_LABELS])
+    else:
+        places = np.linspace(0.02, 0.98, _EFFECT_VALUES) * (len(known) - 1)
+        values = known.sort_values().iloc[places.round().astype(int)].drop_duplicates()
+    sample = np.random.default_rng(0).permutation(len(X))[:_EFFECT_ROWS]
+    rows = X.iloc[np.tile(sample, len(values))].copy()
+    rows[name] = values.repeat(len(sample)).array
+    return values, model.predict(rows).reshape(len(values), len(sample), -1).mean(axis=1)
 
 
 def parameter_importances(study: optuna.Study | None) -> dict[str, float]:

@@ -4,14 +4,15 @@ import math
 from typing import Any
 
 import jinja2
-import plotly.graph_objects as go
+import plotly.io
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-_LOOK = go.layout.Template(
-    layout={
+from swarmsamplers.reports.charts import Chart
+
+_LOOK = {
+    "layout": {
         "font": {"family": "system-ui, sans-serif", "size": 13, "color": "#334155"},
-        "colorway": ["#2563eb", "#ea580c", "#0d9488", "#9333ea", "#ca8a04", "#db2777", "#64748b", "#65a30d"],
         "margin": {"l": 10, "r": 16, "t": 34, "b": 10},
         "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0},
         **{
@@ -19,12 +20,13 @@ _LOOK = go.layout.Template(
                 "gridcolor": "#e8edf3",
                 "zerolinecolor": "#cbd5e1",
                 "automargin": True,
+                "exponentformat": "e",
                 "title": {"standoff": 10},
             }
             for axis in ("xaxis", "yaxis")
         },
     }
-)
+}
 
 
 def render(template: str, **context: Any) -> str:
@@ -47,8 +49,18 @@ def number(value: float) -> str:
     return f"{value:,.{max(0, 3 - math.floor(math.log10(abs(value))))}f}"
 
 
-def _plot(figure: go.Figure) -> Markup:
-    figure = go.Figure(figure).update_layout(template=_LOOK)
+def _plot(chart: Chart, height: int = 360) -> Markup:
+    figure = chart.for_page()
+    figure["layout"]["template"] = _LOOK
     config = {"displaylogo": False, "responsive": True, "toImageButtonOptions": {"format": "svg"}}
     config["showSendToCloud"] = False  # Plotly's share button would upload the user's data
-    return Markup(figure.to_html(config, include_plotlyjs=False, full_html=False, default_height="360px"))
+    return Markup(
+        plotly.io.to_html(
+            figure,
+            config,
+            include_plotlyjs=False,
+            full_html=False,
+            default_height=f"{height}px",
+            validate=False,
+        )
+    )

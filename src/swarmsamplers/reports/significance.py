@@ -1,6 +1,5 @@
 """Paired tests between methods, and what they allow one to say."""
 
-import math
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy import stats
 from swarmsamplers.tables.encoding import Floats
 
 LEVEL = 0.05
+_FEW_REPEATS = 10
 
 
 def holm(p_values: Floats) -> Floats:
@@ -20,19 +20,29 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def pairwise_tests(errors: pd.DataFrame) -> pd.DataFrame:
-    """Test every pair of columns, whose rows are repeats, by Wilcoxon's signed ranks of the log ratios.
+def corrected_t_test(gaps: Floats, overlap: float) -> float:
+    """Give the two-sided p-value for a mean gap of 0, from splits that share rows.
 
-    Each pair is given with the method that the ranks favour first.
+    Such splits share their luck, so more of them cannot average it out. Nadeau and Bengio ("Inference for
+    the generalization error", 2003) allow for that by taking the gaps' correlation to be ``overlap``, the
+    share of its test rows that one split has in common with another.
     """
+    if len(gaps) < 2 or not gaps.any():
+        return 1.0
+    # With one fixed split the rows' luck cannot be measured at all, and the test is of the seeds alone.
+    shared = overlap / (1 - overlap) if overlap < 1 else 0.0
+    error = np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + shared))
+    return float(2 * stats.t.sf(abs(gaps.mean()) / error, len(gaps) - 1)) if error else 0.0
+
+
+def pairwise_tests(errors: pd.DataFrame, overlap: float) -> pd.DataFrame:
+    """Test the log ratios of every pair of columns, whose rows are repeats. The better of a pair is first."""
     logs, rows = np.log(errors.clip(lower=np.finfo(float).tiny)), []
     for first, second in combinations(errors.columns, 2):
         gaps = (logs[first] - logs[second]).to_numpy()
-        gaps = gaps[gaps != 0]
-        if np.sign(gaps) @ stats.rankdata(np.abs(gaps)) > 0:
+        if gaps.mean() > 0:
             first, second, gaps = second, first, -gaps
-        p_value = stats.wilcoxon(gaps).pvalue if len(gaps) > 1 else 1.0
-        rows.append((first, second, np.exp(gaps.sum() / len(errors)), (gaps < 0).sum(), p_value))
+        rows.append((first, second, np.exp(gaps.mean()), (gaps < 0).sum(), corrected_t_test(gaps, overlap)))
     tests = pd.DataFrame(rows, columns=["method", "other", "mse_ratio", "wins", "p_value"])
     adjusted = holm(tests["p_value"].to_numpy())
     return tests.assign(p_holm=adjusted, significant=adjusted < LEVEL)
@@ -43,11 +53,9 @@ def verdict(
 ) -> list[str]:
     """Say in plain sentences which differences in test error are real."""
     lines = [f"{best} has the lowest mean test MSE."]
-    # Winning all of n repeats has a two-sided p-value of 2 / 2ⁿ.
-    needed = math.floor(math.log2(2 * len(tests) / LEVEL)) + 1
-    if len(errors) < needed:
-        return [*lines, f"The repeats are too few to show any real difference: use at least {needed}."]
     real = tests[tests["significant"]]
+    if real.empty and len(errors) < _FEW_REPEATS:
+        return [*lines, f"The repeats are too few to show a real difference: use at least {_FEW_REPEATS}."]
     if real.empty:
         return [
             *lines,

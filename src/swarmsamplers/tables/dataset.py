@@ -50,6 +50,12 @@ class Dataset:
     notes: list[str]
     times: Floats | None
     groups: NDArray[np.intp] | None
+    time_column: str | None = None
+
+    @property
+    def targets(self) -> list[str]:
+        """The name of each column of ``y``."""
+        return [self.target]
 
     def describe(self) -> dict[str, list[str]]:
         """List the input columns under a heading for each kind."""
@@ -130,7 +136,7 @@ def read_dataset(path: Path, roles: ColumnRoles, args: ReadOptions) -> Dataset:
         "missing": list(args.missing),
         "day_first": day_first,
     }
-    return Dataset(cells, y, target, kinds, reading, notes, times, members)
+    return Dataset(cells, y, target, kinds, reading, notes, times, members, order and table.find(order))
 
 
 def open_table(

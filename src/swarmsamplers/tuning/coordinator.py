@@ -12,6 +12,7 @@ import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import FrozenTrial, TrialState
 
+from swarmsamplers.tuning.budget import Budget
 from swarmsamplers.tuning.heartbeats import Heartbeats, without_retried
 from swarmsamplers.tuning.identity import open_study
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, report_step
@@ -49,9 +50,10 @@ class Coordinator:
         self._storage = open_storage(search.storage)
         self.study = open_study(self._storage, objective, search)
         self._study_id = self._storage.get_study_id_from_name(self.study.study_name)
+        self._budget = Budget(search, self.study.sampler)
         # Until the sampler has had a trial, an earlier run may have been killed while it queued these.
         if all("fixed_params" in trial.system_attrs for trial in self._trials()):
-            for params in objective.first_trials[: search.n_trials]:
+            for params in objective.first_trials[: self._budget.total([])]:
                 self.study.enqueue_trial(dict(params), skip_if_exists=True)
         self.stopped = threading.Event()
         self.losses: Counter[int] = Counter()
@@ -59,7 +61,7 @@ class Coordinator:
         self._next_in_line = threading.Lock()  # so that only one idle worker polls the storage
         self._started = time.monotonic()
         done = len(self._finished())
-        self._bar = progress_bar(wanted=search.progress, total=search.n_trials, initial=done, unit="trial")
+        self._bar = progress_bar(wanted=search.progress, total=self._total(), initial=done, unit="trial")
         self._heartbeats = Heartbeats(self.study, self._storage)
 
     def close(self) -> None:
@@ -71,11 +73,12 @@ class Coordinator:
         """Tell whether the search is over, and bring the progress bar up to date."""
         finished, search = self._finished(), self.search
         complete = [(t.value, rank) for rank, t in enumerate(finished, 1) if t.state == TrialState.COMPLETE]
-        over = len(finished) >= search.n_trials
+        self._bar.total = total = self._total()
+        over = len(finished) >= total
         if complete:  # neither time nor patience ends a search that has no result
             best, rank = min(complete)
             self._bar.set_postfix_str(f"best loss {best:.5g}", refresh=False)
-            self._bar.update(min(len(finished), search.n_trials) - self._bar.n)
+            self._bar.update(min(len(finished), total) - self._bar.n)
             over |= search.timeout is not None and time.monotonic() - self._started >= search.timeout
             over |= search.patience is not None and len(finished) - rank >= search.patience
         if over:
@@ -99,7 +102,7 @@ class Coordinator:
 
     def work_in_parallel(self, count: int, new_worker: Callable[[], Worker]) -> None:
         """Keep ``count`` workers busy, each from a thread. An error or Ctrl-C stops them all."""
-        count = min(count, self.search.n_trials)
+        count = min(count, self._total())
         with ThreadPoolExecutor(count) as threads, ExitStack() as cleanup:
             jobs = []
             for _ in range(count):
@@ -114,11 +117,11 @@ class Coordinator:
         """Start a trial, unless the rest of the budget is running already."""
         self._heartbeats.recover(self._trials(), self._trial_id, self._requeue)
         trials = self._trials()
-        if sum(t.state != TrialState.WAITING for t in trials) >= self.search.n_trials:
+        if sum(t.state != TrialState.WAITING for t in trials) >= self._total():
             return None
         trial = self._take_from_queue(trials) or self.study.ask()
         earlier = sum(t.state != TrialState.WAITING for t in self._trials() if t.number < trial.number)
-        if earlier >= self.search.n_trials:  # another machine took the last one at the same moment
+        if earlier >= self._total():  # another machine took the last one at the same moment
             self._requeue(trial.number)
             return None
         self._heartbeats.start(trial.number, self._trial_id(trial.number))
@@ -198,6 +201,9 @@ class Coordinator:
 
     def _trials(self) -> list[FrozenTrial]:
         return without_retried(self.study.get_trials(deepcopy=False))
+
+    def _total(self) -> int:
+        return self._budget.total(self._trials() if self.search.iterations else [])
 
     def _finished(self) -> list[FrozenTrial]:
         return [trial for trial in self._trials() if trial.state.is_finished()]

@@ -24,6 +24,7 @@ class Search:
         algorithm: "hho", "ao", "avoa", "ihaoavoa", "pso", "tpe", "random", or an Optuna sampler.
         sampler_options: More keywords for the named algorithm's sampler, such as ``variant``.
         n_trials: The study's total, counting earlier runs and other machines.
+        iterations: A named swarm's iterations, dives included, in place of ``n_trials``.
         seed: The named algorithm's seed.
         storage: A database URL, a journal file's path, an Optuna storage, or None for memory.
         study_name: By default it follows from the data and settings.
@@ -39,6 +40,7 @@ class Search:
     algorithm: str | BaseSampler = "hho"
     sampler_options: Mapping[str, Any] = field(default_factory=dict)
     n_trials: int = 60
+    iterations: int | None = None
     seed: int | None = None
     storage: Storage = field(default=None, repr=False)
     study_name: str | None = None
@@ -59,6 +61,8 @@ class Search:
                 raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
         if self.sampler_options and self.algorithm not in SAMPLERS:
             raise ValueError(f"{', '.join(self.sampler_options)} applies only to one of {list(SAMPLERS)}.")
+        if self.iterations is not None and self.algorithm not in SAMPLERS:
+            raise ValueError(f"Iterations apply only to one of {list(SAMPLERS)}. Give a number of trials.")
         if self.timeout is not None and not self.timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {self.timeout!r}.")
 
@@ -83,6 +87,8 @@ class Search:
                 f"algorithm must be a sampler or one of {[*SAMPLERS, *peers]}, not {self.algorithm!r}."
             )
         plan: dict[str, Any] = {"n_trials": self.n_trials, "search_space": objective.space}
+        if self.iterations is not None:
+            plan |= {"n_trials": None, "max_iterations": self.iterations}
         return SAMPLERS[self.algorithm](**plan | options)
 
 

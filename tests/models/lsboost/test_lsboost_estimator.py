@@ -48,6 +48,21 @@ def test_importances_find_what_matters_and_pass_over_the_id(table, fitted):
     assert shares["row_id"] == 0
 
 
+@pytest.mark.parametrize(
+    "linear", [{}, {"linear_start": True}, {"linear_tree": True, "linear_lambda": 2}, None]
+)
+def test_a_rows_parts_add_up_to_its_prediction(table, fitted, linear):
+    X, y = table
+    X = X.assign(curve=X["curve"].mask(X.index % 7 == 0))
+    if linear is not None:
+        fitted = SwarmLSBoostRegressor(space={"n_estimators": 60} | linear, intervals=False).fit(X, y)
+    parts, baseline = fitted.explain(X)
+    np.testing.assert_allclose(baseline + parts.sum(axis=1), fitted.predict(X), atol=1e-6)
+    assert np.corrcoef(parts["slope [m/s]"], X["slope [m/s]"])[0, 1] > 0.97
+    assert parts["noise"].std() < 0.1 < parts["mix"].std()
+    assert not parts["row_id"].any()
+
+
 def test_the_same_seed_gives_the_same_model(table, fitted):
     X, y = table
     np.testing.assert_array_equal(clone(fitted).fit(X[:300], y[:300]).predict(X), fitted.predict(X))

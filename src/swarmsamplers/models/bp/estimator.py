@@ -12,6 +12,7 @@ from optuna import Study
 from optuna.pruners import BasePruner
 from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
+from sklearn.base import clone
 from sklearn.utils import Tags
 
 from swarmsamplers._threads import one_blas_thread
@@ -39,6 +40,7 @@ _STUDY_OPTIONS = "storage", "study_name", "pruner", "workers", "ray", "timeout",
 SEARCH_OPTIONS: dict[str, Any] = {"workers": 1} | dict.fromkeys(
     (
         "variant",
+        "weight_bounds",
         "population_size",
         "max_iterations",
         "n_trials",
@@ -195,13 +197,23 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         search = self._search(recipe, seed)
         batched = self.storage is None and self.ray is None and self.workers == 1
         self._refuse_unused_options(recipe, batched)
+
+        def prepare(data: TrainingData) -> tuple[ScaledRows, Network, Folds | None]:
+            # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
+            validated = recipe.epochs and len(data) > 1 and (self.intervals or self.cv is not None)
+            folds = make_folds(data, self.cv, seed, (X, y, groups)) if validated else None
+            rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
+            with one_blas_thread():
+                return rows, recipe.network(rows, seed), folds
+
+        def objective_of(data: TrainingData, network: Network, folds: Folds | None) -> BPObjective:
+            given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
+            splits = {"cv": None if self.cv is None else folds, "group_copies": data.copies is not None}
+            return self._objective(recipe, network, seed, **given, **splits)
+
         data = self._read_training_data(X, y, sample_weight, groups)
-        # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
-        validated = recipe.epochs and len(data) > 1 and (self.intervals or self.cv is not None)
-        folds = make_folds(data, self.cv, seed, (X, y, groups)) if validated else None
-        rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
-        with one_blas_thread():
-            network = recipe.network(rows, seed)
+        data = self._as_stored(data, search, lambda data: objective_of(data, *prepare(data)[1:]))
+        rows, network, folds = prepare(data)
         count, study, curves = recipe.count(network), None, {}
 
         if self.algorithm is None or (batched and self.algorithm in ALGORITHMS):
@@ -214,16 +226,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
                 start, curves[index] = self._batched_search(recipe, network, rows, seeds[index])
                 return start
         else:
-            objective = self._objective(
-                recipe,
-                network,
-                seed,
-                X=X,
-                y=y,
-                sample_weight=sample_weight,
-                groups=groups,
-                cv=None if self.cv is None else folds,
-            )
+            objective = objective_of(data, network, folds)
             study = run_search(objective, search)
             if not (starts := objective.best_starts(study, count)):
                 raise ValueError(
@@ -240,7 +243,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             rows,
             find_start,
             count,
-            threads=self._threads,
+            threads=self.threads,
             deadline=deadline,
             progress=self.verbose,
         )
@@ -280,6 +283,19 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             column_kinds=self.column_kinds,
             random_state=self.random_state,
         )
+
+    def without_swarm(self) -> "SwarmBPRegressor | None":
+        """Return the same recipe from random starts, unfitted, unless it is plain BP."""
+        recipe = self.predictor_.recipe
+        if recipe is not None and not recipe.regularize and len(self.weights_) == 1:
+            return None
+        return self.with_random_starts()
+
+    def with_random_starts(self) -> "SwarmBPRegressor":
+        """Return an unfitted copy with no search, and networks of the size that this fit chose."""
+        sizes = self.network_.sizes[1:-1]
+        options = SEARCH_OPTIONS | {"hidden_layer_sizes": sizes, "intervals": False, "verbose": False}
+        return clone(self).set_params(algorithm=None, **options)
 
     def _summarise(self, recipe: Recipe, study: Study | None) -> dict[str, Any]:
         """Describe the search as JSON. Losses are those of the scaled targets, averaged over the searches."""
@@ -323,16 +339,18 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
 
     def _search(self, recipe: Recipe, seed: int) -> Search:
         """Check the search's options, and give them in the form that a study needs."""
-        options = {}
+        options, iterations = {}, None
         evaluations = recipe.population_size * (recipe.max_iterations + 1)
         if recipe.epochs and not recipe.classic and self.max_iterations is None:
             evaluations = _TRAINING_TRIALS
         if self.algorithm in ALGORITHMS:
             options = {"variant": recipe.variant, "population_size": recipe.population_size}
+            iterations = recipe.max_iterations if self.max_iterations and self.n_trials is None else None
         return Search(
             algorithm=copy.deepcopy(self.algorithm) or "random",
             sampler_options=options,
             n_trials=evaluations if self.n_trials is None else self.n_trials,
+            iterations=iterations,
             seed=seed,
             cores=self.n_jobs,
             progress=self.verbose,
@@ -346,7 +364,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         ):
             return None
         continued = replace(self.predictor_, trend=Trend.fit(data, features))
-        models: list[Any] = list(fold_models(continued, data, folds, self._threads))
+        models: list[Any] = list(fold_models(continued, data, folds, self.threads))
         plain = out_of_fold([replace(model, trend=None) for model in models], data, folds)
         with_trend = out_of_fold(models, data, folds)
 
@@ -387,7 +405,6 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
             regularize=recipe.regularize,
             feature_range=recipe.feature_range,
             weight_bounds=recipe.weight_bounds,
-            group_copies=self.group_copies,
             random_state=seed,
             column_kinds=self.column_kinds,
         )

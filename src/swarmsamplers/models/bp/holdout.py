@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.metrics import mean_squared_error
 
-from swarmsamplers.models.bp.estimator import SEARCH_OPTIONS, SwarmBPRegressor
+from swarmsamplers.models.bp.estimator import SwarmBPRegressor
 from swarmsamplers.models.data import Table, TrainingData, take_rows
 from swarmsamplers.models.splits import hold_out
 
@@ -39,12 +38,9 @@ def fit_with_holdout(
     X_train, X_test = take_rows(X, train), take_rows(X, test)
     y_train, y_test = data.target[train], data.target[test]
     swarm = SwarmBPRegressor(random_state=random_state, **options).fit(X_train, y_train)
-    ordinary = clone(swarm).set_params(
-        algorithm=None, intervals=False, hidden_layer_sizes=swarm.network_.sizes[1:-1], **SEARCH_OPTIONS
-    )
     models = {
         "swarm start": swarm,
-        "ordinary start": ordinary.fit(X_train, y_train),
+        "ordinary start": swarm.with_random_starts().fit(X_train, y_train),
         "plain BP": swarm.untuned().fit(X_train, y_train),
     }
     errors = {

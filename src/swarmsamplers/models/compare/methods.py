@@ -15,23 +15,24 @@ from sklearn.metrics import mean_squared_error
 
 from swarmsamplers.models.bp import SwarmBPRegressor
 from swarmsamplers.models.bp.recipes import RECIPES
+from swarmsamplers.models.compare import references
 from swarmsamplers.models.data import Table
 from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
-from swarmsamplers.models.regressor import SwarmRegressor
+from swarmsamplers.models.lsboost.space import SpaceOption
 from swarmsamplers.tables.encoding import Floats
 
-Role = Literal["baseline", "rival", "swarm", "default"]
+Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A trained model and the evaluations that its search spent.
+    """A trained model's ``predict``, and the evaluations that its search spent.
 
     ``curve()`` gives rows of (evaluations so far, best fitness), in the target's units squared. A baseline
     has one row: the fitness that it reaches with no search, worked out after its clock has stopped.
     """
 
-    model: SwarmRegressor[Any]
+    predict: references.Predict
     evaluations: int = 0
     curve: Callable[[], list[Any]] = list
     restarts: int = 0
@@ -39,7 +40,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Method:
-    """One row. ``fit(X, y, **options)`` takes the estimator options that all rows share."""
+    """One row. ``fit(X, y, groups, **options)`` takes the estimator options that all rows share."""
 
     name: str
     role: Role
@@ -50,87 +51,116 @@ class Method:
 class Design:
     """How one model is compared, and the defaults of its study."""
 
-    methods: Callable[[Mapping[str, dict[str, Any]], int], Iterator[Method]]
+    methods: Callable[[Mapping[str, dict[str, Any]], int, Mapping[str, Any]], Iterator[Method]]
+    """From the swarms' options, the budget, and the options of the published recipe."""
+    recipe_options: tuple[str, ...]
     suffix: str
     fitness: str
     variant: str
     n_trials: int
     repeats: int
+    population_size: int
 
 
-def _bp_methods(swarms: Mapping[str, dict[str, Any]], n_trials: int) -> Iterator[Method]:
-    yield Method("BP", "baseline", _fit_plain_bp)
-    yield Method("Restarted BP", "rival", partial(_fit_restarted_bp, n_trials=n_trials))
+def _bp_methods(
+    swarms: Mapping[str, dict[str, Any]], n_trials: int, recipe: Mapping[str, Any]
+) -> Iterator[Method]:
+    training = {name: value for name, value in recipe.items() if name != "weight_bounds"}
+    yield Method("BP", "baseline", partial(_fit_plain_bp, **training))
+    yield Method("Restarted BP", "rival", partial(_fit_restarted_bp, n_trials=n_trials, **training))
     for name, options in swarms.items():
-        yield Method(name, "swarm", partial(_fit_classic_bp, n_trials=n_trials, **options))
+        yield Method(name, "swarm", partial(_fit_classic_bp, n_trials=n_trials, **recipe, **options))
     yield Method("Default recipe", "default", _fit_default_bp)
+    yield from _REFERENCES
 
 
-def _fit_plain_bp(X: Table, y: Floats, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(None, recipe="classic", **options).fit(X, y)
-    return Outcome(model, curve=lambda: [[0, mean_squared_error(y, model.predict(X))]])
+def _fit_plain_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
+    model = SwarmBPRegressor(None, recipe="classic", **options).fit(X, y, groups=groups)
+    return Outcome(model.predict, curve=lambda: [[0, mean_squared_error(y, model.predict(X))]])
 
 
-def _fit_restarted_bp(X: Table, y: Floats, *, n_trials: int, random_state: int, **options: Any) -> Outcome:
+def _fit_restarted_bp(
+    X: Table, y: Floats, groups: Any, *, n_trials: int, random_state: int, **options: Any
+) -> Outcome:
     """Spend the swarm's budget on more random starts, and keep the network that fits best."""
-    model = SwarmBPRegressor(None, recipe="classic", random_state=random_state, **options).fit(X, y)
+    model = SwarmBPRegressor(None, recipe="classic", random_state=random_state, **options).fit(
+        X, y, groups=groups
+    )
     # An epoch, mostly the product JᵀJ, takes as much arithmetic as weights/2 + 3 fitness evaluations.
     epoch, spent, best = model.network_.n_weights / 2 + 3, 0.0, model
     seeds, restarts = np.random.default_rng(random_state), 0
     while spent < n_trials:
         restarts += 1
-        epochs = min(RECIPES["classic"].epochs, math.ceil((n_trials - spent) / epoch))
-        model = clone(model).set_params(epochs=epochs, random_state=int(seeds.integers(2**31))).fit(X, y)
+        epochs = min(options.get("epochs", RECIPES["classic"].epochs), math.ceil((n_trials - spent) / epoch))
+        model = (
+            clone(model)
+            .set_params(epochs=epochs, random_state=int(seeds.integers(2**31)))
+            .fit(X, y, groups=groups)
+        )
         spent += epoch * max(1, len(model.training_curves_[0]) - 1)
         best = min(best, model, key=lambda fitted: fitted.training_curves_[0][-1])
-    return Outcome(best, math.ceil(spent), restarts=restarts)
+    return Outcome(best.predict, math.ceil(spent), restarts=restarts)
 
 
-def _fit_classic_bp(X: Table, y: Floats, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(recipe="classic", **options).fit(X, y)
+def _fit_classic_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
+    model = SwarmBPRegressor(recipe="classic", **options).fit(X, y, groups=groups)
     curve = model.search_curves_[0] * [1, model.scaling_.y_scale[0] ** 2]
-    return Outcome(model, int(curve[-1, 0]), curve.tolist)
+    return Outcome(model.predict, int(curve[-1, 0]), curve.tolist)
 
 
-def _fit_default_bp(X: Table, y: Floats, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(**options).fit(X, y)
-    return Outcome(model, int(sum(curve[-1, 0] for curve in model.search_curves_)))
+def _fit_default_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
+    model = SwarmBPRegressor(**options).fit(X, y, groups=groups)
+    return Outcome(model.predict, int(sum(curve[-1, 0] for curve in model.search_curves_)))
 
 
-def _lsboost_methods(swarms: Mapping[str, dict[str, Any]], n_trials: int) -> Iterator[Method]:
-    classic = partial(_fit_lsboost, space="classic", pruner=NopPruner(), n_trials=n_trials)
-    yield Method("Untuned", "baseline", _fit_untuned_lsboost)
-    yield Method("Grid search", "rival", partial(_fit_grid, classic, n_trials))
+def _lsboost_methods(
+    swarms: Mapping[str, dict[str, Any]], n_trials: int, recipe: Mapping[str, Any]
+) -> Iterator[Method]:
+    space, folds = recipe.get("space", "classic"), {"cv": recipe["cv"]} if "cv" in recipe else {}
+    classic = partial(_fit_lsboost, space=space, pruner=NopPruner(), n_trials=n_trials, **folds)
+    yield Method("Untuned", "baseline", partial(_fit_untuned_lsboost, **folds))
+    yield Method("Grid search", "rival", partial(_fit_grid, classic, space, n_trials))
     yield Method("Random search", "rival", partial(classic, algorithm="random"))
     yield Method("TPE", "rival", partial(classic, algorithm="tpe"))
     for name, options in swarms.items():
         yield Method(name, "swarm", partial(classic, **options))
     yield Method("Default recipe", "default", partial(_fit_lsboost, n_trials=n_trials))
+    yield from _REFERENCES
 
 
-def _fit_lsboost(X: Table, y: Floats, **options: Any) -> Outcome:
-    model = SwarmLSBoostRegressor(**options).fit(X, y)
+def _fit_lsboost(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
+    model = SwarmLSBoostRegressor(**options).fit(X, y, groups=groups)
     losses = model.search_summary()["convergence"]
-    return Outcome(model, len(losses), lambda: list(enumerate(losses, 1)))
+    return Outcome(model.predict, len(losses), lambda: list(enumerate(losses, 1)))
 
 
-def _fit_untuned_lsboost(X: Table, y: Floats, *, n_jobs: int, **options: Any) -> Outcome:
-    model = SwarmLSBoostRegressor(n_jobs=n_jobs, **options).untuned().fit(X, y)
-    objective = partial(LSBoostObjective, X, y, space=model.space, **options)
-    return Outcome(model, curve=lambda: [[0, objective().evaluate({}).loss]])
+def _fit_untuned_lsboost(
+    X: Table, y: Floats, groups: Any, *, n_jobs: int, intervals: bool, **options: Any
+) -> Outcome:
+    model = SwarmLSBoostRegressor(n_jobs=n_jobs, **options).untuned().fit(X, y, groups=groups)
+    objective = partial(LSBoostObjective, X, y, groups=groups, space=model.space, **options)
+    return Outcome(model.predict, curve=lambda: [[0, objective().evaluate({}).loss]])
 
 
-def _fit_grid(fit: Callable[..., Outcome], n_trials: int, X: Table, y: Floats, **options: Any) -> Outcome:
-    space = LSBoostObjective(X, y, space="classic", column_kinds=options["column_kinds"]).space
-    return fit(X, y, algorithm=GridSampler(grid(space, n_trials), seed=options["random_state"]), **options)
+def _fit_grid(
+    fit: Callable[..., Outcome],
+    space: SpaceOption,
+    n_trials: int,
+    X: Table,
+    y: Floats,
+    groups: Any,
+    **options: Any,
+) -> Outcome:
+    axes = grid(LSBoostObjective(X, y, space=space, column_kinds=options["column_kinds"]).space, n_trials)
+    return fit(X, y, groups, algorithm=GridSampler(axes, seed=options["random_state"]), **options)
 
 
 def grid(space: Mapping[str, BaseDistribution], n_points: int) -> dict[str, list[Any]]:
-    """Give the smallest nearly cubic grid with at least ``n_points`` points."""
+    """Give the smallest nearly cubic grid with at least ``n_points`` points, or all that there are."""
     counts = dict.fromkeys(space, 1)
     while True:
         axes = {name: _axis(space[name], count) for name, count in counts.items()}
-        if math.prod(map(len, axes.values())) >= n_points:
+        if math.prod(map(len, axes.values())) >= n_points or min(counts.values()) >= n_points:
             return axes
         counts[min(counts, key=counts.__getitem__)] += 1
 
@@ -144,8 +174,36 @@ def _axis(distribution: Any, count: int) -> list[Any]:
     )
 
 
+def _fit_reference(
+    fit: Callable[..., references.Predict], X: Table, y: Floats, groups: Any, **options: Any
+) -> Outcome:
+    return Outcome(fit(X, y, options["column_kinds"], options["random_state"]))
+
+
+_REFERENCES = (
+    Method("Linear model", "reference", partial(_fit_reference, references.fit_linear)),
+    Method("Random forest", "reference", partial(_fit_reference, references.fit_forest)),
+)
+
 DESIGNS = {
-    # 30 members, evaluated at the start and in each of 60 iterations
-    "bp": Design(_bp_methods, "BP", "Training MSE", "paper", n_trials=1830, repeats=20),
-    "lsboost": Design(_lsboost_methods, "LSBoost", "Validation MSE", "guided", n_trials=64, repeats=12),
+    "bp": Design(
+        _bp_methods,
+        recipe_options=("epochs", "feature_range", "weight_bounds"),
+        suffix="BP",
+        fitness="Training MSE",
+        variant="paper",
+        n_trials=1830,  # 30 members, evaluated at the start and in each of 60 iterations
+        repeats=20,
+        population_size=30,
+    ),
+    "lsboost": Design(
+        _lsboost_methods,
+        recipe_options=("space", "cv"),
+        suffix="LSBoost",
+        fitness="Validation MSE",
+        variant="guided",
+        n_trials=64,
+        repeats=12,
+        population_size=15,
+    ),
 }

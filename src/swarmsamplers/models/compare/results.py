@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from swarmsamplers._files import atomic_path, write_text
+from swarmsamplers._files import write_text
 from swarmsamplers.models.compare.methods import Role
 from swarmsamplers.reports import compare_tables, significance
 
@@ -26,21 +26,26 @@ class Comparison:
     records : list of dict
         Each run's scores, with its convergence ``curve`` and, in the first repeat, its ``predictions``.
     roles : dict
-        Each method's part: "baseline", "rival", "swarm" or "default".
+        Each method's part: "baseline", "rival", "swarm", "default" or "reference".
     settings : dict
     fitness : str
         What the searches minimised.
+    overlap : float
+        The share of its test rows that one repeat has in common with another.
     """
 
     records: list[dict[str, Any]] = field(repr=False)
     roles: dict[str, Role]
     settings: dict[str, Any]
     fitness: str
+    overlap: float
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row for each method and repeat."""
-        return pd.DataFrame(self.records).drop(columns=["curve", "predictions"])
+        runs = pd.DataFrame(self.records).drop(columns=["curve", "predictions"])
+        runs.insert(list(runs).index("test_mse") + 1, "test_rmse", np.sqrt(runs["test_mse"]))
+        return runs
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -56,7 +61,7 @@ class Comparison:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """A paired test of the test MSE for every two methods, with Holm's correction over all of them."""
-        return significance.pairwise_tests(self.test_errors)
+        return significance.pairwise_tests(self.test_errors, self.overlap)
 
     @property
     def baseline(self) -> str:
@@ -73,6 +78,10 @@ class Comparison:
         """Sentences that say which differences are real."""
         swarms = [name for name, role in self.roles.items() if role == "swarm"]
         sentences = significance.verdict(self.test_errors, self.tests, self.best, self.baseline, swarms)
+        if self.overlap >= 1:
+            sentences.append(
+                "All repeats have the same test rows, so the tests say nothing about other rows."
+            )
         if "restarts" in self.runs:
             restarts = self.runs["restarts"].mean()
             sentences.append(
@@ -103,7 +112,11 @@ class Comparison:
             return [np.array(record[key]) for record in self.records if record["method"] == name]
 
         # The default recipe searches another space, so its curve does not belong beside the others.
-        curves = {name: of(name, "curve") for name, role in self.roles.items() if role != "default"}
+        curves = {
+            name: of(name, "curve")
+            for name, role in self.roles.items()
+            if role not in ("default", "reference")
+        }
         colours = figures.colours(self.roles)
         return {
             "convergence": figures.convergence(curves, self.baseline, self.fitness, colours),
@@ -113,7 +126,7 @@ class Comparison:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables (CSV, Markdown, LaTeX) and figures (PDF, SVG), replacing earlier ones."""
-        Path(folder, "figures").mkdir(parents=True, exist_ok=True)
+        Path(folder).mkdir(parents=True, exist_ok=True)
         texts = {
             "summary.csv": self.summary.to_csv(lineterminator="\n"),
             "runs.csv": self.runs.to_csv(index=False, lineterminator="\n"),
@@ -123,13 +136,7 @@ class Comparison:
         }
         for name, text in texts.items():
             write_text(Path(folder, name), text)
-        from matplotlib import rc_context
+        from swarmsamplers.reports import paper  # Matplotlib is slow to import
 
         for name, figure in self.figures().items():
-            for kind in "pdf", "svg":
-                # Publishers refuse Matplotlib's default Type 3 fonts.
-                with (
-                    atomic_path(Path(folder, "figures", f"{name}.{kind}")) as path,
-                    rc_context({"pdf.fonttype": 42}),
-                ):
-                    figure.savefig(path, format=kind)
+            paper.save(figure, Path(folder, "figures"), name)

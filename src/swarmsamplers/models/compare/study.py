@@ -1,27 +1,32 @@
 """Runs every method on the same splits and seeds: in parallel, and keeping each finished run."""
 
+import json
 import os
 import time
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import product
+from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
-from sklearn.model_selection import train_test_split
 
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import whole_number
 from swarmsamplers.core.variants import VariantName
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
+from swarmsamplers.models.compare.repeats import Repeats, Way
 from swarmsamplers.models.compare.results import Comparison
-from swarmsamplers.models.compare.saved_runs import SavedRuns
-from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
+from swarmsamplers.models.data import Table, TrainingData, take_rows
+from swarmsamplers.models.folders import groups_copies
 from swarmsamplers.tables.encoding import Floats, Kind, UnknownCategoryWarning
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.options import count_cores
@@ -39,17 +44,23 @@ def compare_optimizers(
     model: str = "lsboost",
     repeats: int | None = None,
     n_trials: int | None = None,
+    population_size: int | None = None,
+    max_iterations: int | None = None,
     algorithms: Sequence[str] | None = None,
     variants: Sequence[str] | None = None,
     hidden_layer_sizes: tuple[int, ...] | None = None,
+    recipe_options: Mapping[str, Any] | None = None,
     test_size: float = 0.2,
+    groups: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    shuffle: bool = True,
     random_state: int = 0,
     workers: int | None = None,
     folder: str | os.PathLike[str] | None = None,
     column_kinds: Mapping[str, Kind] | None = None,
     verbose: bool = False,
 ) -> Comparison:
-    """Compare the swarms with their baselines on repeated random splits of one table.
+    """Compare the swarms with their baselines on repeated splits of one table.
 
     Parameters
     ----------
@@ -60,14 +71,28 @@ def compare_optimizers(
         The number of splits: 20 for BP and 12 for LSBoost.
     n_trials : int, optional
         Every search's evaluations: 1,830 for BP and 64 for LSBoost.
+    population_size : int, optional
+        The swarms' members.
+    max_iterations : int, optional
+        In place of ``n_trials``: every search gets members × (iterations + 1) evaluations. The members are
+        then 30 for BP and 15 for LSBoost, unless given.
     algorithms : sequence of str, optional
         All five by default.
     variants : sequence of {"paper", "unguided", "guided"}, optional
         Each algorithm runs in each. The default is "paper" for BP and "guided" for LSBoost.
     hidden_layer_sizes : tuple of int, optional
         For BP; by default each recipe's own.
+    recipe_options : dict, optional
+        Changes to the published recipe: ``space`` and ``cv`` for LSBoost; ``epochs``, ``feature_range`` and
+        ``weight_bounds`` for BP.
     test_size : float
         The share of the rows that each split holds out.
+    groups : array_like, optional
+        Rows of one group stay on one side of every split.
+    times : array_like of numbers or dates, optional
+        Always validate and test on later rows. Each repeat ends at another time.
+    shuffle : bool
+        With False, every repeat tests on the table's last rows, and only its seed differs.
     random_state : int
     workers : int, optional
         Processes, of one thread each; by default one for each core. Only the times depend on it.
@@ -81,11 +106,21 @@ def compare_optimizers(
     """
     design = DESIGNS[_chosen("model", [model], list(DESIGNS))[0]]
     repeats = whole_number("repeats", repeats, 1, MAX_REPEATS) or design.repeats
-    n_trials = whole_number("n_trials", n_trials, 2) or design.n_trials
+    n_trials, members = _budget(design, n_trials, population_size, max_iterations)
     workers = whole_number("workers", workers, 1) or count_cores(None)
     seed = whole_number("random_state", random_state, 0) or 0
-    methods = list(design.methods(_swarms(design, algorithms, variants), n_trials))
-    data = TrainingData.read(X, y, None, column_kinds)
+    recipe = dict(recipe_options or {})
+    if unknown := [name for name in recipe if name not in design.recipe_options]:
+        raise ValueError(
+            f"The {model} recipe has no option {unknown[0]!r}: choose from {design.recipe_options}."
+        )
+    way = _way(groups, times, shuffle)
+    if way == "time" and "cv" in recipe:
+        raise ValueError("With times, validation is on later rows, so leave out the recipe's cv (--holdout).")
+    swarms = {name: options | members for name, options in _swarms(design, algorithms, variants).items()}
+    methods = list(design.methods(swarms, n_trials, recipe))
+    copies = folder is None or groups_copies(Path(folder, SETTINGS), "comparison")
+    data = TrainingData.read(X, y, None, column_kinds).grouped(groups, copies=copies)
     encoder, matrix, target = data.encoder, data.matrix, data.target
     if not 2 <= test_size * len(target) <= len(target) - 10:
         raise ValueError(
@@ -95,6 +130,12 @@ def compare_optimizers(
 
     # Kinds are settled on the whole table, so that every split reads a column in the same way.
     shared: dict[str, Any] = {"column_kinds": {column.name: column.kind for column in encoder.columns}}
+    shared |= {
+        "group_copies": copies,
+        "intervals": False,
+        "n_jobs": 1,
+        **({"cv": "time"} if way == "time" else {}),
+    }
     settings = {"model": model, "n_trials": n_trials, "test_size": test_size, "random_state": seed}
     if hidden_layer_sizes is not None:
         if model != "bp":
@@ -102,11 +143,18 @@ def compare_optimizers(
         sizes = Recipe.named("classic", hidden_layer_sizes=hidden_layer_sizes).hidden_layer_sizes
         shared["hidden_layer_sizes"] = settings["hidden_layer_sizes"] = sizes
     settings |= {"rows": len(target), "data": digest(matrix, target, list(encoder.categorical))}
+    settings |= members | {name: _described(value) for name, value in recipe.items()}
+    # The splits need only the rows' number, groups and copies, and go to every worker.
+    splits = Repeats(replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data)))
+    if way != "random":
+        settings |= {"split": way, "split_by": digest(data.groups, splits.times)}
+    overlap = splits.overlap(repeats)
+
     wanted = list(product(range(repeats), methods))
     with SavedRuns.claimed(folder, settings) as saved:
         runs = {(repeat, m.name): run for repeat, m in wanted if (run := saved.get(repeat, m.name))}
         jobs = [
-            delayed(_run)(method, X, target, repeat, seed, test_size, shared)
+            delayed(_run)(method, X, splits, repeat, shared)
             for repeat, method in wanted
             if (repeat, method.name) not in runs
         ]
@@ -118,7 +166,7 @@ def compare_optimizers(
                 runs[run["repeat"], run["method"]] = run
     roles = {method.name: method.role for method in methods}
     return Comparison(
-        [runs[repeat, method.name] for repeat, method in wanted], roles, settings, design.fitness
+        [runs[repeat, method.name] for repeat, method in wanted], roles, settings, design.fitness, overlap
     )
 
 
@@ -137,6 +185,40 @@ def _in_parallel(jobs: list[Any], workers: int) -> Iterator[Iterator[dict[str, A
         yield finished
 
 
+def _budget(
+    design: Design, n_trials: Any, population_size: Any, max_iterations: Any
+) -> tuple[int, dict[str, Any]]:
+    """Give every search's evaluations, and the swarms' option for their number of members."""
+    size = whole_number("population_size", population_size, 2)
+    if iterations := whole_number("max_iterations", max_iterations, 1):
+        if n_trials is not None:
+            raise ValueError("Give the number of trials or of iterations, not both.")
+        size = size or design.population_size
+        n_trials = size * (iterations + 1)
+    return whole_number("n_trials", n_trials, 2) or design.n_trials, {"population_size": size} if size else {}
+
+
+def _way(groups: Any, times: Any, shuffle: bool) -> Way:
+    given: dict[Way, bool] = {"groups": groups is not None, "time": times is not None, "ordered": not shuffle}
+    if len(ways := [way for way, chosen in given.items() if chosen]) > 1:
+        raise ValueError("Choose one of groups, times and shuffle=False.")
+    return ways[0] if ways else "random"
+
+
+def _ranks(times: Any, rows: int) -> Floats | None:
+    if times is None:
+        return None
+    times = pd.Series(times)
+    if len(times) != rows or times.hasnans or pd.api.types.is_string_dtype(times):
+        raise ValueError("times needs a number or a date for each row. Read text with pandas.to_datetime.")
+    return times.rank(method="dense").to_numpy(float)
+
+
+def _described(option: Any) -> Any:
+    """Give an option as JSON; a distribution or a splitter as its text."""
+    return json.loads(json.dumps(option, default=repr))
+
+
 def _chosen(option: str, given: Sequence[str] | None, known: Sequence[str]) -> list[str]:
     names = [str(name).lower() for name in ([given] if isinstance(given, str) else given or known)]
     if unknown := [name for name in names if name not in known]:
@@ -146,7 +228,7 @@ def _chosen(option: str, given: Sequence[str] | None, known: Sequence[str]) -> l
 
 def _swarms(
     design: Design, algorithms: Sequence[str] | None, variants: Sequence[str] | None
-) -> dict[str, dict[str, str]]:
+) -> dict[str, dict[str, Any]]:
     """Name each pair of algorithm and variant, as papers do. The design's own variant goes unmentioned."""
     swarms = {}
     for variant in _chosen("variant", variants or design.variant, get_args(VariantName)):
@@ -156,18 +238,22 @@ def _swarms(
     return swarms
 
 
-def _run(
-    method: Method, X: Table, y: Floats, repeat: int, seed: int, test_size: float, shared: dict[str, Any]
-) -> dict[str, Any]:
+def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[str, Any]) -> dict[str, Any]:
     """Fit and score one method on one split, giving JSON data."""
-    seed = int(np.random.default_rng([seed, repeat]).integers(2**31))
-    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=test_size, random_state=seed)
+    (train, test), y, groups = splits.split(repeat), splits.data.target, splits.data.groups
+    X_train, X_test, y_train, y_test = take_rows(X, train), take_rows(X, test), y[train], y[test]
     began = time.process_time()
-    fitted = method.fit(X_train, y_train, random_state=seed, n_jobs=1, **shared)
+    fitted = method.fit(
+        X_train,
+        y_train,
+        None if groups is None else groups[train],
+        random_state=splits.seed(repeat),
+        **shared,
+    )
     seconds = time.process_time() - began
     # A split may well leave a label to the test rows alone.
     with warnings.catch_warnings(action="ignore", category=UnknownCategoryWarning):
-        predicted, trained = fitted.model.predict(X_test), fitted.model.predict(X_train)
+        predicted, trained = fitted.predict(X_test), fitted.predict(X_train)
         curve = fitted.curve()
     return {
         "method": method.name,

@@ -10,6 +10,7 @@ import numpy as np
 
 from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.linear import Ridge
+from swarmsamplers.models.lsboost.contributions import contributions
 from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.models.scaling import Matrix, Scaling
@@ -40,6 +41,18 @@ class Ensemble(Predictor):
         if self.linear is not None:
             mean += self.linear_share * self.linear.predict(scaled)
         return self.scaling.centre + self.scaling.scale * mean
+
+    def contributions(self, matrix: Floats, threads: int = 1) -> tuple[Floats, Floats]:
+        """Give each feature's part of each prediction, and the baseline that they are added to."""
+        scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
+        parts = sum(contributions(booster, scaled, threads) for booster in self.boosters) / np.float64(
+            len(self.boosters)
+        )
+        if self.linear is not None:
+            terms = [*self.linear.terms(scaled), np.full(len(scaled), self.linear.intercept)]
+            parts += self.linear_share * np.column_stack(terms)
+        parts = np.asarray(parts * self.scaling.scale)
+        return parts[:, :-1], self.scaling.centre + parts[:, -1]
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""

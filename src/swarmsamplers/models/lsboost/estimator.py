@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from optuna import Study
 from optuna.distributions import CategoricalDistribution
@@ -14,7 +15,8 @@ from optuna.samplers import BaseSampler
 from optuna.trial import TrialState
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
-from swarmsamplers.models.data import Table
+from swarmsamplers.core.settings import whole_number
+from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
 from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
@@ -45,6 +47,10 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         The variant of a named swarm; guided by default.
     n_trials : int
         The study's total, counting trials that are in ``storage`` already.
+    population_size : int, optional
+        A named swarm's members.
+    max_iterations : int, optional
+        Run a named swarm for this many iterations, dives included, in place of ``n_trials``.
     space : {"wide", "classic"} or dict
         A dict maps parameter names to Optuna distributions or constants.
     cv : int, float, "time", splitter or iterable of splits, optional
@@ -103,6 +109,8 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         *,
         variant: str | None = None,
         n_trials: int = 30,
+        population_size: int | None = None,
+        max_iterations: int | None = None,
         space: SpaceOption = "wide",
         cv: Any = None,
         group_copies: bool = True,
@@ -124,6 +132,8 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         self.algorithm = algorithm
         self.variant = variant
         self.n_trials = n_trials
+        self.population_size = population_size
+        self.max_iterations = max_iterations
         self.space = space
         self.cv = cv
         self.group_copies = group_copies
@@ -150,26 +160,16 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         n_models = (5 if self.space == "wide" else 1) if self.n_models is None else self.n_models
         check_scalar(n_models, "n_models", (int, np.integer), min_val=1)
         seed = self._seed()
-        search = Search(
-            algorithm=copy.deepcopy(self.algorithm),
-            sampler_options={} if self.variant is None else {"variant": self.variant},
-            n_trials=self.n_trials,
-            seed=seed,
-            storage=self.storage,
-            study_name=self.study_name,
-            pruner=self.pruner,
-            workers=self.workers,
-            cores=self.n_jobs,
-            timeout=self.timeout,
-            patience=self.patience,
-            progress=self.verbose,
-            ray=self.ray,
-        )
-        data = self._read_training_data(X, y, sample_weight, groups)
-        scaled, sampled = TrainingSet.scaled(data), len(data) > self.max_search_rows
-        folds = make_folds(data, self.cv, seed, (X, y, groups))
-        part = subsample(scaled, folds, self.max_search_rows, seed) if sampled else (scaled, folds)
-        objective = FoldObjective(*part, self.space, seed)
+        search, data = self._search(seed), self._read_training_data(X, y, sample_weight, groups)
+        sampled = len(data) > self.max_search_rows
+
+        def prepare(data: TrainingData) -> tuple[FoldObjective, TrainingSet, Folds]:
+            scaled, folds = TrainingSet.scaled(data), make_folds(data, self.cv, seed, (X, y, groups))
+            part = subsample(scaled, folds, self.max_search_rows, seed) if sampled else (scaled, folds)
+            return FoldObjective(*part, self.space, seed), scaled, folds
+
+        data = self._as_stored(data, search, lambda data: prepare(data)[0])
+        objective, scaled, folds = prepare(data)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
             study, ranked = None, [(np.nan, objective.constants)]
         else:
@@ -185,10 +185,27 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
                 ranked = self._refine(scaled, folds, objective, [trial.params for trial in trials[:2]])
                 n_models = self.n_models or 1
         whole = FoldObjective(scaled, folds, objective.constants, seed)
-        self.predictor_ = whole.train_settings(_to_average(ranked, objective)[:n_models], self._threads)
+        self.predictor_ = whole.train_settings(_to_average(ranked, objective)[:n_models], self.threads)
         self._calibrate(data, folds)
         self._keep_search(study, self._summarise(study, ranked[0][0]))
         return self
+
+    def explain(self, X: Table) -> tuple[pd.DataFrame, Floats]:
+        """Split each row's prediction into a part for each input column, and a baseline.
+
+        Returns
+        -------
+        parts : DataFrame
+            In the target's units. Of trees with plain leaves, they are LightGBM's SHAP values.
+        baseline : ndarray
+            The same in every row. With a row's parts it adds up to the prediction.
+        """
+        matrix = self._encode(X)
+        of_features, baseline = self.predictor_.contributions(matrix, self.threads)
+        parts = np.zeros((len(matrix), self.n_features_in_))
+        np.add.at(parts.T, self.encoder_.sources, of_features.T)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(parts, index, [column.name for column in self.encoder_.columns]), baseline
 
     def untuned(self) -> "SwarmLSBoostRegressor":
         """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
@@ -215,6 +232,25 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         removed = np.bincount(self.encoder_.sources, self.predictor_.importances, self.n_features_in_)
         return removed / float(removed.sum() or 1)
 
+    def _search(self, seed: int) -> Search:
+        options = {"variant": self.variant, "population_size": self.population_size}
+        return Search(
+            algorithm=copy.deepcopy(self.algorithm),
+            sampler_options={name: value for name, value in options.items() if value is not None},
+            n_trials=self.n_trials,
+            iterations=whole_number("max_iterations", self.max_iterations, 1),
+            seed=seed,
+            storage=self.storage,
+            study_name=self.study_name,
+            pruner=self.pruner,
+            workers=self.workers,
+            cores=self.n_jobs,
+            timeout=self.timeout,
+            patience=self.patience,
+            progress=self.verbose,
+            ray=self.ray,
+        )
+
     def _refine(
         self, data: TrainingSet, folds: Folds, searched: FoldObjective, best: list[Setting]
     ) -> Ranking:
@@ -224,7 +260,7 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         ranked = []
         for params in progress_bar(best, wanted=self.verbose, desc="on all rows", unit="model"):
             whole = FoldObjective(data, folds, searched.constants, searched.seed, _MAX_TREES_ON_ALL_ROWS)
-            last = whole.evaluate(params, self._threads)
+            last = whole.evaluate(params, self.threads)
             ranked.append((last.loss, whole.setting(params, last.extras)))
         return sorted(ranked, key=lambda pair: pair[0])
 

@@ -1,0 +1,41 @@
+"""What ``tune`` prints when it is done."""
+
+from pathlib import Path
+from typing import Any
+
+from swarmsamplers.cli.run_folder import MODEL
+from swarmsamplers.reports import run_report, verdicts
+from swarmsamplers.reports.pages import number
+
+
+def print_result(summary: dict[str, Any], out: Path) -> None:
+    """Print a run's summary, of any format."""
+    search = summary["search"]
+    values = (
+        f"{name}={format(v, '.4g') if isinstance(v, float) else v}"
+        for name, v in search["best_params"].items()
+    )
+    print(f"\nBest setting: {', '.join(values)}")
+    print(f"The search's own score, not a test result: {search['loss_name']} {number(search['loss'])}")
+    for line in verdicts.on_averaging(search) + verdicts.on_search(search, summary["test"]):
+        print(line)
+    others = summary.get("other_targets", [])
+    for result in summary, *others:
+        print(f"\nTarget: {result['target']}" if others else "")
+        _print_scores(result, summary["rows"]["test"])
+    print(f"\nModel:  {out / MODEL} ({verdicts.saved_model(summary['rows'])})")
+    print(f"Report: {out / run_report.REPORT}")
+    if (out / run_report.METRICS).exists():
+        print(f"Beside it: {run_report.METRICS}, {run_report.PREDICTIONS} and {run_report.FIGURES}/")
+
+
+def _print_scores(result: dict[str, Any], rows: int) -> None:
+    test = result["test"]
+    print(f"On {rows:,} test rows".ljust(22) + f"{'RMSE':>12}{'MAE':>12}{'R²':>12}")
+    for key, name in verdicts.MODELS.items():
+        if scores := test.get(key):
+            cells = number(scores["rmse"]), number(scores["mae"]), verdicts.r_squared(scores["r2"])
+            print(f"{name:<22}" + "".join(f" {cell:>11}" for cell in cells))
+    coverage = [verdicts.on_coverage(test["coverage"])] if "coverage" in test else []
+    checks = [verdicts.on_check(check, test) for check in result.get("checks", [])]
+    print(*verdicts.on_test(test), *coverage, *checks, sep="\n")

@@ -1,0 +1,53 @@
+"""The split that each repeat of a comparison uses."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.splits import Fold, hold_out
+from swarmsamplers.tables.encoding import Floats
+
+Way = Literal["random", "groups", "time", "ordered"]
+
+_SHORTEST_HISTORY = 0.6  # of the rows
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Gives each repeat a seed and a split, which do not depend on how many repeats there are."""
+
+    data: TrainingData
+    way: Way
+    test_size: float
+    random_state: int
+    times: Floats | None = None
+
+    def seed(self, repeat: int) -> int:
+        """Give the seed that all methods of a repeat share."""
+        return int(np.random.default_rng([self.random_state, repeat]).integers(2**31))
+
+    def split(self, repeat: int) -> Fold:
+        """Give the training and test rows. By time, all repeats but the first end at an earlier row."""
+        rows, seed = len(self.data), self.seed(repeat)
+        if self.way == "ordered":
+            return hold_out(self.data, self.test_size, seed, np.arange(rows, dtype=float))
+        if self.times is None:
+            return hold_out(self.data, self.test_size, seed)
+        end = rows if repeat == 0 else round(rows * np.random.default_rng(seed).uniform(_SHORTEST_HISTORY, 1))
+        known = np.argsort(self.times, kind="stable")[:end]
+        train, test = hold_out(self.data.take(known), self.test_size, seed, self.times[known])
+        return known[train], known[test]
+
+    def overlap(self, count: int) -> float:
+        """Give the share of one repeat's test rows that another also tests, on average over ``count``.
+
+        Every split is made on the way, so one that leaves too few rows is refused before any run.
+        """
+        tested = np.zeros(len(self.data))
+        for repeat in range(count):
+            tested[self.split(repeat)[1]] += 1
+        if self.way == "random" or count == 1:
+            return 1.0 if self.way == "ordered" else self.test_size
+        return max(self.test_size, float(tested @ (tested - 1) / (tested.sum() * (count - 1))))

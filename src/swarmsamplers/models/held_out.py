@@ -1,0 +1,45 @@
+"""Divides a table that was read from a file into training and test rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.splits import hold_out
+from swarmsamplers.tables.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows to tune on, those to test on, and those of the saved model, which begin with the former."""
+
+    train: Dataset
+    test: Dataset
+    whole: Dataset
+    share: float
+    """Of the rows, for the further checks to hold out."""
+    own_file: bool = False
+
+    @classmethod
+    def within(cls, dataset: Dataset, share: float, seed: int, *, shuffle: bool, group_copies: bool) -> Self:
+        """Hold out the latest rows, whole groups, the last rows of the file, or a random share."""
+        data = TrainingData.read(dataset.X, dataset.y, None, dataset.kinds, several_targets=True)
+        order = dataset.times if shuffle else np.arange(len(data), dtype=float)
+        train, test = hold_out(data.grouped(dataset.groups, copies=group_copies), share, seed, order)
+        del data
+        unscored = np.setdiff1d(np.arange(len(dataset.y)), np.concatenate([train, test]))
+        # With the rows in this order, both parts are slices, which saves a copy of the table.
+        whole = _take(dataset, np.concatenate([np.sort(train), np.sort(test), unscored]))
+        cut = len(train)
+        return cls(_take(whole, slice(cut)), _take(whole, slice(cut, cut + len(test))), whole, share)
+
+    @classmethod
+    def beside(cls, dataset: Dataset, test: Dataset, share: float) -> Self:
+        """Test on a table of its own, which the saved model does not learn from."""
+        return cls(dataset, test, dataset, share, own_file=True)
+
+
+def _take(dataset: Dataset, rows: Indices | slice) -> Dataset:
+    groups, times = (None if values is None else values[rows] for values in (dataset.groups, dataset.times))
+    return replace(dataset, X=dataset.X.iloc[rows], y=dataset.y[rows], groups=groups, times=times)  # type: ignore[arg-type]

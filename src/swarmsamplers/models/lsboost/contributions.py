@@ -1,0 +1,88 @@
+"""Splits a booster's prediction into a part for each feature."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+
+from swarmsamplers.models.data import Indices
+from swarmsamplers.models.scaling import Matrix
+from swarmsamplers.tables.encoding import Floats
+
+_LINEAR = "[linear_tree: 1]"
+
+
+@dataclass(frozen=True)
+class _Leaf:
+    """A linear leaf: its ``value`` at its ``centre``, and its slopes from there."""
+
+    features: Indices
+    slopes: Floats
+    centre: Floats
+    value: float
+
+
+def contributions(booster: lightgbm.Booster, matrix: Matrix, threads: int) -> Floats:
+    """Give a column for each feature and a last one for the baseline, which add up to the prediction.
+
+    These are LightGBM's SHAP values. It has none for linear leaves, so there it explains each leaf's value
+    at the leaf's centre, and the way from that centre along each slope goes to the slope's own feature.
+    """
+    if _LINEAR not in (text := booster.model_to_string()):
+        return np.asarray(booster.predict(matrix, pred_contrib=True, num_threads=threads))
+    head, *trees = re.split(r"^(?=Tree=)", re.sub(r"^tree_sizes=.*\n", "", text, flags=re.M), flags=re.M)
+    leaves = [list(_leaves(tree)) for tree in trees]
+    for tree, own in zip(trees, leaves, strict=True):
+        values = "leaf_value=" + " ".join(repr(leaf.value) for leaf in own)
+        head += re.sub(r"^leaf_value=.*$", values, tree, flags=re.M).replace("is_linear=1", "is_linear=0")
+    flat = lightgbm.Booster(model_str=head.replace(_LINEAR, ""))
+    parts = np.asarray(flat.predict(matrix, pred_contrib=True, num_threads=threads))
+
+    reached = np.reshape(booster.predict(matrix, pred_leaf=True, num_threads=threads), (len(matrix), -1))
+    for own, numbers in zip(leaves, reached.T, strict=True):
+        for number in np.unique(numbers):
+            leaf = own[number]
+            cells = np.ix_(np.flatnonzero(numbers == number), leaf.features)
+            terms = (matrix[cells] - leaf.centre) * leaf.slopes
+            # A row that lacks one of the leaf's features gets the leaf's plain value.
+            parts[cells] += np.where(np.isnan(terms).any(axis=1, keepdims=True), 0, terms)
+    return parts
+
+
+def _leaves(tree: str) -> Iterator[_Leaf]:
+    """Read the leaves of one tree from LightGBM's text form."""
+    fields = dict(re.findall(r"^(\w+)=(.*)$", tree, re.M))
+
+    def read(name: str, kind: type = float) -> Floats:
+        return np.array(fields.get(name, "").split(), kind)
+
+    plain = read("leaf_value")
+    if "leaf_const" not in fields:
+        yield from (_Leaf(np.arange(0), plain[:0], plain[:0], value) for value in plain.tolist())
+        return
+    # A child below 0 is the leaf ~child. A parent always comes before its children.
+    paths: dict[int, list[tuple[int, float, bool]]] = {0: [], ~0: []}
+    splits = read("split_feature", int), read("threshold"), read("left_child", int), read("right_child", int)
+    for node, (feature, threshold, left, right) in enumerate(zip(*splits, strict=True)):
+        paths[left] = [*paths[node], (feature, threshold, False)]
+        paths[right] = [*paths[node], (feature, threshold, True)]
+    ends = np.cumsum(read("num_features", int))[:-1].tolist()
+    features, slopes = np.split(read("leaf_features", int), ends), np.split(read("leaf_coeff"), ends)
+    for leaf, intercept in enumerate(read("leaf_const")):
+        centre = np.array([_centre(paths[~leaf], feature) for feature in features[leaf]])
+        value = intercept
+        if steepness := slopes[leaf] @ slopes[leaf]:
+            # Move to the nearest point at which the leaf gives its plain value, the mean of its rows.
+            value = plain[leaf]
+            centre += slopes[leaf] * (value - intercept - slopes[leaf] @ centre) / steepness
+        yield _Leaf(features[leaf].astype(int), slopes[leaf], centre, float(value))
+
+
+def _centre(path: list[tuple[int, float, bool]], feature: int) -> float:
+    """Give a typical value of a standardised feature between the thresholds on the way to a leaf."""
+    low = max((cut for f, cut, above in path if f == feature and above), default=-np.inf)
+    high = min((cut for f, cut, above in path if f == feature and not above), default=np.inf)
+    margin = min(0.5, (high - low) / 2)
+    return float(min(max(0.0, low + margin), high - margin))

@@ -1,0 +1,146 @@
+"""Describes a chart once, and draws it in two ways: by Plotly for a page, and by Matplotlib for a paper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BLUE, ORANGE, TEAL, DARK, GREY = "#2563eb", "#ea580c", "#0d9488", "#334155", "#94a3b8"
+_LONGEST_LABEL = 32
+
+
+@dataclass(frozen=True)
+class Series:
+    """Dots or a line. A "guide" is dashed, a "band" reaches from ``y`` to ``top``, and "bars" lie flat."""
+
+    kind: Literal["dots", "line", "steps", "guide", "band", "bars"]
+    x: Any
+    y: Any
+    name: str = ""
+    colour: str = BLUE
+    rows: Any = None
+    """The dots' rows in the file."""
+    top: Any = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Series on one pair of axes. Bars have the names of their rows as ``y``."""
+
+    x_title: str
+    y_title: str
+    series: Sequence[Series]
+    log_y: bool = False
+    y_range: tuple[float, float] | None = None
+
+    def for_page(self) -> dict[str, Any]:
+        """Give Plotly's JSON form."""
+        named = any(series.name for series in self.series)
+        x_axis: dict[str, Any] = {"title": {"text": _plain(self.x_title)}}
+        y_axis: dict[str, Any] = {"title": {"text": _plain(self.y_title)}, "range": self.y_range}
+        if self.log_y:
+            y_axis["type"] = "log"
+        if (first := self.series[0]).kind == "bars":
+            y_axis |= {
+                "tickvals": list(range(len(first.y))),
+                "ticktext": [_plain(_short(name)) for name in first.y],
+                "autorange": "reversed",
+                "ticklabelstandoff": 6,
+                "showgrid": False,
+                "zeroline": False,
+            }
+        traces = [trace for series in self.series for trace in _traces(series)]
+        return {"data": traces, "layout": {"xaxis": x_axis, "yaxis": y_axis, "showlegend": named}}
+
+    def draw(self, axes: Any) -> None:
+        """Draw on Matplotlib axes."""
+        for series in self.series:
+            x, y, look = series.x, series.y, {"color": series.colour, "label": series.name}
+            if series.kind == "bars":
+                axes.barh(range(len(y)), x, **look)
+                axes.set_yticks(range(len(y)), list(map(_short, y)))
+                axes.invert_yaxis()
+            elif series.kind == "band":
+                axes.fill_between(x, y, series.top, alpha=0.15, linewidth=0, **look)
+            elif series.kind == "dots":
+                axes.plot(
+                    x, y, ".", markersize=6 if len(x) < 500 else 3, alpha=0.6, markeredgewidth=0, **look
+                )
+            else:
+                shape = "steps-post" if series.kind == "steps" else "default"
+                axes.plot(
+                    x, y, "--" if series.kind == "guide" else "-", drawstyle=shape, linewidth=1.2, **look
+                )
+        axes.set(xlabel=self.x_title, ylabel=self.y_title)
+        if self.log_y:
+            axes.set_yscale("log")
+        if self.y_range:
+            axes.set_ylim(self.y_range)
+        if any(series.name for series in self.series):
+            axes.legend(frameon=False, fontsize=8)
+
+
+def for_paper(charts: Sequence[Chart], wide: bool = False) -> "Figure":
+    """Draw one chart for one column of a page, or a wide one or several across both."""
+    from matplotlib import rc_context  # Matplotlib is slow to import
+    from matplotlib.figure import Figure
+
+    from swarmsamplers.reports import paper
+
+    across = min(len(charts), 2)
+    down = -(-len(charts) // across)
+    small = {"font.size": 8, "date.converter": "concise"}
+    with paper.style(), rc_context(small):  # type: ignore[arg-type]
+        width = paper.WIDTH if wide or across > 1 else paper.WIDTH / 2
+        figure = Figure((width, 2.9 if down == 1 else 2.4 * down), layout="constrained")
+        for index, chart in enumerate(charts, start=1):
+            chart.draw(axes := figure.add_subplot(down, across, index))
+            paper.tidy(axes)
+    return figure
+
+
+def _traces(series: Series) -> list[dict[str, Any]]:
+    x, y, colour = _listed(series.x), _listed(series.y), series.colour
+    trace = {"type": "scatter", "x": x, "y": y, "name": _plain(series.name), "showlegend": bool(series.name)}
+    if series.kind == "bars":
+        hover = {
+            "customdata": list(map(_plain, y)),
+            "hovertemplate": "%{customdata}: %{x:.4g}<extra></extra>",
+        }
+        bars = {"type": "bar", "y": list(range(len(y))), "orientation": "h", "marker": {"color": colour}}
+        return [trace | bars | hover]
+    if series.kind == "dots":
+        trace |= {
+            "mode": "markers",
+            "marker": {"size": 7 if len(x) < 500 else 4, "opacity": 0.6, "color": colour},
+        }
+        if series.rows is not None:
+            template = "row %{customdata}<br>%{x}<br>%{y:.5g}<extra></extra>"
+            trace |= {"customdata": _listed(series.rows), "hovertemplate": template}
+        return [trace]
+    if series.kind == "band":
+        edge = trace | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+        fill = {"y": _listed(series.top), "fill": "tonexty", "fillcolor": f"{colour}26"}
+        return [edge | {"showlegend": False}, edge | fill]
+    line = {"color": colour, "width": 1.5 if series.kind == "guide" else 2}
+    line |= {"guide": {"dash": "dash"}, "steps": {"shape": "hv"}}.get(series.kind, {})
+    return [trace | {"mode": "lines", "line": line}]
+
+
+def _listed(values: Any) -> list[Any]:
+    values = np.asarray(values)
+    return list((np.datetime_as_string(values, "ms") if values.dtype.kind == "M" else values).tolist())
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
+
+
+def _plain(text: str) -> str:
+    """Plotly reads its labels as a small dialect of HTML."""
+    return escape(text, quote=False)

@@ -1,0 +1,112 @@
+"""What a tuning run found, in sentences. The terminal and the report say the same.
+
+A summary of format 1 lacks the linear model, the checks and the coverage.
+"""
+
+from typing import Any
+
+from swarmsamplers.reports.pages import number
+
+MODELS = {
+    "tuned": "tuned",
+    "untuned": "untuned",
+    "without_swarm": "without the swarm",
+    "linear": "linear model",
+    "last_known": "last known value",
+}
+UNTUNED = {
+    "lsboost": "100 trees of 11 leaves, with a learning rate of 0.1 and at least 10 rows a leaf",
+    "bp": "one network of the same size, trained from random weights without regularisation",
+}
+_CLEARLY_WORSE = 1.25  # times the test RMSE
+
+
+def on_test(test: dict[str, Any]) -> list[str]:
+    """Say whether the model is of any use, what tuning brought, and whether a simpler model does better."""
+    lines, tuned = [], test["tuned"]
+    if tuned["r2"] is not None and tuned["r2"] < 0:
+        lines.append(
+            "The test R² is below 0: the model predicts the test rows worse than their mean does. Look for "
+            "outliers and rows that are no data; or the inputs may say little about the target."
+        )
+    lines.append(f"Tuning {_change(test)}")
+    if "linear" in test and test["linear"]["rmse"] < tuned["rmse"]:
+        lines.append(
+            f"A linear model is better here. Beside it, the tuned model {_change(test['over_linear'])}"
+        )
+    if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
+        lines.append("Simply repeating the last known value is better here.")
+    return lines
+
+
+def on_check(check: dict[str, Any], test: dict[str, Any]) -> str:
+    """Give the score on a harder split, and what to do if it is the one that matters."""
+    scores = check["tuned"]
+    said = f"On {check['on']}: RMSE {number(scores['rmse'])}, R² {r_squared(scores['r2'])}"
+    if scores["rmse"] > _CLEARLY_WORSE * test["tuned"]["rmse"]:
+        said += ", clearly worse"
+    return f"{said} (linear model: RMSE {number(check['linear']['rmse'])}). {check['advice']}"
+
+
+def on_coverage(coverage: dict[str, Any]) -> str:
+    """Say how the intervals did on the test rows."""
+    return (
+        f"{coverage['asked']:.0%} intervals covered {coverage['reached']:.1%} of the test rows, and were "
+        f"{number(coverage['mean_width'])} wide on average."
+    )
+
+
+def on_averaging(search: dict[str, Any]) -> list[str]:
+    """Say whose scores these are, if not the best setting's alone."""
+    count = search.get("models_averaged", 1)
+    if count == 1:
+        return []
+    return [
+        f"The tuned model, which the test scores, is the average of {count} good settings, this among them."
+    ]
+
+
+def on_search(search: dict[str, Any], test: dict[str, Any]) -> list[str]:
+    """Say how much of the gain is the search algorithm's own."""
+    if "over_without_swarm" in test:
+        return [
+            "Regularisation and averaging work without a search. Beside the same networks from random "
+            f"starts, the search {_change(test['over_without_swarm'])}"
+        ]
+    if not (opening := search.get("opening")):
+        return []
+    first = (
+        "The first trial, a fixed setting,"
+        if opening["trials"] == 1
+        else f"The first {opening['trials']} trials, fixed settings,"
+    )
+    if opening["gain"] <= 0:
+        return [f"{first} needed no search, and the search found nothing better."]
+    return [
+        f"{first} needed no search. The search lowered the best validation RMSE by {opening['gain']:.1%} "
+        "from there, part of which is luck."
+    ]
+
+
+def saved_model(rows: dict[str, Any]) -> str:
+    """Say which rows the saved model has learnt from."""
+    if rows["train"] == rows["all"]:
+        return f"trained on all {rows['all']:,} rows, without the test table"
+    return f"refitted on all {rows['all']:,} rows, after the test"
+
+
+def r_squared(value: float | None) -> str:
+    """Write an R², which is undefined if all targets are equal."""
+    return "–" if value is None else f"{value:.4f}" if value > -100 else number(value)
+
+
+def _change(comparison: dict[str, Any]) -> str:
+    """End a sentence with a change of the test RMSE, and whether the test rows can tell."""
+    gain, interval = comparison["gain"], comparison["gain_interval"]
+    change = f"{'lowered' if gain >= 0 else 'raised'} the test RMSE by {abs(gain):,.1%}"
+    if interval is None:
+        return f"{change}, but the test set is too small to say how sure that is."
+    low, high = interval if gain >= 0 else (-interval[1], -interval[0])
+    return f"{change} (95% interval: {low:,.1%} to {high:,.1%})" + (
+        ", which could be chance." if low <= 0 else "."
+    )

@@ -1,0 +1,212 @@
+"""What ``tune`` reports holds on new rows, and comes with all that a paper needs."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from sklearn.model_selection import ShuffleSplit
+
+from swarmsamplers.cli import main
+from swarmsamplers.models import SwarmLSBoostRegressor, load_model
+from swarmsamplers.optuna import read_record
+from swarmsamplers.tuning.storage import open_storage
+
+OLD_RUNS = Path(__file__).parent / "runs-v1"
+MODELS = {"lsboost": ["--trials", 6], "bp": ["--model", "bp", "--hidden", 4, "--iterations", 2]}
+
+
+def noisy(rows=80, seed=0):
+    """The noise alone has an RMSE of 8."""
+    generator = np.random.default_rng(seed)
+    table = pd.DataFrame({"a": generator.uniform(1, 9, rows), "b": generator.uniform(20, 80, rows)}).round(2)
+    return table.assign(y=(50 + 5 * table["a"] + table["b"] / 4 + 8 * generator.normal(size=rows)).round(2))
+
+
+def twice():
+    return pd.concat([noisy()] * 2).sample(frac=1, random_state=0)
+
+
+def trend():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"month": pd.date_range("2010-01", periods=160, freq="MS"), "a": generator.random(160)}
+    )
+    return table.assign(y=100 + 2 * np.arange(160) + 10 * table["a"] + 2 * generator.normal(size=160))
+
+
+def subjects():
+    generator, who = np.random.default_rng(0), np.arange(240) % 30
+    table = pd.DataFrame(
+        {"patient": who + 100, "height": generator.normal(size=30)[who], "a": generator.random(240)}
+    )
+    return table.assign(y=10 * generator.normal(size=30)[who] + table["a"] + generator.normal(size=240) / 2)
+
+
+@pytest.fixture
+def tune(tmp_path):
+    def command(table, *options, out="run"):
+        table.to_csv(tmp_path / "table.csv", index=False)
+        words = ["tune", tmp_path / "table.csv", "--target", "y", "--out", tmp_path / out, *options]
+        if main(list(map(str, words))):
+            return None
+        return json.loads((tmp_path / out / "summary.json").read_text(encoding="utf-8"))
+
+    return command
+
+
+def trials_of(folder, model="lsboost"):
+    return optuna.load_study(study_name=f"{model}-y", storage=open_storage(folder / "journal.log")).trials
+
+
+def test_copies_of_a_row_stay_on_one_side(tune, tmp_path):
+    summary, table = tune(twice(), "--trials", 6), twice()
+    tested = table.iloc[pd.read_csv(tmp_path / "run/test_predictions.csv")["row"] - 2]
+    assert set(tested.index.value_counts()) == {2}
+    assert summary["validation"]["rmse"] > 7
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_with_time_the_trend_goes_on_and_is_plotted(tune, model, tmp_path, page):
+    test = tune(trend(), "--time", "month", *MODELS[model])["test"]
+    assert test["tuned"]["rmse"] < 5 < 30 < test["last_known"]["rmse"]
+    future = pd.DataFrame({"month": pd.to_datetime(["2025-01-01"]), "a": [0.5]})
+    assert load_model(tmp_path / "run").predict(future) == pytest.approx([465], abs=8)
+    page.goto((tmp_path / "run/report.html").as_uri())
+    page.wait_for_selector("#time .legend")
+    assert "last known value" in page.text_content("#time .legend")
+    assert "2020" in page.text_content("#time .xaxislayer-above")
+    assert f"{test['coverage']['reached']:.1%}" in page.inner_text("#coverage")
+
+
+def test_without_time_the_latest_rows_get_a_score_of_their_own(tune, capsys):
+    summary = tune(trend().sample(frac=1, random_state=0), "--trials", 6)
+    [check], said = summary["checks"], capsys.readouterr().out
+    assert check["tuned"]["r2"] < 0 < 0.99 < summary["test"]["tuned"]["r2"]
+    assert "On the latest 32 rows by month" in said
+    assert "use --time month" in said
+    assert f"the average of {summary['search']['models_averaged']} good settings" in said
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_repeated_subject_gets_a_score_on_unseen_ones(tune, model):
+    summary = tune(subjects(), "--category", "patient", *MODELS[model])
+    [check] = summary["checks"]
+    assert "--group patient" in check["advice"]
+    assert summary["test"]["tuned"]["rmse"] < 3 < 5 < check["tuned"]["rmse"]
+    grouped = tune(subjects(), "--group", "patient", *MODELS[model], out="grouped")
+    assert not grouped["checks"]
+    assert min(grouped["test"]["tuned"]["rmse"], grouped["validation"]["rmse"]) > 5
+
+
+def test_a_better_linear_model_is_named(tune, capsys):
+    table = noisy().assign(y=lambda rows: 3 * rows["a"] + rows["b"])
+    tune(table, "--space", "classic", "--trials", 2)
+    assert "A linear model is better here" in capsys.readouterr().out
+    tune(table.assign(y=(table["a"] - 5) ** 2), "--space", "classic", "--trials", 2, out="curved")
+    assert "A linear model is better" not in capsys.readouterr().out
+
+
+def test_scores_are_the_same_at_any_scale(tune):
+    usual = tune(noisy(), "--trials", 1)["test"]
+    tiny = tune(noisy().assign(y=lambda rows: rows["y"] * 2.0**-64), "--trials", 1, out="tiny")["test"]
+    assert tiny["gain_interval"] == pytest.approx(usual["gain_interval"], abs=1e-3)
+    assert np.array(tiny["rmse_interval"]) * 2.0**64 == pytest.approx(usual["rmse_interval"], rel=1e-3)
+    assert tiny["tuned"]["r2"] == pytest.approx(usual["tuned"]["r2"], abs=1e-3)
+    assert tiny["coverage"]["reached"] == usual["coverage"]["reached"]
+
+
+def test_the_files_for_a_paper_agree_with_the_table(tune, tmp_path):
+    table = noisy(200).rename(columns={"a": "cost in $ (or $_x)"})
+    summary, run = tune(table, "--trials", 3), tmp_path / "run"
+    rows, metrics = pd.read_csv(run / "test_predictions.csv"), pd.read_csv(run / "metrics.csv", index_col=0)
+    assert rows["actual"].tolist() == table["y"][rows["row"] - 2].tolist()
+    errors = (rows["actual"] - rows["predicted"]).abs()
+    by_hand = [40, (errors**2).mean() ** 0.5, errors.mean(), 100 * (errors / rows["actual"]).mean()]
+    assert metrics.loc["test"].tolist() == pytest.approx(
+        [*by_hand, 1 - (errors**2).mean() / rows["actual"].var(ddof=0)]
+    )
+    assert metrics["rows"].to_dict() == {"training": 160, "validation": 160, "test": 40}
+    assert (
+        metrics.loc["training", "rmse"]
+        < metrics.loc["validation", "rmse"]
+        == pytest.approx(summary["validation"]["rmse"])
+    )
+    for name in "fit", "residuals", "columns", "effects", "rows", "convergence":
+        assert (run / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert "<svg" in (run / f"figures/{name}.svg").read_text(encoding="utf-8")
+    with_zeros = table.assign(y=(table["y"] - 90).clip(lower=0))
+    assert tune(with_zeros, "--trials", 1, out="zeros")["test"]["tuned"]["mape"] is None
+
+
+def test_the_hho_lsboost_recipe(tune, tmp_path):
+    recipe = (
+        "--variant paper --population 4 --trees 5 20 --learning-rate 0.2 0.3 --leaf-size 2 3 --holdout 0.25"
+    )
+    summary = tune(noisy(), *recipe.split(), "--no-pruning", "--iterations", 3)
+    trials = trials_of(tmp_path / "run")
+    moves = [record for record in map(read_record, trials) if record and record.parent is None]
+    assert (len(moves), moves[-1].iteration, summary["validation"]["rows"]) == (16, 3, 16)
+    assert summary["search"]["trials"] == {"complete": len(trials)}
+    ranges = {name: (d.low, d.high) for name, d in trials[-1].distributions.items()}
+    assert ranges == {"n_estimators": (5, 20), "learning_rate": (0.2, 0.3), "min_child_samples": (2, 3)}
+    assert tune(noisy(), *recipe.split(), "--no-pruning", "--iterations", 4)
+    assert read_record(trials_of(tmp_path / "run")[-1]).iteration == 4
+    assert tune(noisy(), *recipe.replace("5 20", "5 30").split(), "--no-pruning", "--iterations", 4) is None
+
+
+def test_the_ihaoavoa_bp_recipe(tune, tmp_path):
+    recipe = "--model bp --recipe classic --population 6 --iterations 4"
+    recipe += " --weight-bounds -1 1 --epochs 7 --scale 0 1"
+    summary, table = tune(noisy(), *recipe.split(), "--split", "ordered"), noisy()
+    assert pd.read_csv(tmp_path / "run/test_predictions.csv")["row"].tolist() == list(range(66, 82))
+    assert len(summary["search"]["convergence"]) == 5
+    model = load_model(tmp_path / "run")
+    assert np.abs(model.predictor_.initial_weights).max() <= 1
+    assert len(model.training_curves_[0]) == 8
+    inputs = model.scaling_.inputs(table[["a", "b"]].to_numpy())
+    assert [*inputs.min(axis=1), *inputs.max(axis=1)] == pytest.approx([0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--epochs 5", "--epochs does not apply to --model lsboost"),
+        ("--model bp --leaf-size 1 5", "--leaf-size does not apply to --model bp"),
+        ("--trees 200 10", "lower end first: 10 200"),
+        ("--trees 1 5 --space wide", "leave out --space wide"),
+        ("--time a --holdout 0.2", "leave out --holdout"),
+        ("--algorithm tpe --iterations 3", "Give a number of trials"),
+    ],
+)
+def test_a_mistaken_recipe_is_named(tune, capsys, options, message):
+    assert tune(noisy(), *options.split()) is None
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("model", "options"), [("lsboost", []), ("bp", ["--model", "bp", "--hidden", 2])])
+def test_a_run_of_format_1_keeps_its_splits_and_resumes(tune, tmp_path, model, options):
+    run = shutil.copytree(OLD_RUNS / model, tmp_path / "run")  # three trials on the table below
+    before = [trial.value for trial in trials_of(run, model)]
+    assert tune(twice(), *options, "--trials", 5)
+    assert [trial.value for trial in trials_of(run, model)][:-2] == before
+    _, test = next(ShuffleSplit(1, test_size=0.2, random_state=0).split(twice()))
+    assert (pd.read_csv(run / "test_predictions.csv")["row"] - 2).tolist() == sorted(test)
+
+
+def test_a_finished_run_of_format_1_prints_its_result_again(tune, tmp_path, capsys):
+    run = shutil.copytree(OLD_RUNS / "lsboost", tmp_path / "run")
+    for name in "model.json", "report.html":
+        (run / name).touch()
+    assert f"{tune(twice(), '--trials', 3)['test']['tuned']['rmse']:.3f}" in (said := capsys.readouterr().out)
+    assert "finished run already" in said
+
+
+def test_an_estimator_resumes_a_study_whose_folds_parted_the_copies(tmp_path):
+    X, y = twice()[["a", "b"]], twice()["y"]
+    model = SwarmLSBoostRegressor(storage=tmp_path / "journal.log", n_trials=2, group_copies=False)
+    name = model.fit(X, y).study_.study_name
+    assert model.set_params(group_copies=True, n_trials=3).fit(X, y).study_.study_name == name
