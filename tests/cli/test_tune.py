@@ -40,9 +40,8 @@ def make_table(rows=120):
 def tune(tmp_path):
     def command(*options, table=None, out="run"):
         (make_table() if table is None else table).to_csv(tmp_path / "table.csv", index=False)
-        return run(
-            "tune", tmp_path / "table.csv", "--target", "y", "--out", tmp_path / out, "--trials", 3, *options
-        )
+        target = [] if "--target" in options else ["--target", "y"]
+        return run("tune", tmp_path / "table.csv", *target, "--out", tmp_path / out, "--trials", 3, *options)
 
     return command
 
@@ -79,6 +78,7 @@ def test_the_main_job_on_the_concrete_table(tmp_path, capsys):
     [
         (["--target", "z"], "no column 'z'"),
         (["--target", "batch"], "The target must be numeric"),
+        (["--target", "y", "--target", "x"], "LSBoost takes one --target"),
         (["--ignore", "y"], "is the target"),
         (["--ignore", "day", "x", "batch"], "No column is left"),
         (["--time", "batch"], "--time needs a column of dates or numbers"),
@@ -156,7 +156,7 @@ def test_a_headerless_table_is_matched_by_position(tmp_path, predict, capsys):
 
 
 def test_a_saved_run_of_format_1_predicts_from_a_messy_table(predict, capsys):
-    rows = predict("BATCH;note;x;Day\nB3;=1+1;-0,5;02/03/2024\n\nb99;007;n/a;2024-03-02\n", separator=";")
+    rows = predict("BATCH;note;x;Day\nB3;=1+1;-0,5;02/03/2024\nb99;007;n/a;2024-03-02\n", separator=";")
     assert [row[:-1] for row in rows] == [
         ["BATCH", "note", "x", "Day"],
         ["B3", "'=1+1", "-0,5", "02/03/2024"],

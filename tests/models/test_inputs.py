@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
-from swarmsamplers.tables.encoding import TableEncoder, UnknownCategoryWarning
+from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor, load_model
+from swarmsamplers.tables.schema import OutOfRangeWarning, UnknownCategoryWarning
 
 X = pd.DataFrame({"temp": np.arange(1, 101), "kind": list("abcde") * 20})
 y = X["temp"] ** 0.5
@@ -32,10 +34,24 @@ def test_unseen_categories_warn(model):
         model.fit(X, y).predict(X.assign(kind=0))
 
 
-def test_labels_past_the_cap_are_not_called_unseen():
-    table = pd.DataFrame({"tail": [f"N{i}" for i in range(1005)] * 2})
-    with pytest.warns(UnknownCategoryWarning, match="10 row.s. a label outside training's 1,000 commonest"):
-        TableEncoder.fit(table).transform(table, warn=True)
+def test_rows_outside_the_training_range_warn(model):
+    with pytest.warns(OutOfRangeWarning, match=r"temp in 50 row\(s\)"):
+        model.fit(X[:50], y[:50]).predict(X)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_polars_and_arrow_tables_keep_their_names(model, convert, tmp_path):
+    table = X.assign(day=pd.date_range("2024-01-01", periods=100), grade=pd.Categorical(["u", "v"] * 50))
+    model.fit(convert(table), y).save(tmp_path / "model.json")
+    loaded = load_model(tmp_path / "model.json")
+    assert loaded.feature_names_in_.tolist() == list(table)
+    np.testing.assert_array_equal(loaded.predict(convert(table.iloc[:, ::-1])), model.predict(table))
+
+
+def test_an_object_array_may_hold_a_declared_category(model):
+    target = y + 9 * (X["kind"] == "c")
+    model.set_params(column_kinds={1: "category"}).fit(X.to_numpy(), target)
+    assert model.score(X.to_numpy(), target) > 0.95
 
 
 def test_one_hot_pipelines_work(model):

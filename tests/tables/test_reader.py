@@ -4,49 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
-from hypothesis import given
-from hypothesis import strategies as st
 
-from swarmsamplers.cli.parser import build_parser
-from swarmsamplers.cli.table_arguments import read_training_table
-from swarmsamplers.tables import grids
-from swarmsamplers.tables.cells import clean
-from swarmsamplers.tables.encoding import TableEncoder, as_numbers
-
-generator = np.random.default_rng(0)
-CLEAN = pd.DataFrame(
-    {
-        "mix": generator.choice(["dry", "fast set"], 30),
-        "cast": pd.date_range("2024-01-05", periods=30, freq="3D"),
-        "mass": generator.uniform(900, 5000, 30).round(1),
-        "temp": generator.normal(0, 9, 30).round(2),
-        "strength": generator.uniform(10, 60, 30).round(3),
-    }
-)
-CSV = CLEAN.to_csv(index=False)
-HEADER, _, BODY = CSV.partition("\n")
-NUMBERS = CLEAN[["mass", "temp", "strength"]].to_numpy()
-
-
-def read(path, *options, target="strength"):
-    named = ["--target", target] if target else []
-    return read_training_table(build_parser().parse_args(["tune", str(path), "--out", "-", *named, *options]))
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(text, encoding="utf-8"):
-        (path := tmp_path / "table.csv").write_bytes(text.encode(encoding))
-        return path
-
-    return write
-
-
-def assert_clean(dataset):
-    inputs = CLEAN.drop(columns="strength")
-    matrix = TableEncoder.fit(dataset.X, dataset.kinds).transform(dataset.X)
-    np.testing.assert_allclose(matrix, TableEncoder.fit(inputs).transform(inputs))
-    np.testing.assert_allclose(dataset.y, CLEAN["strength"])
+from swarmsamplers.tables.limits import MAX_BYTES
+from tests.tables.samples import BODY, CLEAN, CSV, HEADER, NUMBERS, assert_clean, fitted, read, with_column
 
 
 def respelt(column, spelling, **options):
@@ -88,6 +48,21 @@ TEXTS = {
     "trailing separator": CSV.replace("\n", ",\n"),
     "capitals": f"{HEADER.upper()}\n{BODY}",
     "pandas index": CLEAN.to_csv(),
+    "quotes after padding": CLEAN.to_csv(index=False, quoting=1).replace(",", ", "),
+    "comments": f"# The strength, by mix, of each cast, in MPa, at 28 days\n#\n{CSV}# end, at 5\n",
+    "a long preamble": "# a remark on strength\n" * 300 + CSV,
+    "a commented header": f"# {CLEAN.to_csv(index=False, sep=' ')}",
+    "two blocks": "North\n{0}\n{1}\nSouth\n{0}\n{2}".format(
+        HEADER, *(CLEAN[rows].to_csv(index=False, header=False) for rows in (slice(12), slice(12, None)))
+    ),
+    "statistics below": CSV
+    + CLEAN.iloc[:, 2:]
+    .agg(["min", "max", "mean", "std"])
+    .round(2)
+    .assign(cast="")[CLEAN.columns[1:]]
+    .to_csv(header=False),
+    "a minimum alone": f"{CSV}Min,2024-01-05,{','.join(map(str, NUMBERS.min(0)))}\n",
+    "a total without gaps": f"{CSV}Total,2024-01-05,90000,1,900\n",
 }
 
 
@@ -110,7 +85,7 @@ def test_another_encoding_can_be_named(file):
     path = file(CSV.replace("strength", "Прочность"), "cp1251")
     with pytest.raises(ValueError, match="--encoding"):
         read(path, target="Прочность")
-    assert_clean(read(path, "--encoding", "cp1251", target="Прочность"))
+    assert_clean(read(path, encoding="cp1251", target="Прочность"))
 
 
 def test_a_workbook_with_notes_and_an_offset_table(tmp_path):
@@ -119,12 +94,7 @@ def test_a_workbook_with_notes_and_an_offset_table(tmp_path):
         CLEAN.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
     assert_clean(read(path))
     with pytest.raises(ValueError, match="no sheet 'Data2'"):
-        read(path, "--sheet", "Data2")
-
-
-def test_a_workbooks_true_numbers_are_not_respelt():
-    cells = pd.DataFrame({"mass": [1.234, "2,5", "3,75"]}, dtype=object)
-    assert as_numbers(clean(cells)["mass"]).tolist() == [1.234, 2.5, 3.75]
+        read(path, sheet="Data2")
 
 
 def test_parquet(tmp_path):
@@ -152,27 +122,16 @@ def test_headerless_numbers_have_the_target_last(tmp_path, name, save):
     np.testing.assert_allclose(np.column_stack([dataset.X, dataset.y]), NUMBERS)
 
 
-@given(
-    st.lists(st.integers(-(10**9), 10**9), min_size=1),
-    st.sampled_from([("", "."), (",", "."), ("'", "."), ("", ","), (".", ","), ("\u00a0", ",")]),
-    st.sampled_from(["{}", "{} €", "{}mm"]),
-)
-def test_numbers_in_any_convention(cents, marks, dress):
-    table = str.maketrans({",": marks[0], ".": marks[1]})
-    cells = pd.DataFrame({"x": [dress.format(f"{value / 100:,.2f}".translate(table)) for value in cents]})
-    np.testing.assert_allclose(as_numbers(clean(cells, separator=";")["x"]), np.divide(cents, 100))
-
-
 def test_a_stated_decimal_comma_makes_points_thousands(file):
     text = "x\tstrength\n" + "".join(f"{i % 7}\t1.{i:03}\n" for i in range(30))
-    assert read(file(text), "--decimal", "comma").y.tolist() == list(range(1000, 1030))
+    assert read(file(text), decimal="comma").y.tolist() == list(range(1000, 1030))
 
 
 def test_a_thousands_comma_alone_is_in_doubt_between_commas_too(file):
     path = file("x,strength\n" + "".join(f'{i % 7},"1,{i:03}"\n' for i in range(30)))
     with pytest.raises(ValueError, match="--decimal point or --decimal comma"):
         read(path)
-    assert read(path, "--decimal", "point").y.tolist() == list(range(1000, 1030))
+    assert read(path, decimal="point").y.tolist() == list(range(1000, 1030))
 
 
 def test_a_closing_centre_point_and_an_average_grade_are_data(file):
@@ -187,38 +146,34 @@ def test_blank_rows_stay_where_they_are_common(file):
 @pytest.mark.parametrize(
     ("labels", "options", "kept"),
     [
-        (["EU", "NA", "-"], [], ["-", "EU", "NA"]),
-        (["1", "NA", "-"], ["--category", "mix"], ["-", "1", "NA"]),
-        (["EU", "NA", "-"], ["--missing", "-"], ["EU", "NA"]),
+        (["EU", "NA", "-"], {}, ["-", "EU", "NA"]),
+        (["1", "NA", "-"], {"category": ["mix"]}, ["-", "1", "NA"]),
+        (["EU", "NA", "-"], {"missing": ["-"]}, ["EU", "NA"]),
     ],
 )
 def test_na_and_a_dash_can_be_labels(file, labels, options, kept):
-    dataset = read(file(CLEAN.assign(mix=[*labels, "", ""] * 6).to_csv(index=False)), *options)
-    assert TableEncoder.fit(dataset.X, dataset.kinds).columns[0].categories == kept
+    dataset = read(file(CLEAN.assign(mix=[*labels, "", ""] * 6).to_csv(index=False)), **options)
+    assert fitted(dataset).columns[0].categories == kept
 
 
-def test_a_named_count_is_learnt_from_with_a_note(file, capsys):
-    assert read(file(CLEAN.assign(day=range(1, 31)).to_csv(index=False))).kinds["day"] == "number"
-    assert "'day' counts the rows" in capsys.readouterr().out
+def test_a_named_count_is_learnt_from_with_a_note(file):
+    dataset = read(file(with_column(day=range(1, 31))))
+    assert dataset.kinds["day"] == "number"
+    assert "'day' counts the rows" in dataset.notes[0]
 
 
 def test_it_says_what_it_read(file, capsys):
-    table = CLEAN.assign(
-        id=range(30), mass=["?", -999, *CLEAN["mass"][2:]], strength=[*CLEAN["strength"][:28], "", "NA"]
+    text = with_column(
+        id=range(30), mass=["?", "-999.0", *CLEAN["mass"][2:]], strength=[*CLEAN["strength"][:28], "", "NA"]
     )
-    read(file(table.to_csv(index=False)), "--ignore", "TEMP", "--missing", "-999")
-    said = capsys.readouterr().out
-    for part in (
-        "Read 28 rows",
-        "numbers: mass",
-        "categories: mix",
-        "dates: cast",
-        "): id",
-        "constant: temp",
-    ):
-        assert part in said
-    assert "Dropped 2 row(s) with no target" in said
-    assert "2 input cell(s) are missing" in said
+    dataset = read(file(text), ignore=["TEMP"], missing=["-999"])
+    assert list(dataset.describe().values()) == [["mass"], ["mix"], ["cast"], ["id"], ["temp"]]
+    assert dataset.notes == [
+        "Dropped 2 row(s) with no target.",
+        "2 input cell(s) are missing; their rows are kept.",
+    ]
+    assert dataset.X.index.tolist() == list(range(2, 30))
+    assert capsys.readouterr() == ("", "")
 
 
 def first_mass(cell, spelling="{}"):
@@ -228,14 +183,18 @@ def first_mass(cell, spelling="{}"):
 @pytest.mark.parametrize(
     ("text", "message", "fix"),
     [
-        (first_mass("broken"), "'mass', row 2: 'broken' is not a finite number", ["--missing", "broken"]),
-        (first_mass("<5"), "'<5' is not a finite number", ["--category", "mass"]),
-        (first_mass("300 g", "{} kg"), "'300 g' is not a finite number", ["--ignore", "mass"]),
-        (CLEAN.assign(cast=["03/04/2024", "05/06/2024"] * 15).to_csv(), "--dates dmy", ["--dates", "dmy"]),
+        (first_mass("broken"), "'mass', row 2: 'broken' is not a finite number", {"missing": ["broken"]}),
+        (first_mass("<5"), "'<5' is not a finite number", {"category": ["mass"]}),
+        (
+            first_mass("300 g", "{} kg"),
+            "'300 g' is in 'g', but the column's numbers are in 'kg'",
+            {"ignore": ["mass"]},
+        ),
+        (CLEAN.assign(cast=["03/04/2024", "05/06/2024"] * 15).to_csv(), "--dates dmy", {"dates": "dmy"}),
         (
             CLEAN[["mix", "strength"]].to_csv(sep=";", float_format="%.3f"),
             "--decimal",
-            ["--decimal", "point"],
+            {"decimal": "point"},
         ),
     ],
     ids=["word", "limit", "units", "dates", "decimals"],
@@ -243,7 +202,7 @@ def first_mass(cell, spelling="{}"):
 def test_doubt_gets_a_message_whose_fix_works(file, text, message, fix):
     with pytest.raises(ValueError, match=message):
         read(file(text))
-    np.testing.assert_allclose(read(file(text), *fix).y, CLEAN["strength"])
+    np.testing.assert_allclose(read(file(text), **fix).y, CLEAN["strength"])
 
 
 @pytest.mark.parametrize(
@@ -272,6 +231,6 @@ def test_damaged_and_oversized_files_are_refused(tmp_path, suffix):
     with pytest.raises(ValueError, match=r"Cannot (read|decode)"):
         read(path)
     with path.open("wb") as sparse:
-        sparse.truncate(grids.MAX_BYTES + 1)
+        sparse.truncate(MAX_BYTES + 1)
     with pytest.raises(ValueError, match="past the limit of 2 GB"):
         read(path)

@@ -13,6 +13,8 @@ from swarmsamplers.reports import compare_tables
 def run(args: Namespace) -> None:
     """Run or resume the comparison, and print its table and verdict."""
     recipe = recipe_options(args)
+    if len(args.target) > 1:
+        raise ValueError("compare takes one --target. Leave any other target out with --ignore.")
     dataset = read_training_table(args)
     comparison = compare_optimizers(
         dataset.X,
@@ -33,7 +35,7 @@ def run(args: Namespace) -> None:
         random_state=args.seed,
         workers=args.workers,
         folder=args.out,
-        column_kinds=dataset.kinds,
+        column_kinds=dataset.schema.by_name,
         verbose=True,
     )
     write_report(comparison, args.out, target=dataset.target, source=args.table.name)

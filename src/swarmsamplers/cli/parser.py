@@ -19,6 +19,7 @@ _COUNT = _number(int, 0, 2**31, "at least 1")
 _MEMBERS = _number(int, 1, 2**31, "at least 2")
 _WHOLE = _number(int, -1, 2**31, "at least 0")
 _SEED = _number(int, -1, 2**31, "from 0 to 2147483647")
+_ROW = _number(int, -1, 2**31, "a row number, or 0")
 _SHARE = _number(float, 0, 1, "between 0 and 1")
 _POSITIVE = _number(float, 0, float("inf"), "positive")
 _FINITE = _number(float, -float("inf"), float("inf"), "a finite number")
@@ -57,7 +58,11 @@ def build_parser() -> ArgumentParser:
 def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str) -> None:
     parser.add_argument("table", metavar="TABLE", type=Path, help="a CSV, TSV, Excel, Parquet or .mat file")
     parser.add_argument(
-        "--target", metavar="COLUMN", help="the column to predict (without a header: the last)"
+        "--target",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        help="the column to predict (without a header: the last); bp takes several",
     )
     parser.add_argument("--out", metavar=folder, type=Path, required=True, help=about_folder)
     parser.add_argument(
@@ -76,13 +81,20 @@ def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str) 
         **_SEVERAL,
         help="columns of labels, even if they look like numbers or ids",
     )
-    add("--number", metavar="COLUMN", **_SEVERAL, help="columns of numbers, even if they look like ids")
+    add(
+        "--number",
+        metavar="COLUMN",
+        **_SEVERAL,
+        help="columns of numbers, even if they look like ids or hold codes",
+    )
 
 
 def _add_reading(parser: ArgumentParser) -> Callable[..., object]:
     add = parser.add_argument_group("reading the table").add_argument
     add("--encoding", help="a text file's encoding, such as gbk (default: detected)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook, or the variable of a .mat file")
+    add("--header", metavar="ROW", type=_ROW, help="the row that names the columns; 0 if none does")
+    add("--short-rows", action="store_true", help="a row with too few cells lacks its last ones")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, where the file leaves it open")
     add(
         "--dates",

@@ -6,7 +6,6 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
-import pandas as pd
 import sqlalchemy
 from optuna.exceptions import StorageInternalError
 from optuna.pruners import NopPruner
@@ -20,8 +19,7 @@ from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.models.assessment import assess
 from swarmsamplers.models.held_out import HeldOut
 from swarmsamplers.optuna import publish_plots
-from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tuning.objective import digest
+from swarmsamplers.tables.stored import settled_kinds, table_settings
 from swarmsamplers.tuning.storage import differences, open_storage, requeue_unfinished
 
 MODELS = {model.kind: model for model in (SwarmLSBoostRegressor, SwarmBPRegressor)}
@@ -38,8 +36,9 @@ _MACHINE = {"workers": "workers", "cores": "n_jobs", "ray": "ray"}
 def run(args: Namespace) -> None:
     """Tune, or resume tuning, and print the result."""
     model, folder = _estimator(args), RunFolder(args.out)
-    dataset = read_training_table(args)
-    model.set_params(column_kinds=dataset.kinds, group_copies=folder.groups_copies())
+    earlier = folder.settings() if (args.out / SETTINGS).is_file() else None
+    dataset = read_training_table(args, settled_kinds(earlier))
+    model.set_params(column_kinds=dataset.schema.by_name, group_copies=folder.groups_copies())
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
     if as_study := args.model == "lsboost" or spread_out:
@@ -47,12 +46,9 @@ def run(args: Namespace) -> None:
     usual_study = f"{args.model}-{dataset.target}"
     model.set_params(study_name=args.study or (usual_study if as_study else None))
     budget = {option: getattr(model, parameter) for option, parameter in _BUDGET.items()}
-    settings = _settings(args, dataset, model)
-    if (args.out / SETTINGS).exists() and {folder.settings()["study"], model.study_name} == {
-        None,
-        usual_study,
-    }:
-        settings["study"] = folder.settings()["study"]  # a batch may go on as a study, and the reverse
+    settings = table_settings(dataset, earlier) | _settings(args, model)
+    if earlier and {earlier["study"], model.study_name} == {None, usual_study}:
+        settings["study"] = earlier["study"]  # a batch may go on as a study, and the reverse
     rows = HeldOut.within(
         dataset, args.test_size, args.seed, shuffle=args.split != "ordered", group_copies=model.group_copies
     )
@@ -78,6 +74,11 @@ def run(args: Namespace) -> None:
 
 
 def _estimator(args: Namespace) -> Any:
+    if args.model == "lsboost" and len(args.target) > 1:
+        raise ValueError(
+            "LSBoost takes one --target. Tune each in a run of its own, "
+            "with --ignore for the others, or use --model bp."
+        )
     model = MODELS[args.model](random_state=args.seed, verbose=True)
     for option, parameter in (_FIXED | _BUDGET | _MACHINE).items():
         if (value := getattr(args, option)) is not None:
@@ -92,15 +93,9 @@ def _estimator(args: Namespace) -> Any:
     return model if args.time is None else model.set_params(cv="time")
 
 
-def _settings(args: Namespace, dataset: Dataset, model: Any) -> dict[str, Any]:
-    """Describe all that a resumed run must share with its beginning."""
-    as_filed = dataset.X.index.argsort()  # --time sorts the rows, which does not make them other data
-    rows = pd.util.hash_pandas_object(dataset.X, index=False)
+def _settings(args: Namespace, model: Any) -> dict[str, Any]:
+    """Describe the options that a resumed run must share with its beginning."""
     return {
-        "data": digest(rows.iloc[as_filed], dataset.y[as_filed]),
-        "target": dataset.target,
-        "columns": dataset.kinds,
-        "reading": dataset.reading,
         **{option: getattr(args, option) for option in ("model", "seed", "test_size", "time", "group")},
         **{option: getattr(model, parameter, None) for option, parameter in _FIXED.items()},
         **{option: getattr(args, option) for option in (*RECIPE, "no_pruning")},

@@ -18,8 +18,9 @@ from swarmsamplers.models.linear import LinearModel
 from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.reports import importances, scores
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
+from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tables.encoding import Floats, UnknownCategoryWarning
+from swarmsamplers.tables.schema import TableWarning
 
 COVERAGE = 0.9
 _MOST_COLUMNS_SHUFFLED = 40
@@ -31,8 +32,8 @@ def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmRegressor[Any], F
     started = time.monotonic()
     model.fit(rows.train.X, rows.train.y, groups=rows.train.groups)
     search = _describe_search(model) | {"seconds": round(time.monotonic() - started, 1)}
-    # The test rows may well hold labels that the training rows lack.
-    with warnings.catch_warnings(action="ignore", category=UnknownCategoryWarning):
+    # The test rows may well hold labels and values that the training rows lack.
+    with warnings.catch_warnings(action="ignore", category=TableWarning):
         predictions = _test_predictions(model, rows)
         targets = list(_measure(model, rows, predictions, seed))
     findings = Findings(targets, search, importances.parameter_importances(model.study_), model.study_)

@@ -13,8 +13,8 @@ from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.linear import LinearModel
 from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import hold_out
+from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tables.encoding import Floats
 
 _GROUP_NAME = re.compile(
     r"(?i:(^|[\W_])(subject|subj|patient|participant|person|animal|batch|lot|specimen|sample|run|site|plot"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 _FEWEST_DISTINCT_ROWS = 20
 _MOST_CHANCE_REPEATS = 0.1

@@ -1,19 +1,16 @@
 """Checks the arguments of ``fit``, and turns them into the numbers that every model learns from."""
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
 from swarmsamplers.models.copies import find_copies
-from swarmsamplers.tables import MAX_CELLS
-from swarmsamplers.tables.encoding import Column, Floats, Kind, TableEncoder
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
 Indices = NDArray[np.intp]
@@ -23,7 +20,7 @@ Indices = NDArray[np.intp]
 class TrainingData:
     """An encoded table and its target, which has one dimension, or a column for each of several targets."""
 
-    encoder: TableEncoder
+    encoder: Schema
     matrix: Floats
     target: Floats
     weights: Floats | None = None
@@ -38,24 +35,28 @@ class TrainingData:
         X: Table,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
-        column_kinds: Mapping[str, Kind] | None = None,
+        column_kinds: ColumnKinds | None = None,
         *,
         several_targets: bool = False,
     ) -> Self:
         """Learn how to encode ``X``, and encode it."""
-        if not isinstance(X, pd.DataFrame):
-            X = check_array(dense(X), dtype=np.float64, ensure_all_finite="allow-nan", input_name="X")
+        if not isinstance(X := as_table(X), pd.DataFrame):
+            # An array holds only numbers, unless some of its columns are declared to be something else.
+            dtype = None if column_kinds else np.float64
+            X = check_array(
+                X, dtype=dtype, ensure_all_finite=False if column_kinds else "allow-nan", input_name="X"
+            )
         if isinstance(X, np.ndarray) and not column_kinds:
-            encoder, matrix = TableEncoder([Column(str(i), "number") for i in range(X.shape[1])]), X
+            encoder, matrix = Schema.of_numbers(X), X
         else:
-            encoder = TableEncoder.fit(table := pd.DataFrame(X, copy=False), column_kinds)
+            encoder = Schema.fit(table := pd.DataFrame(X, copy=False), column_kinds)
             matrix = encoder.transform(table)
         return cls.checked(encoder, matrix, y, sample_weight, several_targets=several_targets)
 
     @classmethod
     def checked(
         cls,
-        encoder: TableEncoder,
+        encoder: Schema,
         matrix: Floats,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
@@ -121,16 +122,4 @@ class TrainingData:
 
 def take_rows(X: Table, rows: Indices) -> Table:
     """Give some rows of a table of any kind."""
-    return _safe_indexing(dense(X), rows)
-
-
-def dense(X: Any) -> Any:
-    """Give a sparse matrix as an array, and anything else as it is."""
-    if not issparse(X):
-        return X
-    if (cells := math.prod(X.shape)) > MAX_CELLS:
-        raise ValueError(
-            f"The sparse X has {cells:,} cells, past the limit of {MAX_CELLS:,}. Pass categories as columns "
-            "of a DataFrame, without one-hot encoding, or use a sample."
-        )
-    return X.toarray()
+    return _safe_indexing(as_table(X), rows)

@@ -3,7 +3,7 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -18,9 +18,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmsamplers._files import write_document
 from swarmsamplers._passwords import HiddenPassword, without_password
-from swarmsamplers.models.data import Table, TrainingData, dense
+from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.tables.encoding import Floats, Kind, TableEncoder
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 from swarmsamplers.tuning.identity import holds_study
 from swarmsamplers.tuning.objective import SteppedObjective
 from swarmsamplers.tuning.options import Search, count_cores
@@ -40,7 +41,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
 
     Attributes
     ----------
-    encoder_ : TableEncoder
+    encoder_ : Schema
         How the input columns are read.
     predictor_ : Predictor
         The trained model.
@@ -52,14 +53,14 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     """The model's name in saved files and on the command line."""
     predictor_class: ClassVar[type[Predictor]]
 
-    column_kinds: Mapping[str, Kind] | None
+    column_kinds: ColumnKinds | None
     cv: Any
     group_copies: bool
     n_jobs: int | None
     random_state: Any
     storage: Storage
 
-    encoder_: TableEncoder
+    encoder_: Schema
     predictor_: P
     study_: optuna.Study | None
 
@@ -91,8 +92,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
             matrix = self._encode(X, warn=False)
             data = TrainingData.checked(self.encoder_, matrix, y, sample_weight, several_targets=several)
         else:
-            kinds = {column.name: column.kind for column in self.encoder_.columns}
-            data = TrainingData.read(self._own_columns(X), y, sample_weight, kinds)
+            data = TrainingData.read(self._own_columns(X), y, sample_weight, self.encoder_.by_name)
         data = data.grouped(groups, copies=self.group_copies)
         model: Any = type(self).__new__(type(self))
         vars(model).update(vars(self))
@@ -117,7 +117,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
         model: Any = cls(**content.get("options", {}))
-        model.encoder_ = TableEncoder.from_json(content["columns"])
+        model.encoder_ = Schema.from_json(content["columns"])
         names = [column.name for column in model.encoder_.columns]
         model.n_features_in_ = len(names)
         if content["named_columns"]:
@@ -128,8 +128,12 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
 
     def _saved_options(self) -> dict[str, Any]:
         """Give the options that are plain data. A sampler, a splitter or a distribution is left out."""
-        options = {}
-        for name, value in self.get_params(deep=False).items():
+        options, given = {}, self.get_params(deep=False)
+        if self.column_kinds:  # the rest of a whole column is in the saved schema
+            given["column_kinds"] = {
+                name: getattr(kind, "kind", kind) for name, kind in self.column_kinds.items()
+            }
+        for name, value in given.items():
             if name not in _UNSAVED_OPTIONS:
                 with suppress(TypeError):
                     options[name] = json.loads(json.dumps(value, default=np.generic.item))
@@ -139,7 +143,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
     ) -> TrainingData:
         """Check and encode the arguments of ``fit``, setting ``encoder_`` and scikit-learn's attributes."""
-        validate_data(self, X, y, skip_check_array=True)
+        validate_data(self, X := as_table(X), y, skip_check_array=True)
         several = self.__sklearn_tags__().target_tags.multi_output
         data = TrainingData.read(X, y, sample_weight, self.column_kinds, several_targets=several)
         self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
@@ -158,16 +162,16 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
 
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
-        names = [column.name for column in self.encoder_.columns]
+        X, names = as_table(X), list(self.encoder_.by_name)
         if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
-            X = validate_data(self, dense(X), reset=False, dtype=None, ensure_all_finite=False)
+            X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
             return pd.DataFrame(X, columns=names, copy=False)
         self.encoder_.transform(X[:0])  # names any input that is absent
         return X.reindex(columns=names)
 
     def _encode(self, X: Table, *, warn: bool = True) -> Floats:
         check_is_fitted(self)
-        by_name = isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")
+        by_name = isinstance(X := as_table(X), pd.DataFrame) and hasattr(self, "feature_names_in_")
         return self.encoder_.transform(X if by_name else self._own_columns(X), warn=warn)
 
     def _keep_search(self, study: optuna.Study | None, summary: dict[str, Any]) -> None:

@@ -24,7 +24,7 @@ class HeldOut:
     @classmethod
     def within(cls, dataset: Dataset, share: float, seed: int, *, shuffle: bool, group_copies: bool) -> Self:
         """Hold out the latest rows, whole groups, the last rows of the file, or a random share."""
-        data = TrainingData.read(dataset.X, dataset.y, None, dataset.kinds, several_targets=True)
+        data = TrainingData.read(dataset.X, dataset.y, None, dataset.schema.by_name, several_targets=True)
         order = dataset.times if shuffle else np.arange(len(data), dtype=float)
         train, test = hold_out(data.grouped(dataset.groups, copies=group_copies), share, seed, order)
         del data

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
 from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 Validation = Literal["shuffled", "groups", "forward", "custom"]
 

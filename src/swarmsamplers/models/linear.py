@@ -11,7 +11,7 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.models.scaling import Matrix, Scaling
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 _MAX_LEVELS = 100  # of a category; rarer ones get no effect
 _MAX_CELLS = 2_000_000  # of the design matrix; a sample of that size settles the coefficients

@@ -8,7 +8,7 @@ import numpy as np
 
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.splits import Folds
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 
 class Predictor(ABC):

@@ -15,7 +15,7 @@ from swarmsamplers.models.estimator import FORMAT, P, SwarmEstimator
 from swarmsamplers.models.intervals import Intervals, Validation
 from swarmsamplers.models.predictor import fold_models, out_of_fold
 from swarmsamplers.models.splits import Folds, look_forward, make_folds
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 
 class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):

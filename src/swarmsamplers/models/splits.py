@@ -16,7 +16,7 @@ from sklearn.model_selection import (
 )
 
 from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 Fold = tuple[Indices, Indices]
 Folds = list[Fold]

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.stats import gmean
 
 from swarmsamplers.reports.paper import WIDTH, tidy
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers
 _SWARMS = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"

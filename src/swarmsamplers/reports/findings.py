@@ -7,7 +7,7 @@ import optuna
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(frozen=True)

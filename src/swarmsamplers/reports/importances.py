@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.inspection import permutation_importance
 
 from swarmsamplers.reports.scores import rmse
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.search import quiet_optuna
 
 _SHUFFLED_ROWS = 1000

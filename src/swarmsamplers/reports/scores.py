@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics import r2_score
 
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 _MOST_BLOCKS = 2000
 _FEWEST_BLOCKS = 5

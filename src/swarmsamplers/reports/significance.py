@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 LEVEL = 0.05
 _FEW_REPEATS = 10

@@ -1,3 +1,1 @@
-"""From a file to cells, a schema and numbers. It knows no model."""
-
-MAX_CELLS = 250_000_000
+"""From a file to cells, a schema and numbers. It knows no model, and prints nothing."""

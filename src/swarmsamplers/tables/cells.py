@@ -1,116 +1,196 @@
-"""Reads numbers as people write them: decimal commas, thousands marks, units, and words for "missing"."""
+"""One column's cells before they have a meaning: text where the source has text, else its own type."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from numbers import Real
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
-from pandas.api import types
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pandas.api.types import infer_dtype
 
-from swarmsamplers.tables.dates import looks_like_date
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
-MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "<na>", "nat"}
+MISSING = {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "null", "none", "<na>", "nat"}
 MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+"""The usual ways to write "no value" among numbers, dates and times, in lower case."""
 
-_NUMBER = re.compile(r"[-+−]?(\d[\d.,' \u00a0\u202f]*|[.,]\d+)([eE][-+]?\d+)?")
-_PARTS = (
-    r"^(?P<sign>[-+(]?) ?(?P<currency>[$€£¥₹]?) ?(?P<inner_sign>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    r"(?P<exponent>[eE][-+]?\d+)?(?P<end>[-)]?) ?(?P<unit>[^\d\s.,:+/()<>-][^\d\s]{0,9}\d?)?$"
-)
-# For each decimal mark: what a number may look like, with the other mark or a space between thousands.
-_SPELLINGS = {
-    ".": r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?",
-    ",": r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?",
-}
-_FEW_LABELS = 20
+TEXT = pa.large_string()
+_SAMPLE_SIZE = 1000
 
 
-def is_number(cell: str) -> bool:
-    """Tell whether a cell is a bare number in any convention."""
-    return bool(_NUMBER.fullmatch(cell.strip()))
+@dataclass(frozen=True)
+class Cells:
+    """A column. ``rows`` gives each cell's row number, for messages."""
+
+    name: str
+    rows: pd.Index
+    array: pa.Array
+    typed_numbers: Floats | None = None
+    """The true numbers in a column that mixes them with text, as a workbook can; NaN elsewhere."""
+    categorical: bool = False
+    """The source declares the column to hold labels."""
+
+    @classmethod
+    def of(cls, values: pd.Series, name: str) -> Self:
+        """Take a column of any pandas type."""
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            labels, codes = cls.of(values.cat.categories.to_series(), name).array, values.cat.codes.to_numpy()
+            return cls(name, values.index, labels.take(pa.array(codes, mask=codes < 0)), categorical=True)
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.to_timestamp()
+        if values.dtype.kind == "c":
+            raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
+        if (array := _of_one_type(values)) is not None:
+            if categorical := pa.types.is_dictionary(array.type):
+                array = _with_plain_type(array.dictionary).take(array.indices)
+            return cls(name, values.index, _with_plain_type(array), categorical=categorical)
+        objects = values.astype(object).where(values.notna(), None).tolist()
+        numbers = np.array([float(cell) if _is_number(cell) else np.nan for cell in objects])
+        text = pa.array([None if cell is None else _spelled(cell) for cell in objects], TEXT)
+        return cls(name, values.index, text, None if np.isnan(numbers).all() else numbers)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the cells are text, perhaps mixed with ``typed_numbers``."""
+        return bool(self.array.type == TEXT)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the cells have a type of number, or are booleans."""
+        tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean)
+        return any(test(self.array.type) for test in tests)
+
+    @property
+    def written(self) -> pa.Array:
+        """Each cell as text that loses nothing."""
+        array = self.array
+        if self.is_text:
+            return array
+        if self.is_numeric and not pa.types.is_boolean(array.type):
+            return pc.if_else(array.is_null(nan_is_null=True), None, array.cast(TEXT))
+        return pa.array(array.to_pandas().astype("string").to_numpy(object, na_value=None), TEXT)
+
+    @cached_property
+    def text(self) -> pa.Array:
+        """Each cell as text without spaces round it; null for an empty cell."""
+        text = pc.utf8_trim_whitespace(self.written)
+        empty = pc.equal(pc.binary_length(text), 0)
+        return pc.if_else(empty, None, text) if pc.any(empty).as_py() else text
+
+    @cached_property
+    def sample(self) -> Self:
+        """Up to a thousand of the cells that are not empty: always the same ones, from the whole column."""
+        positions = _sampled(len(self) - self.array.null_count)
+        if self.array.null_count:
+            positions = np.flatnonzero(flags(self.array.is_valid()))[positions]
+        return self.take(positions)
+
+    @cached_property
+    def plain(self) -> Floats | None:
+        """The numbers, if all cells are empty or written as a program would write them. Most columns are."""
+        try:
+            return floats(self.array) if self.is_text else None
+        except pa.ArrowInvalid:
+            return None
+
+    def take(self, positions: NDArray[np.intp]) -> Self:
+        """Give the cells at these positions."""
+        numbers = None if self.typed_numbers is None else self.typed_numbers[positions]
+        return replace(
+            self, rows=self.rows[positions], array=self.array.take(positions), typed_numbers=numbers
+        )
+
+    def missing(self, words: Iterable[str] = ()) -> Flags:
+        """Tell which cells are empty, or hold one of ``words`` or a usual word for "no value"."""
+        if not self.is_text:
+            return flags(self.array.is_null(nan_is_null=True))
+        if self.plain is not None and not words:
+            return np.isnan(self.plain)
+        return flags(self.text.is_null()) | among(self.text, [*MISSING, *words])
+
+    def refuse(self, wrong: Flags, problem: str, advice: str) -> None:
+        """Name the first of the ``wrong`` cells in an error, if there is one."""
+        if wrong.any():
+            first = int(wrong.argmax())
+            cell = self.take(np.array([first])).text[0].as_py()
+            raise ValueError(
+                f"Column {self.name!r}, row {self.rows[first]}: {str(cell)[:60]!r} {problem} "
+                f"({wrong.sum():,} of {len(wrong):,} cells). {advice}"
+            )
 
 
-def is_missing(cell: str) -> bool:
-    """Tell whether a cell is one of the usual ways to write "no value"."""
-    return cell.strip().lower() in MISSING
+def flags(array: pa.Array) -> Flags:
+    """Give Arrow's booleans to NumPy; null counts as false."""
+    return (array.fill_null(False) if array.null_count else array).to_numpy(zero_copy_only=False)
 
 
-def clean(
-    cells: pd.DataFrame,
-    *,
-    missing: Collection[str] = (),
-    decimal: str | None = None,
-    separator: str | None = None,
-    labels: Collection[str] = (),
-    categories: Collection[str] = (),
-) -> pd.DataFrame:
-    """Blank the missing values, and respell numbers in text columns other than ``labels`` as plain ones.
-
-    ``decimal`` is the mark for columns that don't show theirs. A cell that is no number stays as it is,
-    for the encoder to accept as a category or to report. In ``categories``, NA and - may be labels, so only
-    the words in ``missing`` are blanked.
-    """
-    words = {"", *(word.strip().lower() for word in missing)}
-    codes = pd.to_numeric(pd.Series(list(missing), dtype=object), errors="coerce").dropna().tolist()
-    columns = {}
-    for name, values in cells.items():
-        values = values.infer_objects()
-        if types.is_string_dtype(values.dtype):
-            # A workbook's true numbers, among cells of text, are in no need of respelling.
-            typed = values.map(type).eq(float) if values.dtype == object else pd.Series(False, values.index)
-            values = values.astype("string").str.normalize("NFKC").str.strip()
-            values = values.mask(values.str.lower().isin(words if name in categories else words | MISSING))
-            if (
-                name not in labels
-                and name not in categories
-                and (parts := _split(values[~typed])) is not None
-            ):
-                digits = parts["digits"]
-                plain = _respell(
-                    parts, decimal_mark(digits) or decimal or _default_mark(name, digits, separator)
-                )
-                values = values.map(plain).astype("string").mask(typed).fillna(values)
-        elif codes and types.is_numeric_dtype(values):
-            values = values.mask(values.isin(codes))
-        columns[name] = values
-    return pd.DataFrame(columns, copy=False)
+def floats(array: pa.Array) -> Floats:
+    """Give Arrow's numbers, or plainly written ones, to NumPy; null becomes NaN."""
+    return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def _split(values: pd.Series) -> pd.DataFrame | None:
-    """Take a column's distinct numbers apart, if it is a column of numbers."""
-    distinct = pd.Series(values.dropna().unique(), dtype="string")
-    text = distinct[~looks_like_date(distinct)].str.replace("−", "-").str.replace("’", "'")
-    parts = text.str.extract(_PARTS).dropna(subset="digits").fillna("")
-    parts.index = pd.Index(distinct[parts.index])
-    units = parts["currency"] + parts["unit"]
-    kinds = units[units != ""].value_counts()
-    if len(parts) <= len(distinct) / 2 or (len(kinds) > 1 and len(distinct) <= _FEW_LABELS):
-        return None  # words, or labels such as 1st and 2nd
-    # Cells in a second unit are left as they are, and so get reported.
-    return parts[units.isin(["", *kinds.index[:1]])]
+def matches(text: pa.Array, pattern: str) -> Flags:
+    """Tell which strings match a regular expression as a whole."""
+    return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
 
 
-def decimal_mark(digits: pd.Series) -> str | None:
-    """Give the decimal mark that more cells fit, if there is one."""
-    point, comma = (digits.str.fullmatch(_SPELLINGS[mark]).sum() for mark in ".,")
-    return None if point == comma else "." if point > comma else ","
+def among(text: pa.Array, words: Iterable[str]) -> Flags:
+    """Tell which strings are one of ``words``, in any letter case."""
+    return flags(pc.is_in(pc.utf8_lower(text), pa.array([word.strip().lower() for word in words], TEXT)))
 
 
-def _default_mark(name: str, digits: pd.Series, separator: str | None) -> str:
-    doubtful = digits[digits.str.contains("[.,]" if separator == ";" else ",")]
-    if doubtful.empty:
-        return "."
-    raise ValueError(
-        f"Column {name!r}: the mark in {doubtful.index[0]!r} could set off decimals or thousands. "
-        "Give the decimal mark with --decimal point or --decimal comma."
-    )
+def groups_of(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
+    """Give each named group of a regular expression, null where a string does not match it as a whole."""
+    found = pc.extract_regex(text, f"^(?:{pattern})$")
+    return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
-def _respell(parts: pd.DataFrame, mark: str) -> pd.Series:
-    parts = parts[
-        parts["digits"].str.fullmatch(_SPELLINGS[mark]) & ((parts["sign"] == "(") == (parts["end"] == ")"))
-    ]
-    digits = parts["digits"].str.replace(f"[^0-9{mark}]", "", regex=True).str.replace(",", ".")
-    negative = (parts["sign"] + parts["inner_sign"] + parts["end"]).str.contains(r"[-(]")
-    # A spreadsheet holds 12% as 0.12, and its CSV export must read the same.
-    exponent = parts["exponent"].mask((parts["unit"] == "%") & (parts["exponent"] == ""), "e-2")
-    return digits.mask(negative, "-" + digits) + exponent
+def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]], null: Any = np.nan) -> NDArray[Any]:
+    """Call ``read`` on the distinct strings only, and give its result for every string."""
+    encoded = text.dictionary_encode()
+    results = read(encoded.dictionary)
+    return np.append(results, np.array(null, results.dtype))[encoded.indices.fill_null(-1).to_numpy()]
+
+
+@lru_cache(8)
+def _sampled(count: int) -> NDArray[np.intp]:
+    return np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLE_SIZE), replace=False))
+
+
+def _of_one_type(values: pd.Series) -> pa.Array | None:
+    """Give the column as an Arrow array, unless it mixes types or has one that is best read as text."""
+    uniform = ("string", "empty", "floating", "integer", "mixed-integer-float", "boolean", "timedelta")
+    if values.dtype == object and infer_dtype(values.dropna()) not in uniform:
+        return None
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        array = pa.array(values, from_pandas=values.dtype.kind != "f")
+        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        opaque = pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType)
+        return None if opaque or "binary" in str(array.type) else array
+    return None
+
+
+def _with_plain_type(array: pa.Array) -> pa.Array:
+    """Give all of Arrow's types of text as one, and widen the floats that it cannot compute with."""
+    if array.type in (pa.string(), pa.string_view(), pa.null()):
+        return array.cast(TEXT)
+    return array.cast(pa.float32()) if array.type == pa.float16() else array
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
+
+
+def _spelled(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

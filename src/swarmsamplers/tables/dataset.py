@@ -1,228 +1,273 @@
-"""Turns a training table into inputs and a target."""
+"""Turns a training table into inputs and targets, and settles the schema by which it is read."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import clean
-from swarmsamplers.tables.encoding import (
-    Floats,
-    Kind,
-    as_dates,
-    as_numbers,
-    counts_rows,
-    guess_kinds,
-    loosened,
-)
-from swarmsamplers.tables.options import ColumnRoles, ReadOptions
-from swarmsamplers.tables.reader import Table, read_table
+from swarmsamplers.tables.cells import Cells, Flags, Floats, floats
+from swarmsamplers.tables.columns import Column, Kind, Values
+from swarmsamplers.tables.dates import is_serial
+from swarmsamplers.tables.doubts import check_numbers
+from swarmsamplers.tables.files.asides import BLANK
+from swarmsamplers.tables.files.reader import Table, read_table
+from swarmsamplers.tables.inference import counts_rows, guess_kind, settle_columns
+from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
+from swarmsamplers.tables.layout import Layout
+from swarmsamplers.tables.numbers import parse_numbers, shown_mark
+from swarmsamplers.tables.options import ColumnRoles, Hints, ReadOptions
+from swarmsamplers.tables.schema import Schema, cells_of, too_many_labels
 
 MIN_ROWS = 20
-ADVICE = "Correct it, or mark it as missing with --missing WORD."
-_INPUT_ADVICE = f"{ADVICE} For a column of labels, give --category COLUMN."
 
 _HEADINGS: dict[Kind, str] = {
     "number": "numbers",
     "category": "categories",
     "date": "dates",
+    "duration": "times and durations",
     "id": "row ids, not learnt from (--number or --category keeps one)",
-    "ignored": "left out, empty or constant",
 }
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows that have a target, with numbers and dates already converted.
-
-    ``reading`` holds the conventions of the file, which ``predict`` falls back on.
-    """
+    """The rows that have a target."""
 
     X: pd.DataFrame
+    """The inputs' values, and the other columns' cells. The index gives each row's number in the file."""
     y: Floats
-    target: str
-    kinds: dict[str, Kind]
-    reading: dict[str, Any]
+    """A vector, or a matrix if there are several targets."""
+    schema: Schema
+    """How the columns of ``X`` are written. Give ``schema.by_name`` to an estimator as ``column_kinds``."""
+    target_columns: list[Column]
+    layout: Layout
     notes: list[str]
     times: Floats | None
+    """The values of ``time_column``, which orders the rows. Dates are in days since 1970."""
     groups: NDArray[np.intp] | None
     time_column: str | None = None
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each ignored column is."""
 
     @property
     def targets(self) -> list[str]:
         """The name of each column of ``y``."""
-        return [self.target]
+        return self.layout.targets
+
+    @property
+    def target(self) -> str:
+        """The target's name, or all their names."""
+        return ", ".join(self.layout.targets)
+
+    @property
+    def kinds(self) -> dict[str, Kind]:
+        """The kind of each column of ``X``."""
+        return {column.name: column.kind for column in self.schema.columns}
 
     def describe(self) -> dict[str, list[str]]:
-        """List the input columns under a heading for each kind."""
+        """List the columns of ``X`` under a heading for each kind, or each reason to leave one out."""
         groups = {head: [n for n, k in self.kinds.items() if k == kind] for kind, head in _HEADINGS.items()}
+        for name, reason in self.left_out.items():
+            groups.setdefault(f"left out, {reason}", []).append(name)
         return {heading: names for heading, names in groups.items() if names}
 
 
-def read_dataset(path: Path, roles: ColumnRoles, args: ReadOptions) -> Dataset:
-    """Read a training table, sorted by ``roles.time``. ``roles.group`` is an input only if declared."""
-    order, groups = roles.time, roles.group
-    table = open_table(path, args, [roles.target] if roles.target else [], categories=roles.category)
-    target = _find_target(table, roles.target)
-    options: dict[Kind, Sequence[str]] = {
+def read_dataset(
+    path: Path, roles: ColumnRoles, options: ReadOptions, settled: Mapping[str, Kind] | None = None
+) -> Dataset:
+    """Read a training table, sorted by ``roles.time``. ``roles.group`` is an input only if declared.
+
+    ``settled`` gives the kinds that an earlier reading found; ``roles`` overrule them.
+    """
+    table = read_table(path, options, roles.target)
+    targets, hints = _find_targets(table, roles.target), options.hints(table.separator)
+    declared = {name: kind for name, kind in (settled or {}).items() if name in table.cells}
+    declared |= _declared_kinds(table, roles, targets)
+    notes = table.notes + skipped_rows(table)
+
+    rows = table.data
+    data_rows = len(rows)
+    cells = cells_of(rows)
+    if (unknown := np.any([cells[name].missing(hints.missing) for name in targets], axis=0)).any():
+        cells = cells_of(rows := rows[~unknown])
+    _check_enough(len(rows), targets)
+    kinds = declared | {name: _target_kind(cells[name], hints) for name in targets}
+    time = roles.time and table.find(roles.time)
+    if time in targets:
+        raise ValueError(f"--time needs an input column, and {time!r} is the target.")
+    if time and time not in kinds and _holds_serial_dates(cells[time]):
+        kinds[time] = "date"
+    if len(cells) == len(targets) + 1:
+        kinds = {
+            name: guess_kind(column, hints.missing, alone=True) for name, column in cells.items()
+        } | kinds
+    columns = {c.name: c for c in settle_columns(list(cells.values()), kinds, hints, confirmed=declared)}
+    outputs = [columns.pop(name) for name in targets]
+    schema = Schema(list(columns.values()))
+
+    try:
+        y = np.column_stack([c.quantity(c.read(cells[c.name], hints.advice)) for c in outputs])
+    except ValueError as error:
+        raise ValueError(f"The target must be numeric. {error}") from None
+    if (coded := np.isnan(y).any(axis=1)).any():
+        rows, y = rows[~coded], y[~coded]
+        cells = cells_of(rows)
+    if len(rows) < data_rows:
+        notes.append(f"Dropped {data_rows - len(rows):,} row(s) with no target.")
+    _check_enough(len(rows), targets)
+    values = schema.read(cells, f"{hints.advice} For a column of labels, give --category COLUMN.")
+    gaps = np.array([pd.isna(column) for column in values.values()]).reshape(len(values), len(rows))
+    # Where many rows are blank, as under columns of ticks, that is itself information.
+    bare = gaps.all(axis=0) if gaps.all(axis=0).mean() <= 0.1 else np.zeros(len(rows), bool)
+    table.check_short_rows(rows.index[~bare], [c.name for c in schema.inputs if c.kind != "category"])
+
+    for column, numbers in zip(outputs, y.T, strict=True):
+        if numbers.min() == numbers.max():
+            raise ValueError(
+                f"The target {column.name!r} is {numbers[0]:g} in every row, so there is nothing to learn."
+            )
+        if column.kind == "duration":
+            notes.append(f"The target {column.name!r} is a time, and is predicted in seconds.")
+        elif column.name not in declared:
+            check_numbers(cells[column.name], numbers)
+    for column in schema.inputs:
+        if column.kind == "number" and column.name not in declared:
+            check_numbers(cells[column.name], values[column.name])
+        notes += _remarks(column, values[column.name], declared=column.name in declared)
+    if bare.any():
+        notes.append(
+            f"Dropped {bare.sum():,} row(s) with a target but no inputs, such as row {rows.index[bare][0]}."
+        )
+    if missing := np.count_nonzero(gaps) - bare.sum() * len(values):
+        notes.append(f"{missing:,} input cell(s) are missing; their rows are kept.")
+
+    X = pd.DataFrame({name: values.get(name, rows[name].array) for name in columns}, rows.index, copy=False)
+    kept = np.flatnonzero(~bare)
+    if time:  # a time of day orders the rows together with its date
+        time = next((column.name for column in schema.inputs if column.clock == time), time)
+    times = _times(columns[time], schema, values, cells[time], hints)[kept] if time else None
+    if times is not None:
+        _check_complete(np.isnan(times), rows.index[kept], f"--time needs a value in each row; {time!r}")
+        order = np.argsort(times, kind="stable")
+        kept, times = kept[order], times[order]
+    groups = _groups(cells[table.find(roles.group)].take(kept), hints) if roles.group else None
+    if times is not None or bare.any():
+        X, y = X.iloc[kept], y[kept]
+    left_out = {
+        c.name: _reason(cells[c.name], table, roles, hints) for c in schema.columns if c.kind == "ignored"
+    }
+    has_header = table.header is not None
+    layout = Layout(
+        list(table.cells), targets, has_header, table.separator, table.units, bool(table.transposed)
+    )
+    return Dataset(
+        X, y[:, 0] if len(targets) == 1 else y, schema, outputs, layout, notes, times, groups, time, left_out
+    )
+
+
+def skipped_rows(table: Table) -> list[str]:
+    """Say which rows are not data."""
+    notes = []
+    for what, rows in table.asides[table.asides != BLANK].pipe(lambda s: s.groupby(s, sort=False)):
+        listed = ", ".join(map(str, rows.index[:12])) + f" and {len(rows) - 12:,} more" * (len(rows) > 12)
+        notes.append(f"Skipped row {listed}, with {what}.")
+    return notes
+
+
+def _find_targets(table: Table, names: Sequence[str]) -> list[str]:
+    columns: list[str] = list(table.cells.columns)
+    if len(columns) < 2:
+        raise ValueError(f"The table has only the column {columns[0]!r:.80}; it needs inputs and a target.")
+    if table.header is None:
+        last = next(name for name in reversed(columns) if table.cells[name].notna().any())
+        names = [
+            last if n in ("last", "-1") else f"column {n}" if n.isdigit() else n for n in names or ["last"]
+        ]
+    if not names:
+        listed = ", ".join(columns[:30]) + f" and {len(columns) - 30:,} more" * (len(columns) > 30)
+        raise ValueError(
+            f"Name the column to predict with --target. The columns are {listed}.{table.header_advice}"
+        )
+    targets = list(dict.fromkeys(map(table.find, names)))
+    if repeated := [target for target in targets if f"{target} (2)" in columns]:
+        raise ValueError(f"Several columns are called {repeated[0]!r}. Give the target a name of its own.")
+    return targets
+
+
+def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dict[str, Kind]:
+    named: dict[Kind, Sequence[str]] = {
         "number": roles.number,
         "category": roles.category,
         "ignored": roles.ignore,
     }
-    declared = {table.find(name): kind for kind, names in options.items() for name in names}
-    if groups is not None:
-        declared.setdefault(groups := table.find(groups), "ignored")
-    if target in declared:
-        raise ValueError(f"{target!r} is the target, so it cannot also be an input or be left out.")
-    cells = clean_cells(
-        table.cells, table, args.missing, [n for n, kind in declared.items() if kind != "number"]
+    declared = {table.find(name): kind for kind, names in named.items() for name in names}
+    if roles.group is not None:
+        declared.setdefault(table.find(roles.group), "ignored")
+    if misused := [name for name in targets if declared.get(name, "number") != "number"]:
+        raise ValueError(f"{misused[0]!r} is the target, so it cannot also be an input or be left out.")
+    return declared
+
+
+def _target_kind(cells: Cells, hints: Hints) -> Kind:
+    return "duration" if guess_kind(cells, hints.missing, alone=True) == "duration" else "number"
+
+
+def _check_enough(rows: int, targets: list[str]) -> None:
+    if rows < MIN_ROWS:
+        names = " and ".join(map(repr, targets))
+        raise ValueError(f"Only {rows} rows have a value for {names}; at least {MIN_ROWS} are needed.")
+
+
+def _remarks(column: Column, values: Values, *, declared: bool) -> list[str]:
+    if column.kind == "category" and len(values.categories) > MAX_CATEGORIES:
+        return [too_many_labels(column.name, len(values.categories))]
+    if column.kind == "number" and not declared and counts_rows(values):
+        return [
+            f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
+            "with --ignore: in a sorted file it gives the target away."
+        ]
+    return [f"{column.clock!r} is taken as the time of day of {column.name!r}."] if column.clock else []
+
+
+def _reason(cells: Cells, table: Table, roles: ColumnRoles, hints: Hints) -> str:
+    if cells.name in map(table.find, roles.ignore):
+        return "by --ignore"
+    if roles.group is not None and cells.name == table.find(roles.group):
+        return "as the --group column"
+    return "empty" if cells.missing(hints.missing).all() else "constant"
+
+
+def _holds_serial_dates(cells: Cells) -> bool:
+    numbers = floats(cells.array) if cells.is_numeric else parse_numbers(cells, shown_mark(cells) or ".")[0]
+    return bool(is_serial(numbers).all())
+
+
+def _times(
+    column: Column, schema: Schema, values: Mapping[str, Values], cells: Cells, hints: Hints
+) -> Floats:
+    if column.kind in ("number", "date", "duration"):
+        return column.quantity(schema.with_clocks(values)[column.name])
+    # The column orders the rows, but is not learnt from as a quantity.
+    kind = guess_kind(replace(cells, categorical=False), hints.missing, alone=True)
+    [column] = settle_columns(
+        [cells], {cells.name: kind if kind in ("date", "duration") else "number"}, hints, ()
     )
-    try:
-        y = as_numbers(cells.pop(target), advice=ADVICE)
-    except ValueError as error:
-        raise ValueError(f"The target must be numeric. {error}") from None
-
-    notes = list(table.notes)
-    if (unknown := np.isnan(y)).any():
-        notes.append(f"Dropped {unknown.sum():,} row(s) with no target.")
-        cells, y = cells[~unknown], y[~unknown]
-    if len(y) < MIN_ROWS:
-        raise ValueError(f"Only {len(y)} rows have a value for {target!r}; at least {MIN_ROWS} are needed.")
-    if y.min() == y.max():
-        raise ValueError(f"The target {target!r} is {y[0]:g} in every row, so there is nothing to learn.")
-
-    kinds, day_first = guess_kinds(cells, declared), {}
-    categories = [name for name, kind in kinds.items() if kind == "category"]
-    for name in categories:
-        if cells[name].hasnans:
-            cells[name] = clean(table.cells[[name]], missing=args.missing, categories=[name])[name]
-    # Where many rows are blank, as under columns of ticks, that is itself information.
-    bare = (
-        cells.isna()[[name for name, k in kinds.items() if k not in ("id", "ignored")]].all(axis=1).to_numpy()
-    )
-    if 0 < bare.sum() <= len(y) / 10:
-        notes.append(
-            f"Dropped {bare.sum():,} row(s) with a target but no inputs, such as row {cells.index[bare][0]}."
-        )
-        cells, y = cells[~bare], y[~bare]
-    for name, kind in kinds.items():
-        if kind == "number":
-            numbers = as_numbers(cells[name], _INPUT_ADVICE)
-            if not pd.api.types.is_float_dtype(cells[name]):
-                cells[name] = numbers
-            if name not in declared and counts_rows(numbers):
-                notes.append(
-                    f"{name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
-                    "with --ignore: in a sorted file it gives the target away."
-                )
-        elif kind == "date":
-            cells[name], day_first[name] = as_dates(cells[name], stated_day_first(args), _INPUT_ADVICE)
-    if gaps := sum(int(cells[name].isna().sum()) for name, k in kinds.items() if k not in ("id", "ignored")):
-        notes.append(f"{gaps:,} input cell(s) are missing; their rows are kept.")
-    times = None
-    if order is not None:
-        times = _times(cells, table.find(order), args)
-        rank = np.argsort(times, kind="stable")
-        cells, y, times = cells.iloc[rank], y[rank], times[rank]
-    members = None if groups is None else _groups(cells[groups])
-    reading = {
-        "header": table.has_header,
-        "separator": table.separator,
-        "decimal": table.decimal,
-        "missing": list(args.missing),
-        "day_first": day_first,
-    }
-    return Dataset(cells, y, target, kinds, reading, notes, times, members, order and table.find(order))
+    return column.quantity(column.read(cells, "--time needs a column of dates or numbers."))
 
 
-def open_table(
-    path: Path,
-    args: ReadOptions,
-    names: list[str],
-    *,
-    verbatim: bool = False,
-    categories: Collection[str] = (),
-) -> Table:
-    """Read ``path``, whose header holds ``names``, as the reading options say."""
-    decimal = {"point": ".", "comma": ","}.get(args.decimal or "")
-    return read_table(
-        path,
-        names,
-        encoding=args.encoding,
-        sheet=args.sheet,
-        decimal=decimal,
-        verbatim=verbatim,
-        categories=categories,
-    )
-
-
-def clean_cells(
-    cells: pd.DataFrame,
-    table: Table,
-    missing: Sequence[str],
-    labels: list[str],
-    categories: Collection[str] = (),
-) -> pd.DataFrame:
-    """Clean some of ``table``'s columns by its conventions; those in ``labels`` hold no numbers."""
-    return clean(
-        cells,
-        missing=missing,
-        decimal=table.decimal,
-        separator=table.separator,
-        labels=labels,
-        categories=categories,
-    )
-
-
-def stated_day_first(args: ReadOptions, default: bool | None = None) -> bool | None:
-    """Give what ``--dates`` says about the order of day and month."""
-    return {"dmy": True, "mdy": False}.get(args.dates or "", default)
-
-
-def _find_target(table: Table, name: str | None) -> str:
-    columns: list[str] = list(table.cells.columns)
-    if len(columns) < 2:
-        raise ValueError(f"The table has only the column {columns[0]!r:.80}; it needs inputs and a target.")
-    if not table.has_header and name in (None, "last", "-1"):
-        return columns[-1]
-    if name is None:
-        raise ValueError(f"Name the column to predict with --target. The columns are {_some(columns)}.")
-    if not table.has_header and name.isdigit():
-        name = f"column {name}"
-    target = table.find(name)
-    if f"{target} (2)" in columns:
-        raise ValueError(f"Several columns are called {target!r}. Give the target a name of its own.")
-    return target
-
-
-def _times(cells: pd.DataFrame, name: str, args: ReadOptions) -> Floats:
-    if name not in cells:
-        raise ValueError(f"--time needs an input column, and {name!r} is the target.")
-    values = _complete(cells[name], "--time")
-    if guess_kinds(cells[[name]], {})[name] == "date":
-        dates, _ = as_dates(values, stated_day_first(args), ADVICE)
-        values = dates - dates.min()
-    return as_numbers(values, advice="--time needs a column of dates or numbers.")
-
-
-def _groups(values: pd.Series) -> NDArray[np.intp]:
-    groups: NDArray[np.intp] = pd.factorize(loosened(_complete(values, "--group")))[0]
+def _groups(cells: Cells, hints: Hints) -> NDArray[np.intp]:
+    labels = read_labels(cells, hints.missing)
+    _check_complete(labels.isna(), cells.rows, f"--group needs a value in each row; {cells.name!r}")
+    alike = pd.factorize(np.array([loosened(label) for label in labels.categories], object))[0]
+    groups: NDArray[np.intp] = pd.factorize(alike[labels.codes])[0]
     if groups.max() < 2:
-        raise ValueError(f"--group needs at least 3 groups, and {values.name!r} has {groups.max() + 1}.")
+        raise ValueError(f"--group needs at least 3 groups, and {cells.name!r} has {groups.max() + 1}.")
     return groups
 
 
-def _complete(values: pd.Series, option: str) -> pd.Series:
-    if (unknown := values.isna()).any():
-        raise ValueError(
-            f"{option} needs a value in each row; {values.name!r} has none in row {unknown.idxmax()}."
-        )
-    return values
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")
+def _check_complete(unknown: Flags, rows: pd.Index, need: str) -> None:
+    if unknown.any():
+        raise ValueError(f"{need} has none in row {rows[unknown.argmax()]}.")

@@ -1,54 +1,129 @@
-"""Reads a column of dates in one consistent spelling, and never guesses between day and month."""
+"""Reads dates in their usual spellings, and never guesses between day and month."""
 
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
+from swarmsamplers.tables.cells import Cells, Flags, Floats, by_distinct, floats, groups_of, matches
+from swarmsamplers.tables.numbers import missing_codes, parse_numbers
+
+Dates = NDArray[np.datetime64]
+"""In UTC, in microseconds."""
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.](?:\d{4}|\d{2})(?![\d.])"
-_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?!\d)|\d{4}-(?:0[1-9]|1[0-2])$|\d{4}年\d{1,2}月\d{1,2}日"
+_YEAR_LAST = r"(?P<first>\d{1,2})(?P<mark>[-/.])(?P<second>\d{1,2})[-/.](?:\d{4}|\d{2})(?:[^\d.].*)?"
+_YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}(?:\D.*)?"
 _NAMED = (
-    rf"(?:[a-z]+,? )?(?:\d{{1,2}}\w*\.?[- ]{_MONTH},?[- ]\d{{2}}|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})"
+    rf"(?i:(?:[a-z]+,? )?(?:\d{{1,2}}\w*\.?[- ]{_MONTH},?[- ]\d{{2}}"
+    rf"|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})).*"
 )
+# Spellings that pandas does not read, and what each becomes. A period stands for its first day.
+_RESPELLED = {
+    r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
+    r"^(\d{4})[-M](0[1-9]|1[0-2])$": r"\1-\2-01",
+    rf"(?i)^(\d{{4}})[- ]({_MONTH})$": r"\2 \1",
+    r"^(\d{4})[- ]?W(\d\d)$": r"\1-W\2-1",
+    r"(?i)^Q([1-4])[-/ ]?(\d{4})$": r"\2Q\1",
+    **{rf"(?i)^(\d{{4}})[-/ :.]?Q{quarter}$": rf"\1-{3 * quarter - 2:02}-01" for quarter in (1, 2, 3, 4)},
+}
+_WEEK = r"\d{4}-W\d\d-[1-7]"
+_DATE = f"{_YEAR_LAST}|{_YEAR_FIRST}|{_NAMED}|{_WEEK}"
+_SERIAL_ZERO = np.datetime64("1899-12-30", "us")
+_NOT_A_DATE = np.datetime64("NaT", "us")
 
 
-def looks_like_date(text: pd.Series) -> pd.Series:
+def looks_like_date(text: pa.Array) -> Flags:
     """Tell for each string whether it has the shape of a date."""
-    return text.str.match(f"(?:{_YEAR_LAST}|{_YEAR_FIRST}|{_NAMED})", case=False, na=False)
+    return matches(_respelled(text), _DATE)
 
 
-def day_comes_first(text: pd.Series, default: bool | None) -> bool | None:
-    """Settle the order in dates such as 03/04/2024 by the column's own evidence, else by ``default``."""
-    unclear = text[text.str.match(_YEAR_LAST, na=False)]
-    if unclear.empty:
+def is_serial(numbers: Floats) -> Flags:
+    """Tell which numbers could be a spreadsheet's count of days, between the years 1927 and 2119."""
+    return (numbers >= 10_000) & (numbers < 80_000)
+
+
+def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
+    """Settle the order in dates such as 03/04/2024 by the column's own cells, else by ``default``."""
+    if (
+        not cells.is_text
+        or _in_iso_spelling(cells) is not None
+        or not (unclear := matches(cells.text, _YEAR_LAST)).any()
+    ):
         return default
-    first, second = unclear.str.extract(r"(\d+)\D(\d+)").astype(int).max()
+    parts = groups_of(cells.text.filter(unclear).unique(), _YEAR_LAST)
+    first, second = floats(parts["first"]).max(), floats(parts["second"]).max()
     if first > 12 and second > 12:
-        raise ValueError(f"Column {text.name!r} mixes day-first and month-first dates. Write them one way.")
+        raise ValueError(f"Column {cells.name!r} mixes day-first and month-first dates. Write them one way.")
     if first > 12 or second > 12:
         return bool(first > 12)
-    if default is None and not unclear.str.match(r"\d+\.").all():  # nobody writes month.day.year
-        raise ValueError(
-            f"Column {text.name!r}: {unclear.iloc[0]!r} could be day first or month first. Say which with "
-            "--dates dmy or --dates mdy (in Python, convert the column with pandas.to_datetime)."
+    if default is None and not matches(parts["mark"], r"\.").all():  # nobody writes month.day.year
+        cells.refuse(
+            unclear,
+            "could be day first or month first",
+            "Say which with --dates dmy or --dates mdy (in Python, use pandas.to_datetime).",
         )
     return default is not False
 
 
-def parse_dates(text: pd.Series, day_first: bool | None) -> pd.Series:
-    """Turn strings into UTC timestamps; what is no date becomes NaT."""
-    text = text.where(looks_like_date(text)).str.replace("[年月]", "-", regex=True).str.replace("日", "")
-    dates = pd.Series(pd.NaT, index=text.index, dtype="datetime64[us, UTC]", name=text.name)
-    year_last = text.str.match(_YEAR_LAST, na=False)
-    for part, swap in ((text[year_last], bool(day_first)), (text[~year_last].dropna(), False)):
-        if part.empty:
+def read_dates(
+    cells: Cells, advice: str, day_first: bool | None = None, missing: Sequence[str] = ()
+) -> Dates:
+    """Read a column of dates or serial numbers, and name the first cell that is neither."""
+    if pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type):
+        return cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
+    if (dates := _in_iso_spelling(cells)) is None:
+        dates = by_distinct(cells.text, lambda text: _parse(text, bool(day_first)), _NOT_A_DATE)
+    elif not missing:
+        return dates
+    blank = cells.missing(missing)
+    if len(rest := np.flatnonzero(np.isnat(dates) & ~blank)):
+        numbers, _ = parse_numbers(cells.take(rest), ".")
+        blank[rest] = np.isin(numbers, missing_codes(missing))
+        serial = is_serial(numbers)
+        dates = dates.copy()
+        dates[rest[serial]] = _SERIAL_ZERO + np.round(numbers[serial] * 86_400).astype("timedelta64[s]")
+        cells.refuse(np.isnat(dates) & ~blank, "is not a date", advice)
+    return np.where(blank, _NOT_A_DATE, dates)
+
+
+def _in_iso_spelling(cells: Cells) -> Dates | None:
+    with suppress(pa.ArrowInvalid):
+        if cells.is_text:
+            return cells.array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    return None
+
+
+def _respelled(text: pa.Array) -> pa.Array:
+    if matches(text, r".*[年Qq].*|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
+        for pattern, plain in _RESPELLED.items():
+            text = pc.replace_substring_regex(text, pattern, plain)
+    return text
+
+
+def _parse(text: pa.Array, day_first: bool) -> Dates:
+    text = _respelled(text)
+    dates, year_last = np.full(len(text), _NOT_A_DATE), matches(text, _YEAR_LAST)
+    for chosen, swap in ((year_last, day_first), (matches(text, _DATE) & ~year_last, False)):
+        if not chosen.any():
             continue
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            spelling = guess_datetime_format(part.iloc[0], dayfirst=swap) or "mixed"
+        part = text.filter(chosen).to_numpy(zero_copy_only=False)
+        read = np.full(len(part), _NOT_A_DATE)
+        with warnings.catch_warnings(action="ignore"):
             # One format for the whole column is a hundred times as fast as reading cell by cell.
-            read = pd.to_datetime(part, format=spelling, dayfirst=swap, errors="coerce", utc=True)
-            rest = pd.to_datetime(part[read.isna()], format="mixed", dayfirst=swap, errors="coerce", utc=True)
-        for found in (read, rest):
-            dates[found.index] = found.dt.as_unit("us")
+            usual = "%G-W%V-%u" if "-W" in part[0] else guess_datetime_format(part[0], dayfirst=swap)
+            for spelling in (usual or "mixed", "mixed"):
+                with suppress(ValueError):
+                    rest = np.isnat(read)
+                    found = pd.to_datetime(
+                        part[rest], format=spelling, dayfirst=swap, errors="coerce", utc=True
+                    )
+                    read[rest] = found.tz_localize(None).to_numpy()
+        dates[chosen] = read
     return dates

@@ -15,7 +15,7 @@ from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
 from swarmsamplers.models.bp.trend import Trend
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.progress import progress_bar
 
 _WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the interpreter

@@ -2,7 +2,6 @@
 
 import copy
 import time
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -29,7 +28,8 @@ from swarmsamplers.models.predictor import fold_models, out_of_fold
 from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features
 from swarmsamplers.standalone.minimize import minimize
-from swarmsamplers.tables.encoding import Floats, Kind
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.search import run_search
 from swarmsamplers.tuning.storage import Storage
@@ -156,7 +156,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble]):
         pruner: BasePruner | None = None,
         workers: int = 1,
         ray: str | None = None,
-        column_kinds: Mapping[str, Kind] | None = None,
+        column_kinds: ColumnKinds | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

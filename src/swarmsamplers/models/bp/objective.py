@@ -1,6 +1,6 @@
 """Starting weights as trials, for any sampler, storage or Ray searcher."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from itertools import islice
 from typing import Any
 
@@ -16,7 +16,7 @@ from swarmsamplers.models.bp.recipes import RECIPES, Recipe
 from swarmsamplers.models.bp.scaling import Layout
 from swarmsamplers.models.data import Indices, Table, TrainingData
 from swarmsamplers.models.splits import make_folds
-from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 EPOCHS_PER_STEP = 5
@@ -70,7 +70,7 @@ class BPObjective(SteppedObjective):
         cv: Any = None,
         group_copies: bool = True,
         random_state: int = 0,
-        column_kinds: Mapping[str, Kind] | None = None,
+        column_kinds: ColumnKinds | None = None,
     ) -> None:
         ranges = {"feature_range": feature_range, "weight_bounds": weight_bounds}
         self._recipe = plan = Recipe.named(

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.bp.network import Array
-from swarmsamplers.tables.encoding import TableEncoder
+from swarmsamplers.tables.schema import Schema
 
 MAX_ONE_HOT = 8
 _FOLDS = 10
@@ -24,7 +24,7 @@ class Layout:
     gaps: list[bool]
 
     @classmethod
-    def of(cls, encoder: TableEncoder, matrix: Array) -> Self:
+    def of(cls, encoder: Schema, matrix: Array) -> Self:
         """Read the layout off a training matrix."""
         categorical = encoder.categorical
         return cls(
@@ -168,7 +168,10 @@ def _one_hot(values: Array, n_levels: int, gaps: bool) -> dict[str, Any]:
 def _target_means(
     codes: Array, n_levels: int, targets: Array, weights: Array | None
 ) -> tuple[dict[str, Any], Array]:
-    """A training row gets its level's mean from the other folds, lest its input give its target away."""
+    """A training row gets its level's mean from the other folds, lest its input give its target away.
+
+    scikit-learn's ``TargetEncoder`` does the same, but takes no weights and only one target.
+    """
     folds = np.random.default_rng(0).permutation(len(codes)) % _FOLDS
     sums, counts = np.zeros((_FOLDS, n_levels + 1, targets.shape[1])), np.zeros((_FOLDS, n_levels + 1, 1))
     each = 1 if weights is None else weights[:, None]

@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from swarmsamplers.models.compare import references
 from swarmsamplers.models.data import Table
 from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
 from swarmsamplers.models.lsboost.space import SpaceOption
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 

@@ -1,6 +1,6 @@
 """Two other kinds of model, which show what a table allows without any search."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
@@ -12,7 +12,8 @@ from sklearn.preprocessing import OneHotEncoder
 from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.linear import LinearModel
 from swarmsamplers.models.scaling import Scaling
-from swarmsamplers.tables.encoding import Floats, Kind
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds
 
 Predict = Callable[[Table], Floats]
 
@@ -20,13 +21,13 @@ _MOST_LEVELS = 30
 _MOST_ROWS_FOR_A_TREE = 20_000
 
 
-def fit_linear(X: Table, y: Floats, column_kinds: Mapping[str, Kind], seed: int) -> Predict:
+def fit_linear(X: Table, y: Floats, column_kinds: ColumnKinds, seed: int) -> Predict:
     """Fit ridge regression."""
     data = TrainingData.read(X, y, None, column_kinds).grouped(None, copies=True)
     return _on_tables(data, LinearModel.fit(data).predict)
 
 
-def fit_forest(X: Table, y: Floats, column_kinds: Mapping[str, Kind], seed: int) -> Predict:
+def fit_forest(X: Table, y: Floats, column_kinds: ColumnKinds, seed: int) -> Predict:
     """Fit scikit-learn's random forest, with categories one-hot."""
     data = TrainingData.read(X, y, None, column_kinds)
     scaling = Scaling.fit(data.matrix, data.target, data.encoder.categorical)

@@ -7,7 +7,7 @@ import numpy as np
 
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.splits import Fold, hold_out
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 Way = Literal["random", "groups", "time", "ordered"]
 

@@ -27,7 +27,8 @@ from swarmsamplers.models.compare.results import Comparison
 from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
 from swarmsamplers.models.data import Table, TrainingData, take_rows
 from swarmsamplers.models.folders import groups_copies
-from swarmsamplers.tables.encoding import Floats, Kind, UnknownCategoryWarning
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds, TableWarning, as_table
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.options import count_cores
 from swarmsamplers.tuning.processes import become_worker
@@ -57,7 +58,7 @@ def compare_optimizers(
     random_state: int = 0,
     workers: int | None = None,
     folder: str | os.PathLike[str] | None = None,
-    column_kinds: Mapping[str, Kind] | None = None,
+    column_kinds: ColumnKinds | None = None,
     verbose: bool = False,
 ) -> Comparison:
     """Compare the swarms with their baselines on repeated splits of one table.
@@ -120,7 +121,7 @@ def compare_optimizers(
     swarms = {name: options | members for name, options in _swarms(design, algorithms, variants).items()}
     methods = list(design.methods(swarms, n_trials, recipe))
     copies = folder is None or groups_copies(Path(folder, SETTINGS), "comparison")
-    data = TrainingData.read(X, y, None, column_kinds).grouped(groups, copies=copies)
+    data = TrainingData.read(X := as_table(X), y, None, column_kinds).grouped(groups, copies=copies)
     encoder, matrix, target = data.encoder, data.matrix, data.target
     if not 2 <= test_size * len(target) <= len(target) - 10:
         raise ValueError(
@@ -129,7 +130,7 @@ def compare_optimizers(
         )
 
     # Kinds are settled on the whole table, so that every split reads a column in the same way.
-    shared: dict[str, Any] = {"column_kinds": {column.name: column.kind for column in encoder.columns}}
+    shared: dict[str, Any] = {"column_kinds": encoder.by_name}
     shared |= {
         "group_copies": copies,
         "intervals": False,
@@ -252,7 +253,7 @@ def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[st
     )
     seconds = time.process_time() - began
     # A split may well leave a label to the test rows alone.
-    with warnings.catch_warnings(action="ignore", category=UnknownCategoryWarning):
+    with warnings.catch_warnings(action="ignore", category=TableWarning):
         predicted, trained = fitted.predict(X_test), fitted.predict(X_train)
         curve = fitted.curve()
     return {

@@ -14,7 +14,7 @@ from swarmsamplers.models.lsboost.contributions import contributions
 from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.models.scaling import Matrix, Scaling
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmsamplers.models.data import Indices
 from swarmsamplers.models.scaling import Matrix
-from swarmsamplers.tables.encoding import Floats
+from swarmsamplers.tables.cells import Floats
 
 _LINEAR = "[linear_tree: 1]"
 

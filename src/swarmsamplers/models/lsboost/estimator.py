@@ -1,7 +1,6 @@
 """The scikit-learn estimator that tunes and trains LSBoost."""
 
 import copy
-from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any, Self
 
@@ -22,7 +21,8 @@ from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
 from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
 from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import Folds, make_folds
-from swarmsamplers.tables.encoding import Floats, Kind
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.progress import progress_bar
 from swarmsamplers.tuning.search import run_search
@@ -125,7 +125,7 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
         workers: int = 1,
         n_jobs: int | None = None,
         ray: str | None = None,
-        column_kinds: Mapping[str, Kind] | None = None,
+        column_kinds: ColumnKinds | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool = False,
     ) -> None:

@@ -1,7 +1,7 @@
 """The validation error of a boosted model, fold by fold."""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boostin
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
 from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features, usable
-from swarmsamplers.tables.encoding import Kind
+from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.cores import free_cores
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
@@ -229,7 +229,7 @@ class LSBoostObjective(FoldObjective):
         space: SpaceOption = "wide",
         cv: Any = None,
         group_copies: bool = True,
-        column_kinds: Mapping[str, Kind] | None = None,
+        column_kinds: ColumnKinds | None = None,
         random_state: int = 0,
         threads: int = 1,
     ) -> None:

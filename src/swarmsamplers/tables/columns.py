@@ -1,0 +1,102 @@
+"""What is settled about one column in training, and how that turns its cells into numbers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from swarmsamplers.tables.cells import Cells, Floats
+from swarmsamplers.tables.dates import Dates, read_dates
+from swarmsamplers.tables.durations import read_durations
+from swarmsamplers.tables.labels import as_known, label_codes, read_labels
+from swarmsamplers.tables.numbers import read_numbers
+
+Kind = Literal["number", "category", "date", "duration", "id", "ignored"]
+Values = Any
+"""What a column's cells mean: floats, ``Dates``, ``Durations`` or a ``pandas.Categorical``."""
+
+DATE_PARTS: dict[str, Callable[[Dates], Any]] = {
+    "time": lambda dates: (dates - np.datetime64(0, "us")) / np.timedelta64(1, "D"),
+    "day of year": lambda dates: pd.DatetimeIndex(dates).day_of_year,
+    "day of month": lambda dates: pd.DatetimeIndex(dates).day,
+    "weekday": lambda dates: pd.DatetimeIndex(dates).day_of_week,
+    "hour": lambda dates: pd.DatetimeIndex(dates).hour + pd.DatetimeIndex(dates).minute / 60,
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a schema. The fields up to ``clock`` say how it is written; the rest, what it held."""
+
+    name: str
+    kind: Kind
+    unit: str | None = ""
+    """Empty for bare numbers. None, in a model that did not record it, allows any one unit."""
+    decimal: str | None = None
+    day_first: bool | None = None
+    minutes_first: bool = False
+    """A time such as 12:30 is minutes and seconds."""
+    missing: list[str] = field(default_factory=list)
+    """Words and codes that mean "no value", besides the usual ones."""
+    clock: str | None = None
+    """The column that holds this date's time of day."""
+
+    categories: list[str] = field(default_factory=list)
+    missing_label: str | None = None
+    """The label that a missing cell stands for: "NA", say, in a column that had no empty cell."""
+    date_parts: list[str] = field(default_factory=list)
+    range: list[float] | None = None
+    """The least and the greatest ``quantity``."""
+
+    @property
+    def is_input(self) -> bool:
+        """Whether a model learns from it."""
+        return self.kind not in ("id", "ignored")
+
+    @property
+    def features(self) -> list[str]:
+        """The names of the matrix columns that it becomes."""
+        if self.kind == "date":
+            return [f"{self.name} ({part})" for part in self.date_parts]
+        return [self.name] if self.is_input else []
+
+    def spelling(self) -> Self:
+        """Give the column without its labels and range, to learn those from other rows."""
+        return replace(self, categories=[], missing_label=None, range=None)
+
+    def read(self, cells: Cells, advice: str) -> Values:
+        """Give the cells' values, or name the first cell that does not fit."""
+        if self.kind == "category":
+            return as_known(cells, read_labels(cells, self.missing), self.categories)
+        if self.kind == "date":
+            return read_dates(cells, advice, self.day_first, self.missing)
+        if self.kind == "duration":
+            return read_durations(cells, advice, self.minutes_first, self.missing)
+        numbers = read_numbers(cells, advice, self.decimal, self.unit, self.missing)
+        if self.unit == "%" and cells.is_numeric and self.range:
+            # True numbers carry no sign to tell 12 from 12%, but the two readings differ a hundredfold.
+            too_large = np.abs(numbers) > 10 * np.abs(self.range).max()
+            if too_large.sum() > (np.abs(numbers) > 0).sum() / 2:
+                cells.refuse(
+                    too_large, "has no unit, but the column's numbers are in '%'", "Give 12% as 0.12."
+                )
+        return numbers
+
+    def quantity(self, values: Values) -> Floats:
+        """Give values other than labels as floats: dates in days since 1970, and durations in seconds."""
+        if self.kind == "date":
+            return DATE_PARTS["time"](values)
+        return values / np.timedelta64(1, "s") if self.kind == "duration" else values
+
+    def encode(self, values: Values) -> list[Any]:
+        """Give one vector for each of ``features``."""
+        if self.kind == "date":
+            return [DATE_PARTS[part](values) for part in self.date_parts]
+        if self.kind != "category":
+            return [self.quantity(values)]
+        codes = label_codes(values, self.categories)
+        if self.missing_label is not None:
+            codes[values.isna()] = self.categories.index(self.missing_label)
+        return [codes]

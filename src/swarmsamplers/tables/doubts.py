@@ -1,0 +1,45 @@
+"""Stops at columns of numbers that have a second reading, which only their author can rule out."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from swarmsamplers.tables.cells import Cells, Floats
+from swarmsamplers.tables.inference import FEW_LABELS
+
+_ENOUGH_VALUES = 10
+_COMMON = 5  # rows
+
+
+def check_numbers(cells: Cells, numbers: Floats) -> None:
+    """Refuse a column with what looks like a code for "no value", or with labels that would merge."""
+    for code in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
+        if _is_code(float(code), numbers):
+            cells.refuse(
+                numbers == code,
+                "lies apart from all other values, like a code for a missing one",
+                f"If it is a code, give --missing {code:g}; "
+                f"if it is a true value, give --number {cells.name!r}.",
+            )
+    if cells.is_text and len(cells.sample.text.unique()) <= FEW_LABELS:
+        counts = Counter(cells.sample.text.drop_null().to_pylist())
+        for label, count in counts.items():
+            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts[f"{label}0"]) >= _COMMON:
+                raise ValueError(
+                    f"Column {cells.name!r} holds both {label} and {label}0. If they are different labels, "
+                    f"give --category {cells.name!r}; if they are one number, give --number {cells.name!r}."
+                )
+
+
+def _is_code(value: float, numbers: Floats) -> bool:
+    """Tell whether a column's least or greatest value is all nines, or repeated and negative, and far out."""
+    nines = bool(re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.15g}"))
+    if not nines and not (value < 0 and value.is_integer() and (numbers == value).sum() > 1):
+        return False
+    others = numbers[(numbers != value) & ~np.isnan(numbers)]
+    if len(np.unique(others[:10_000])) < _ENOUGH_VALUES:
+        return False
+    low, high = others.min(), others.max()
+    only_negative = value <= -9 and low >= 0
+    return bool(only_negative or max(low - value, value - high) > high - low)

@@ -1,0 +1,155 @@
+"""Finds the row that names a table's columns, and matches names as people type them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from statistics import median_high
+
+import numpy as np
+import pyarrow as pa
+
+from swarmsamplers.tables.cells import MISSING, TEXT, among, matches
+from swarmsamplers.tables.dates import looks_like_date
+from swarmsamplers.tables.durations import looks_like_duration
+from swarmsamplers.tables.numbers import BARE_NUMBER, is_number
+
+HEAD_ROWS = 100
+"""The header must be among this many first rows, not counting comments."""
+
+EMPTY, WORD, NUMBER, TIME = range(4)
+"""What a cell looks like."""
+
+_ROWS_COMPARED = 30
+
+
+@dataclass(frozen=True)
+class Header:
+    """Where a table begins in the first rows of a file."""
+
+    names: list[str] | None
+    start: int
+    """The position of the first row below the header, or of the first row of a table without one."""
+    width: int
+    lines_above: int
+
+
+def find_header(
+    head: list[list[str]],
+    names: Collection[str],
+    *,
+    stated: int | None = None,
+    expected: bool = True,
+    aligned: bool = False,
+) -> Header:
+    """Find the header: the ``stated`` row, or the one with ``names``, or a first row unlike the rest.
+
+    If none is ``expected``, numbers are never taken for names. In an ``aligned`` file spaces separate the
+    cells, so a title can have more of them than the table.
+    """
+    filled = {at: cells for at, row in enumerate(head) if (cells := [c for c in row if c.strip()])}
+    if not filled:
+        raise ValueError("it is empty")
+    plain = [at for at in filled if not is_comment(head[at][0])] or list(filled)
+    width = Counter(len(head[at]) for at in reversed(plain)).most_common(1)[0][0]
+    usual = median_high(len(filled[at]) for at in plain)
+    # Titles and export details are narrower than the table.
+    wide = [at for at in plain if (len(head[at]) == width if aligned else len(filled[at]) > usual / 2)]
+    if aligned:  # the comment mark is no cell
+        head = [row[1:] if row and is_comment(row[0]) and not row[0].strip("#%/") else row for row in head]
+    commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
+
+    # A number may be a value or a column's position as well as a name, so it proves less.
+    words = [name for name in names if not is_number(name)]
+    numbers = [name for name in names if is_number(name) and not (name.isdigit() and 0 < int(name) <= width)]
+    named = [at for at in [*wide, *reversed(commented)] if not all(map(is_number, filled[at]))]
+    found = {at: count_names(head[at], words) for at in named}
+    position: int | None
+    if stated is not None:
+        if stated > len(head):
+            raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
+        position = stated - 1 if stated else None
+    elif most := max(found.values(), default=0):
+        rivals = [at for at, count in found.items() if count == most]
+        position = max(rivals, key=lambda at: sum(not is_number(cell) for cell in head[at] if cell.strip()))
+    else:
+        rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
+        position = wide[0] if count_names(rows[0], numbers) or _unlike_the_rest(rows, expected) else None
+
+    if position is None:
+        # A narrow row just above the table, with nothing but values in it, is a row with gaps.
+        start = wide[0]
+        while start - 1 in plain and WORD not in looks([head[start - 1]]):
+            start -= 1
+        return Header(None, start, width, sum(at < start for at in filled))
+    above = sum(at < position for at in filled)
+    return Header(head[position], position + 1, len(head[position]), above)
+
+
+def is_comment(start: str) -> bool:
+    """Tell whether a line, or a row's first cell, begins with a comment mark."""
+    return bool(re.match(r"\s*(#(?!\d|[A-Z/]+[/!?])|%|//)", start))
+
+
+def looks(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    """Tell for each cell whether it is ``EMPTY``, a ``WORD``, a ``NUMBER``, or a date or ``TIME``."""
+    width = max(map(len, rows))
+    text = pa.array([cell.strip() for row in rows for cell in [*row, *[""] * (width - len(row))]], TEXT)
+    clock = looks_like_duration(text) & matches(text, ".*:.*")
+    tests = [among(text, MISSING), looks_like_date(text) | clock, matches(text, BARE_NUMBER)]
+    return np.select(tests, [EMPTY, TIME, NUMBER], WORD).reshape(len(rows), width)
+
+
+def count_names(row: Sequence[str], names: Collection[str]) -> int:
+    """Count the ``names`` that a row holds."""
+    return len(
+        {name_key(cell) for cell in row if not is_number(cell) or cell.strip() in names}
+        & set(map(name_key, names))
+    )
+
+
+@lru_cache(10_000)
+def name_key(name: str) -> str:
+    """Spell a name so that letter case, spaces, punctuation and a comment mark make no difference."""
+    name = unicodedata.normalize("NFKC", name).casefold().strip()
+    return name if is_number(name) else re.sub(r"^#|[\s_\-.()\[\]]", "", name) or name
+
+
+def _unlike_the_rest(rows: list[list[str]], expected: bool) -> bool:
+    """Tell whether the first row is a header."""
+    first, *rest = looks(rows)
+    if not rest:
+        return bool(WORD in first and (expected or NUMBER not in first))
+    counts = {look: (np.array(rest) == look).sum(axis=0) for look in (WORD, NUMBER, TIME)}
+    below = np.select(
+        [counts[NUMBER] > counts[WORD] + counts[TIME], counts[TIME] > counts[WORD]], [NUMBER, TIME], WORD
+    )
+    telling = (below != WORD) & (first != EMPTY)
+    if (first != below)[telling].any():
+        return True
+    if not expected or not telling.any():
+        return expected and WORD in first
+    return _names_a_scale(rows, np.flatnonzero(telling & (first == NUMBER)).tolist())
+
+
+def _names_a_scale(rows: list[list[str]], columns: list[int]) -> bool:
+    """Tell whether the first row's numbers are names, such as wavelengths or years.
+
+    They run one way, and either in even steps, unlike the next row's, or far from the values below them.
+    """
+    grid = np.full((len(rows), len(columns)), np.nan)
+    for (row, column), _ in np.ndenumerate(grid):
+        with suppress(ValueError, IndexError):
+            grid[row, column] = float(rows[row][columns[column]].replace(",", "."))
+    first, steps = grid[0], np.diff(grid[:2], axis=1)
+    if len(first) < 2 or not ((steps[0] > 0).all() or (steps[0] < 0).all()):
+        return False
+    even = [np.allclose(row, row[0], rtol=0.02) for row in steps]
+    if even[0] and not even[1] and (len(first) > 3 or first.tolist() == [0, 1, 2]):
+        return True
+    low, high = np.fmin.reduce(grid[1:]), np.fmax.reduce(grid[1:])
+    far = (first > 2 * high - low) | (first < 2 * low - high)
+    return bool(len(rows) > 10 and far.mean() > 0.5)

@@ -1,0 +1,77 @@
+"""Reads labels as they are written, and finds each one's code."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from swarmsamplers.tables.cells import Cells, Floats, among
+from swarmsamplers.tables.numbers import missing_codes, parse_numbers
+
+MAX_CATEGORIES = 1000
+READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan", "None"}
+"""Labels that ``pandas.read_csv`` turns into NaN, unless it is told otherwise."""
+
+_COMMON = 5  # rows
+
+
+def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
+    """Read a column of labels. Only an empty cell and the words in ``missing`` are missing."""
+    encoded = cells.array.dictionary_encode()
+    distinct = Cells(cells.name, pd.RangeIndex(len(encoded.dictionary)), encoded.dictionary)
+    labels = distinct.text.to_numpy(zero_copy_only=False)
+    if missing:
+        coded = np.isin(parse_numbers(distinct, ".")[0], missing_codes(missing))
+        labels[coded | among(distinct.text, missing)] = None
+    codes, names = pd.factorize(labels)
+    return pd.Categorical.from_codes(np.append(codes, -1)[encoded.indices.fill_null(-1).to_numpy()], names)
+
+
+def commonest_labels(labels: pd.Categorical) -> list[str]:
+    """List the labels, the commonest first, without slips of spelling."""
+    counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
+    kept, seen = [], set()
+    for minus_count, label in sorted(zip((-counts).tolist(), labels.categories.tolist(), strict=True)):
+        # A rare second spelling is a slip; a common one, such as the genotype "aa" beside "AA", is meant.
+        if minus_count and ((key := loosened(label)) not in seen or -minus_count >= _COMMON):
+            kept.append(label)
+            seen.add(key)
+    return kept
+
+
+def label_codes(labels: pd.Categorical, known: Sequence[str]) -> Floats:
+    """Give each label's position in ``known``, or that of a label with a like spelling, or NaN."""
+    exact = {label: code for code, label in enumerate(known)}
+    codes = [exact.get(label) for label in labels.categories.tolist()]
+    if None in codes:
+        loose = {loosened(label): code for label, code in reversed(exact.items())}
+        codes = [exact.get(label, loose.get(loosened(label))) for label in labels.categories.tolist()]
+    return np.array([*codes, None], float)[labels.codes]
+
+
+def as_known(cells: Cells, labels: pd.Categorical, known: Sequence[str]) -> pd.Categorical:
+    """Give back their spelling to labels that a parser has turned into floats, such as 2.5 for "2.50"."""
+    if not pa.types.is_floating(cells.array.type):
+        return labels
+    spellings: dict[float, list[str]] = {}
+    for label in known:
+        if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", label):
+            spellings.setdefault(float(label), []).append(label)
+    found = [spellings.get(float(label), [label]) for label in labels.categories]
+    if several := [alike for alike in found if len(alike) > 1]:
+        raise ValueError(
+            f"Column {cells.name!r} holds numbers, which cannot tell the labels {several[0][0]!r} and "
+            f"{several[0][1]!r} apart. Keep it as text; in pandas, read it with dtype=str."
+        )
+    names = [alike[0] for alike in found]
+    return labels.rename_categories(names) if max(Counter(names).values(), default=1) == 1 else labels
+
+
+def loosened(label: str) -> str:
+    """Spell a label so that letter case, a final stop, and 7 against 7.0 or 007 make no difference."""
+    label = unicodedata.normalize("NFKC", label).lower().removesuffix(".").replace("\r\n", "\n")
+    return re.sub(r"^0*(\d+)(?:\.0+)?$", r"\1", label) if label[:1].isdigit() else label

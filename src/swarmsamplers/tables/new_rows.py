@@ -1,0 +1,136 @@
+"""Reads a further table by a schema that training has settled: rows to predict, or to test on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from swarmsamplers.tables.cells import Cells, matches
+from swarmsamplers.tables.dataset import skipped_rows
+from swarmsamplers.tables.files import asides
+from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
+from swarmsamplers.tables.files.writer import write_csv
+from swarmsamplers.tables.layout import Layout
+from swarmsamplers.tables.options import ReadOptions
+from swarmsamplers.tables.schema import Schema, cells_of
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """A table, and the values of those of its rows that can be predicted."""
+
+    table: Table
+    X: pd.DataFrame
+    """A column for each of the schema's inputs. The index gives each row's number in the file."""
+    decimal: str
+    notes: list[str]
+
+    def write(self, path: Path, added: Mapping[str, np.ndarray]) -> list[str]:
+        """Write all rows with the ``added`` columns, which follow the rows of ``X``. Give notes."""
+        columns = {name: pd.Series(values, self.X.index) for name, values in added.items()}
+        return write_csv(path, self.table, columns, self.decimal)
+
+
+def read_new_rows(path: Path, schema: Schema, layout: Layout, options: ReadOptions) -> NewRows:
+    """Read the inputs of ``schema``. To read the targets too, give a schema with their columns."""
+    names = [column.name for column in schema.inputs]
+    table = read_table(path, options, names, has_header=layout.header)
+    if table.transposed is None:
+        table = _upright(table, layout)
+    found = (
+        _by_position(table, layout) if table.header is None else {name: table.find(name) for name in names}
+    )
+    if absent := [name for name in names if name not in found]:
+        raise ValueError(
+            f"The table lacks {absent[0]!r}. Give all {len(layout.columns)} columns, as in training."
+        )
+    for name in names:
+        if (unit := table.units.get(found[name], "") if layout.units else "") and unit != layout.units.get(
+            name, unit
+        ):
+            raise ValueError(
+                f"Column {name!r} is in {unit!r} by the row of units, but was in {layout.units[name]!r} in "
+                "training. Convert it."
+            )
+    _keep_lone_labels(table, schema, found)
+    rows = table.data[[found[name] for name in names]].set_axis(names, axis=1)
+    cells, hints = cells_of(rows), options.hints(table.separator)
+    schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
+    values = schema.read(cells, hints.advice)
+    if table.header is None and len(found) < len(layout.columns):
+        _check_not_shifted(schema, values, len(rows), layout)
+
+    X = pd.DataFrame(values, rows.index, copy=False)
+    bare = X.isna().to_numpy().all(axis=1)
+    if bare.all():
+        raise ValueError(
+            f"No row of {path} has a value in any of the model's columns: {', '.join(names[:30])}."
+        )
+    table.check_short_rows(X.index[~bare], [found[c.name] for c in schema.inputs if c.kind != "category"])
+    notes = table.notes + skipped_rows(table)
+    if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
+        notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
+    commas = table.separator is not None and any(column.decimal == "," for column in schema.inputs)
+    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes)
+
+
+def _upright(table: Table, layout: Layout) -> Table:
+    """Turn a bare matrix the way that it was in training, or the only way that fits."""
+    widths = (len(layout.columns), len(layout.columns) - len(layout.targets))
+    as_rows, as_columns = table.cells.shape[1] in widths, table.cells.shape[0] in widths
+    return of_matrix(table.cells.T, True) if as_columns and (layout.transposed or not as_rows) else table
+
+
+def _by_position(table: Table, layout: Layout) -> dict[str, str]:
+    """Match the training file's columns with those of a table that has no header."""
+    inputs = [name for name in layout.columns if name not in layout.targets]
+    if layout.header:
+        raise ValueError(
+            f"The table has no header, and the model finds its columns by name: {', '.join(inputs[:30])}."
+        )
+    columns = list(table.cells.columns)
+    while len(columns) > len(layout.columns) and table.cells[columns[-1]].isna().all():
+        columns.pop()
+    if len(columns) not in (len(inputs), len(layout.columns)):
+        raise ValueError(
+            f"The model takes {len(inputs)} columns, or those and the target, "
+            f"but the table has {len(columns)}."
+        )
+    return dict(zip(inputs if len(columns) == len(inputs) else layout.columns, columns, strict=True))
+
+
+def _check_not_shifted(schema: Schema, values: Mapping[str, np.ndarray], rows: int, layout: Layout) -> None:
+    """Refuse a table that is short of a column, if that may be another than the target."""
+    quantities = replace(schema, columns=[column for column in schema.inputs if column.kind != "date"])
+    for name, outside in quantities.outside_range(values).items():
+        if outside > rows / 2:
+            raise ValueError(
+                f"The table has fewer columns than the {len(layout.columns)} of training, and no header "
+                f"to say which is missing. It may not be the target, since {name!r} would lie outside its "
+                f"training range in {outside:,} of {rows:,} rows. Give all the columns; "
+                "the target's cells may be empty."
+            )
+
+
+def _keep_lone_labels(table: Table, schema: Schema, found: Mapping[str, str]) -> None:
+    """Count a row with one word in it as data, and not as a note, if the model knows that word as a label."""
+    lone = table.cells.loc[table.asides.index[table.asides == asides.NOTE]]
+    for column in schema.inputs if len(lone) else ():
+        known = Cells.of(lone[found[column.name]], "").text.to_pandas().isin(column.categories).to_numpy()
+        table.asides = table.asides.drop(index=lone.index[known], errors="ignore")
+
+
+def _without_doubtful_marks(
+    schema: Schema, cells: Mapping[str, Cells], before: str | None, now: str | None
+) -> Schema:
+    """Forget training's decimal mark where a change of separator suggests a change of convention."""
+    if now == ";" != before:
+        doubtful = "."
+    elif now == "," != before:
+        numbers = (cells[column.name] for column in schema.inputs if column.kind == "number")
+        doubtful = "" if any(matches(column.sample.text, ".*,.*").any() for column in numbers) else ","
+    else:
+        return schema
+    return Schema([replace(c, decimal=None) if c.decimal == doubtful else c for c in schema.columns])

@@ -1,0 +1,212 @@
+"""Reads numbers as people write them: with decimal commas, thousands marks, units and missing-value codes."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches
+from swarmsamplers.tables.options import Hints
+
+BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_PARTS = (
+    r"(?P<sign>[-+(]?) ?(?P<currency>[$€£¥₹]?) ?(?P<inner_sign>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
+    r"(?P<exponent>[eE][-+]?\d+)?(?P<end>[-)]?)(?P<space> ?)(?P<suffix>[^\d\s.,:+/()<>-][^\d\s]{0,9}\d?)?"
+)
+# For each decimal mark: what the digits may look like, with the other mark or a space between thousands.
+_DIGITS = {
+    ".": r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?",
+    ",": r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?",
+}
+_RESPELLED = {"−": "-", "’": "'", "(?i)^true$": "1", "(?i)^false$": "0"}
+_is_bare_number = re.compile(BARE_NUMBER).fullmatch
+
+
+def is_number(cell: str) -> bool:
+    """Tell whether a cell is a number without a unit, in any convention."""
+    return bool(_is_bare_number(cell.strip()))
+
+
+class WrittenNumbers:
+    """Strings taken apart into sign, digits and unit. Each part is null for a string that is no number."""
+
+    def __init__(self, text: pa.Array) -> None:
+        text = pc.utf8_normalize(text, "NFKC")
+        for pattern, plain in _RESPELLED.items():
+            text = pc.replace_substring_regex(text, pattern, plain)
+        self.parts = groups_of(text, _PARTS)
+        self.units = self._joined("currency", "suffix")
+
+    def values(self, mark: str) -> Floats:
+        """Read the numbers with this decimal mark; NaN where it does not fit."""
+        digits, exponent = self.parts["digits"], self.parts["exponent"]
+        fits = matches(digits, _DIGITS[mark]) & matches(self._joined("sign", "end"), r"\(\)|[-+]?-?")
+        plain = pc.replace_substring(pc.replace_substring_regex(digits, f"[^0-9{mark}]", ""), ",", ".")
+        # A spreadsheet holds 12% as 0.12, and its CSV export must read the same.
+        exponent = pc.if_else(matches(self._joined("exponent", "suffix"), "%"), "e-2", exponent)
+        values = floats(pc.if_else(fits, _join(plain, exponent), None))
+        return np.where(matches(self._joined("sign", "inner_sign", "end"), ".*[-(].*"), -values, values)
+
+    def mark(self) -> str | None:
+        """Give the decimal mark that more of the numbers fit, if there is one."""
+        point, comma = (matches(self.parts["digits"], _DIGITS[mark]).sum() for mark in ".,")
+        return None if point == comma else "." if point > comma else ","
+
+    def _joined(self, *names: str) -> pa.Array:
+        return _join(*(self.parts[name] for name in names))
+
+
+def decimal_marks(
+    columns: Sequence[Cells], saved: Mapping[str, str | None], hints: Hints
+) -> dict[str, str | None]:
+    """Give the decimal mark of each column of numbers in one table; None if it has no need of one.
+
+    A column's own cells come first, then what the user states, then the table's other columns, where these
+    depart from the marks ``saved`` in training, and then the saved mark.
+    """
+    shown = {cells.name: shown_mark(cells) for cells in columns}
+    departures = {mark for name, mark in shown.items() if mark and mark != saved.get(name)}
+    marks = {}
+    for cells in columns:
+        mark = shown[cells.name] or hints.decimal
+        if mark is None and len(departures) < 2:
+            mark = next(iter(departures), saved.get(cells.name))
+        if (
+            mark is None
+            and cells.is_text
+            and len(cells)
+            and (_has_byte(cells, b",") or _has_byte(cells, b"."))
+        ):
+            # A workbook holds 1.234 as text among true numbers because the spreadsheet could not read it.
+            wary = hints.semicolons or len(departures) > 1 or cells.typed_numbers is not None
+            if wary or _has_byte(cells, b","):
+                cells.refuse(
+                    matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*"),
+                    "has a mark that could set off decimals or thousands",
+                    "Give the decimal mark with --decimal point or --decimal comma (in Python, use floats).",
+                )
+            mark = "." if matches(_untyped(cells.sample), r".*\d\.\d.*").any() else None
+        marks[cells.name] = mark
+    return marks
+
+
+def shown_mark(cells: Cells) -> str | None:
+    """Give the decimal mark that a column's text shows, if it rules out the other."""
+    if not cells.is_text or not len(cells):
+        return None
+    sample = _untyped(cells.sample)
+    if not _has_byte(cells, b","):  # a shortcut: only the point can be shown
+        if cells.sample.plain is None:
+            return WrittenNumbers(sample).mark()
+        return (
+            "."
+            if matches(
+                sample, r"[-+]?(?:(?:0?|\d{4,})\.\d+|\d+\.(?:\d\d?|\d{4,}|\d+[eE].*))(?:[eE].*)?"
+            ).any()
+            else None
+        )
+    if mark := WrittenNumbers(sample).mark():
+        return mark
+    text = _untyped(cells)
+    return WrittenNumbers(text.filter(pc.match_substring(text, ",")).unique()).mark()
+
+
+def read_numbers(
+    cells: Cells,
+    advice: str,
+    mark: str | None = None,
+    unit: str | None = "",
+    missing: Sequence[str] = (),
+    *,
+    unit_optional: bool = True,
+) -> Floats:
+    """Read a column in one ``unit``, and name the first cell that is no such number.
+
+    With ``unit=None`` it may be any one unit.
+    """
+    if cells.is_numeric:
+        values = floats(cells.written if pa.types.is_decimal(cells.array.type) else cells.array)
+        units = None
+    elif pa.types.is_duration(cells.array.type):
+        values, units = cells.array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
+    else:
+        values, units = parse_numbers(cells, mark or ".")
+    wrong = ~np.isfinite(values)
+    if wrong.any():
+        wrong[wrong] = ~cells.take(np.flatnonzero(wrong)).missing(missing)
+        cells.refuse(wrong, "is not a finite number", advice)
+    if codes := missing_codes(missing):
+        percentages = [float(f"{code:f}e-2") for code in codes] if unit == "%" else []
+        values = np.where(np.isin(values, codes + percentages), np.nan, values)
+    if units is not None or (unit and not cells.is_numeric):
+        _check_units(cells, values, units, unit, unit_optional)
+    return values
+
+
+def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
+    """Give each cell's number or NaN, and its unit. The units are None if no cell has one."""
+    if mark == "." and cells.plain is not None:
+        return cells.plain, None
+    if mark == "," and cells.is_text and not _has_byte(cells, b"."):
+        with suppress(pa.ArrowInvalid):
+            return floats(pc.replace_substring(cells.array, ",", ".")), None
+    text = _untyped(cells)
+    plain = matches(text, rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
+    values = floats(pc.if_else(plain, pc.replace_substring(text, mark, "."), None))
+    if cells.typed_numbers is not None:
+        values = np.where(np.isnan(cells.typed_numbers), values, cells.typed_numbers)
+    rest = pc.if_else(plain, None, text).dictionary_encode()
+    written, positions = WrittenNumbers(rest.dictionary), rest.indices
+    values = np.where(
+        flags(positions.is_valid()), floats(pa.array(written.values(mark)).take(positions)), values
+    )
+    return values, written.units.take(positions) if matches(written.units, ".+").any() else None
+
+
+def missing_codes(words: Iterable[str]) -> list[float]:
+    """Give the numbers among the words for "no value". They match by value, so -999 is also -999.0."""
+    return [
+        float(word.replace(",", ".")) for word in words if re.fullmatch(r"[-+]?\d+([.,]\d*)?", word.strip())
+    ]
+
+
+def _check_units(
+    cells: Cells, values: Floats, units: pa.Array | None, unit: str | None, optional: bool
+) -> None:
+    units = pa.nulls(len(cells), TEXT) if units is None else units
+    counts = np.nan_to_num(values) != 0  # nothing is nothing in any unit
+    stated = matches(units, ".+") & counts
+    if unit is None:
+        unit = units.filter(stated)[0].as_py() if stated.any() else ""
+    expected = f"in {unit!r}" if unit else "without a unit"
+    advice = "Write them all alike; for a column of labels, give --category COLUMN in training."
+    if (other := stated & flags(pc.not_equal(units, unit))).any():
+        found = units[int(other.argmax())].as_py()
+        cells.refuse(other, f"is in {found!r}, but the column's numbers are {expected}", advice)
+    if unit == "%" and cells.typed_numbers is not None:
+        counts &= np.isnan(cells.typed_numbers)  # a spreadsheet's true percentages carry no sign
+    if unit == "%" or (unit and not optional):
+        if unit != "%":
+            advice += f" If all are {expected}, give --number COLUMN."
+        cells.refuse(counts & ~stated, f"has no unit, but the column's numbers are {expected}", advice)
+
+
+def _has_byte(cells: Cells, byte: bytes) -> bool:
+    """Tell whether any text holds this character, thirty times as fast as a search cell by cell."""
+    _, offsets, characters = cells.array.buffers()
+    start, end = np.frombuffer(offsets, np.int64)[[cells.array.offset, cells.array.offset + len(cells)]]
+    return bool(end > start and (np.frombuffer(characters, np.uint8)[start:end] == ord(byte)).any())
+
+
+def _untyped(cells: Cells) -> pa.Array:
+    """Give the text of the cells that are not true numbers."""
+    if cells.typed_numbers is None:
+        return cells.text
+    return pc.if_else(np.isnan(cells.typed_numbers), cells.text, None)
+
+
+def _join(*parts: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, pa.scalar("", TEXT))

@@ -1,0 +1,127 @@
+"""What a run folder keeps about its table, and how a folder of format version 1 is understood."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swarmsamplers.tables.cells import Cells, matches
+from swarmsamplers.tables.columns import Kind
+from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.layout import Layout
+from swarmsamplers.tables.numbers import parse_numbers
+from swarmsamplers.tables.schema import Schema
+
+Settings = Mapping[str, Any]
+
+
+def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[str, Any]:
+    """Describe a table, so that a resumed run can tell whether it is the same.
+
+    If the ``earlier`` settings are of version 1, the description is in their terms.
+    """
+    about = {"target": dataset.target, "columns": dataset.kinds}
+    if earlier is None or not _is_version_1(earlier):
+        return {"data": _fingerprint(dataset), **about, "layout": asdict(dataset.layout)}
+    same = earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"])
+    return {
+        "data": earlier["data"] if same else _fingerprint(dataset),
+        **about,
+        "reading": earlier["reading"],
+    }
+
+
+def settled_kinds(earlier: Settings | None) -> dict[str, Kind]:
+    """Give the kinds to keep when a run of version 1 is resumed, since today's guesses may be others."""
+    if earlier is None or not _is_version_1(earlier):
+        return {}
+    kinds = {name: kind for name, kind in earlier["columns"].items() if kind != "ignored"}
+    return kinds | {earlier["target"]: "number"}
+
+
+def schema_and_layout(schema: Schema, settings: Settings) -> tuple[Schema, Layout]:
+    """Give all that is needed to read new rows, from a run's model and settings."""
+    if not _is_version_1(settings):
+        return schema, Layout(**settings["layout"])
+    reading, target, names = settings["reading"], settings["target"], list(settings["columns"])
+    names.insert(len(names) if reading["header"] else int(target.split()[-1]) - 1, target)
+    # A model of version 1 left its file's conventions to the folder.
+    columns = [
+        replace(
+            c,
+            decimal=reading["decimal"],
+            missing=reading["missing"],
+            day_first=reading["day_first"].get(c.name),
+        )
+        if c.unit is None
+        else c
+        for c in schema.columns
+    ]
+    return Schema(columns), Layout(names, [target], reading["header"], reading["separator"])
+
+
+def _is_version_1(settings: Settings) -> bool:
+    return "reading" in settings
+
+
+def _fingerprint(dataset: Dataset) -> str:
+    """Hash what the cells mean, in the file's order. Nothing of it depends on the version of pandas."""
+    order, hasher = dataset.X.index.argsort(), hashlib.sha256()
+    parts = [dataset.y[order]]
+    for column in dataset.schema.inputs:
+        values = dataset.X[column.name].iloc[order]
+        if column.kind == "category":
+            codes, labels = pd.factorize(values)
+            hasher.update("\0".join(labels).encode())
+            parts.append(codes)
+        else:
+            parts.append(column.quantity(values.to_numpy()))
+    if dataset.groups is not None:
+        parts.append(pd.factorize(dataset.groups[order])[0])
+    for part in parts:
+        hasher.update(np.nan_to_num(np.ascontiguousarray(part, "<f8"), nan=np.inf).data)
+    return hasher.hexdigest()[:16]
+
+
+def _version_1_fingerprints(dataset: Dataset, reading: Settings) -> Iterator[str]:
+    """Yield the hashes that version 1 may have taken of this table.
+
+    It hashed the columns in the types that pandas gave them, which depend on the file and on pandas' version.
+    """
+    order = dataset.X.index.argsort()
+    X, y = dataset.X.iloc[order], dataset.y[order]
+    for as_text, single, unit in product((False, True), (False, True), ("us", "ns", "ms", "s")):
+        columns = {}
+        for name, kind in dataset.kinds.items():
+            values = X[name]
+            if kind == "number":
+                narrow = values.astype(np.float32)
+                values = (
+                    narrow
+                    if single and narrow.astype(float).equals(values) and (values % 1).any()
+                    else values
+                )
+            elif kind == "date":
+                values = values.dt.as_unit(unit)
+            else:
+                values = _as_parsed(Cells.of(values, name), kind, reading, as_text)
+            columns[name] = values
+        hasher = hashlib.sha256()
+        for array in (pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy(), y):
+            hasher.update(f"{array.shape}".encode() + array.tobytes())
+        yield hasher.hexdigest()[:16]
+
+
+def _as_parsed(cells: Cells, kind: Kind, reading: Settings, as_text: bool) -> pd.Series:
+    """Give a column of labels or ids, or one that is left out, in the type that version 1 held it in."""
+    blank = cells.missing(reading["missing"])
+    numbers, units = parse_numbers(cells, reading["decimal"] or ".")
+    if not as_text and units is None and not np.isnan(numbers[~blank]).any():
+        whole = matches(cells.text, r"(?i)[-+]?\d+|true|false").all()
+        return pd.Series(numbers.astype(np.int64) if whole else np.where(blank, np.nan, numbers), cells.rows)
+    text = pd.Series(cells.text.to_numpy(zero_copy_only=False), cells.rows, "string").str.normalize("NFKC")
+    return text if kind == "category" else text.mask(blank)

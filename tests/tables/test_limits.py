@@ -1,0 +1,76 @@
+"""A small file that would unpack to gigabytes gets its result or a refusal, under a cap on memory."""
+
+import json
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+import scipy.io
+
+from tests.tables.samples import CLEAN
+
+pytest.importorskip("resource")
+
+READ_UNDER_A_CAP = """
+import json, resource, sys
+from pathlib import Path
+resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+from swarmsamplers.tables.dataset import read_dataset
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions
+results = {}
+for path in Path(sys.argv[1]).iterdir():
+    try:
+        results[path.name] = f"{len(read_dataset(path, ColumnRoles(['strength']), ReadOptions()).y)} rows"
+    except ValueError as error:
+        results[path.name] = str(error)
+print(json.dumps(results))
+"""
+
+
+def workbook(path, sheet, far="XFD1048576"):
+    CLEAN.to_excel(path, sheet_name="data", index=False)
+    book = openpyxl.load_workbook(path)
+    book.create_sheet("spare")["A1"] = "remarks"
+    book[sheet][far] = 1
+    book.save(path)
+
+
+def open_document(path):
+    cell = '<t:table-cell o:value-type="float" o:value="1"/>'
+    content = (
+        '<o:document-content xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0" '
+        f'xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0">'
+        f'<t:table t:name="data"><t:table-row>{cell}'
+        '</t:table-row><t:table-row t:number-rows-repeated="90000"/><t:table-row>'
+        f'<t:table-cell t:number-columns-repeated="1000"/>{cell}</t:table-row></t:table></o:document-content>'
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("content.xml", content)
+
+
+def parquet(path, column):
+    table = pa.table({"x": column, "strength": np.zeros(len(column), np.int8)})
+    pyarrow.parquet.write_table(
+        table, path, compression="zstd", store_schema=False, row_group_size=len(column)
+    )
+
+
+def test_small_files_that_unpack_to_gigabytes(tmp_path):
+    workbook(tmp_path / "unused sheet.xlsx", "spare")
+    workbook(tmp_path / "used sheet.xlsx", "data", "ALL150000")
+    open_document(tmp_path / "far cell.ods")
+    parquet(tmp_path / "many rows.parquet", np.zeros(10_000_000, np.int8))
+    parquet(tmp_path / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
+    scipy.io.savemat(tmp_path / "zeros.mat", {"a": np.zeros((5_000_000, 4), np.int8)}, do_compression=True)
+    (tmp_path / "empty lines.csv").write_text("strength" + ",x" * 4000 + "\n" * 60_000 + "1,2")
+    done = subprocess.run([sys.executable, "-c", READ_UNDER_A_CAP, tmp_path], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    results = json.loads(done.stdout)
+    assert results.pop("unused sheet.xlsx") == "30 rows"
+    assert "'data' reaches to row 150,000 and column 1,000" in results["used sheet.xlsx"]
+    assert {name: said for name, said in results.items() if "past the limit" not in said} == {}

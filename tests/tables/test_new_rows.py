@@ -1,0 +1,147 @@
+"""A later table means what the training table meant, and is written back row for row."""
+
+import csv
+import decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+import scipy.io
+
+from swarmsamplers.tables.new_rows import read_new_rows
+from swarmsamplers.tables.options import ReadOptions
+from swarmsamplers.tables.schema import Schema
+from tests.tables.samples import CLEAN, CSV, NUMBERS, new_rows, read
+
+X = CLEAN["mass"] / 100
+
+
+@pytest.fixture
+def trained(file):
+    def train(x=X, separator=",", **options):
+        table = pd.DataFrame({"x": x, "z": CLEAN["temp"].round().astype(int), "strength": CLEAN["strength"]})
+        return read(file(table.to_csv(index=False, sep=separator), name="train.csv"), **options)
+
+    return train
+
+
+def written(rows, tmp_path):
+    rows.write(path := tmp_path / "out.csv", {"prediction": rows.X.index.to_numpy(float)})
+    return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "cell", "message"),
+    [
+        ("{} kg", "5000 g", "'x', row 2: '5000 g' is in 'g', but the column's numbers are in 'kg'"),
+        ("{}", "12%", "is in '%', but the column's numbers are without a unit"),
+        ("{}%", "12", "has no unit, but the column's numbers are in '%'"),
+        ("${}", "€12", "is in '€'"),
+    ],
+)
+def test_another_unit_is_refused(trained, file, spelling, cell, message):
+    dataset = trained(X.map(spelling.format))
+    with pytest.raises(ValueError, match=message):
+        new_rows(file(f"x,z\n{cell},1\n"), dataset)
+
+
+def test_a_workbooks_percentages_must_be_fractions(trained, tmp_path):
+    dataset, path = trained(X.map("{}%".format)), tmp_path / "new.xlsx"
+    pd.DataFrame({"x": [0.12], "z": [1]}).to_excel(path, index=False)
+    assert new_rows(path, dataset).X["x"].tolist() == [0.12]
+    pd.DataFrame({"x": [12], "z": [1]}).to_excel(path, index=False)
+    with pytest.raises(ValueError, match=r"Give 12% as 0\.12"):
+        new_rows(path, dataset)
+
+
+def test_another_unit_in_the_row_of_units_is_refused(file):
+    dataset = read(file(CSV.replace("\n", "\n,,[kg],[°C],[MPa]\n", 1)))
+    with pytest.raises(ValueError, match="'mass' is in 'g' by the row of units, but was in 'kg'"):
+        new_rows(file(CSV.replace("\n", "\n,,g,°C,MPa\n", 1)), dataset)
+
+
+def test_a_missing_code_is_the_same_however_it_is_spelled(trained, file):
+    dataset = trained([-999, *X[1:]], missing=["-999"])
+    rows = new_rows(file('x,z\n-999.0,1\n-999,1\n-9.99e2,1\n"-999.00",1\n'), dataset)
+    assert rows.X["x"].isna().tolist() == [True] * 4
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_the_decimal_mark_carries_over_unless_the_cells_rule_it_out(trained, file, separator):
+    dataset = trained(X.map("{:.2f}".format).str.replace(".", ","), separator)
+    for text, value in [("1.250;1", 1250), ("1,250;1", 1.25), ("1.25;1", 1.25), ("1.250;0.5", 1.25)]:
+        assert new_rows(file(f"x;z\n{text}\n".replace(";", separator)), dataset).X["x"].tolist() == [value]
+
+
+def test_one_row_out_for_each_row_in(trained, file, tmp_path):
+    text = "firm,x,z\n,[t],[°C]\nF1,20,1\n,,\n\nF2,,\nTotal,30,2\nSource: the lab\n"
+    assert written(new_rows(file(text), trained()), tmp_path) == [
+        ["firm", "x", "z", "prediction"],
+        ["", "[t]", "[°C]", ""],
+        ["F1", "20", "1", "3"],
+        ["", "", "", ""],
+        [],
+        ["F2", "", "", ""],
+        ["Total", "30", "2", "7"],
+        ["Source: the lab", "", "", ""],
+    ]
+
+
+def test_a_known_label_alone_is_predicted(file):
+    rows = new_rows(file("mix,cast,mass,temp\ndry,,,\nThe end,,,\n"), read(file(CSV, name="train.csv")))
+    assert rows.X.index.tolist() == [2]
+
+
+def test_cells_are_copied_exactly(trained, file, tmp_path):
+    cells = ["007", " a ", "1.10", "-5 kg", "-12%", "NA", 'say "hi", twice', "1e5"]
+    text = pd.DataFrame({"": cells, "x": "20.50", "z": 1}).to_csv(index=False)
+    assert [row[:3] for row in written(new_rows(file(text), trained()), tmp_path)] == list(
+        csv.reader(text.splitlines())
+    )
+    columns = {
+        "id": [1234567890123456789, None],
+        "x": pa.array([20.1, 30], pa.float32()),
+        "z": [decimal.Decimal("1.10"), decimal.Decimal("2.00")],
+        "day": pd.to_datetime(["2024-01-02", None]),
+        "tags": [[1], None],
+    }
+    pyarrow.parquet.write_table(pa.table(columns), path := tmp_path / "new.parquet")
+    assert written(new_rows(path, trained()), tmp_path)[1:] == [
+        ["1234567890123456789", "20.1", "1.10", "2024-01-02", "[1]", "1"],
+        ["", "30", "2.00", "", "", "2"],
+    ]
+
+
+def test_text_stays_text_in_a_spreadsheet(trained, file, tmp_path):
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "+A1", "\t=A1", "-1*cmd|x"]
+    text = pd.DataFrame({"=name": cells, "x": 20, "z": 1}).to_csv(index=False)
+    assert [row[0] for row in written(new_rows(file(text), trained()), tmp_path)] == [
+        f"'{cell}" for cell in ["=name", *cells]
+    ]
+
+
+def test_columns_without_a_header_never_shift(file):
+    dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False), name="train.csv"), None)
+    for text, expected in [("2000,3", [2000, 3]), ("2000,3,40", [2000, 3]), (",3,40", [np.nan, 3])]:
+        np.testing.assert_array_equal(new_rows(file(f"{text}\n" * 2), dataset).X, [expected] * 2)
+    for text, message in [("1,2,3,4", "takes 2 columns"), ("2000", "takes 2"), ("3,40", "fewer columns")]:
+        with pytest.raises(ValueError, match=message):
+            new_rows(file(f"{text}\n" * 2), dataset)
+
+
+def test_a_matlab_matrix_is_turned_as_in_training(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"X": NUMBERS[:, :2].T, "T": NUMBERS[:, 2]})
+    dataset = read(path, None)
+    for samples in (2, 3, 7):
+        scipy.io.savemat(path, {"X": NUMBERS[:samples, :2].T})
+        np.testing.assert_array_equal(new_rows(path, dataset).X, NUMBERS[:samples, :2])
+
+
+def test_a_test_table_is_read_with_its_target(file):
+    dataset = read(path := file(CLEAN.to_csv(index=False, sep=";", decimal=",")))
+    schema = Schema([*dataset.schema.columns, *dataset.target_columns])
+    assert read_new_rows(path, schema, dataset.layout, ReadOptions()).X["strength"].tolist() == list(
+        dataset.y
+    )
