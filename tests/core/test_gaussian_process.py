@@ -32,7 +32,7 @@ def test_the_gradient_matches_finite_differences(data):
 
 def test_the_fit_finds_the_parameter_that_matters(data):
     x, y, _ = data
-    lengths = gp.fit_kernel(x, y, COUNTS).lengths
+    lengths = gp.fit_kernel(x, y, COUNTS, [1], 3).lengths
     assert lengths[0] < lengths[1:].min()
 
 
@@ -69,7 +69,7 @@ def test_the_posterior_matches_scikit_learns(data):
 
 def test_a_pending_point_lowers_the_variance_and_keeps_the_mean(data):
     x, y, rng = data
-    point, kernel = rng.uniform(-0.5, 0.5, (1, x.shape[1])), gp.fit_kernel(x, y, COUNTS)
+    point, kernel = rng.uniform(-0.5, 0.5, (1, x.shape[1])), gp.fit_kernel(x, y, COUNTS, [1], 3)
     before, after = (gp.Posterior(kernel, rows, y).predict(point) for rows in (x, np.vstack((x, point))))
     assert after[0] == pytest.approx(before[0])
     assert after[1] < 0.5 * before[1]

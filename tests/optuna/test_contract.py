@@ -109,6 +109,8 @@ def test_a_small_grid_is_covered_before_anything_repeats(make):
     def objective(trial):
         return trial.suggest_int("i", -2, 3) ** 2 + ord(trial.suggest_categorical("c", list("abcde")))
 
-    study = search(make(), objective, 40)
+    with pytest.warns(UserWarning, match="Trial 30 repeats .* used up") as caught:
+        study = search(make(), objective, 40)
+    assert len(caught) == 1
     assert len(study.trials) == 40
     assert len({tuple(p.values()) for p in params(study)[:30]}) == 30

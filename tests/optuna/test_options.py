@@ -15,6 +15,7 @@ from tests.studies import params, records, search, sphere
     [
         (HHOSampler, {"population_size": 1}, "population_size=1 .*from 2"),
         (HHOSampler, {"population_size": 10**9}, "to 100000"),
+        (HHOSampler, {"n_startup_trials": -1}, "n_startup_trials=-1 .*at least 0"),
         (HHOSampler, {"n_trials": 2.5}, "n_trials=2.5 .*whole number"),
         (HHOSampler, {"seed": -1}, "seed=-1 .*at least 0"),
         (HHOSampler, {"max_iterations": True}, "max_iterations=True"),
@@ -52,7 +53,7 @@ def test_constraints_func_keeps_the_search_feasible():
     sampler = HHOSampler(seed=0, constraints_func=lambda trial: [sum(trial.params.values()) - 8])
     study = search(sampler, objective, 50)
     assert -8 <= study.best_value < -7.5
-    assert sampler._mirror.swarm.leader.outcome.loss >= -8
+    assert sampler._mirrors[-1].swarm.leader.outcome.loss >= -8
 
 
 def test_a_trial_whose_constraints_func_raised_does_not_lead():
@@ -61,7 +62,7 @@ def test_a_trial_whose_constraints_func_raised_does_not_lead():
     with pytest.raises(ZeroDivisionError):
         study.optimize(lambda trial: sphere(trial) - 1e6, 1)
     study.optimize(sphere, 3)
-    assert sampler._mirror.swarm.leader.number != 0
+    assert sampler._mirrors[-1].swarm.leader.number != 0
 
 
 @pytest.mark.parametrize(

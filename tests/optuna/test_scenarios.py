@@ -153,7 +153,9 @@ def test_earlier_trials_seed_the_swarm(variant):
     assert records(good)[:32] == [None] * 32
     assert "start" not in {record.move for record in records(good)[32:]}
     assert params(good)[32:] != params(bad)[32:]
-    assert good.sampler._mirror.swarm.leader.number == min(good.trials[:-1], key=lambda t: t.value).number
+    assert (
+        good.sampler._mirrors[-1].swarm.leader.number == min(good.trials[:-1], key=lambda t: t.value).number
+    )
 
 
 def test_a_partly_enqueued_trial_uses_up_no_move():
@@ -247,7 +249,7 @@ def test_the_work_and_the_stored_bytes_per_trial_do_not_grow(monkeypatch):
         return sum((trial.suggest_float(f"x{i}", 0, 1, step=1e-4) - 0.3) ** 2 for i in range(10))
 
     study = search(HHOSampler(seed=0), objective, 1000)
-    assert modelled[-1] == modelled[500] < 200
+    assert max(modelled[500:]) == max(modelled[:500]) < 200
     assert max(len(json.dumps([trial.system_attrs, trial.user_attrs])) for trial in study.trials) < 1000
 
 

@@ -8,6 +8,7 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import completed
 from swarmsamplers.core.population.members import Population
 from swarmsamplers.core.population.ranking import Ranking
+from swarmsamplers.core.proposals.focus import main_focus
 from swarmsamplers.core.proposals.frame import Box, FramedScene
 from swarmsamplers.core.records import SECOND_DIVE, START, Record
 from swarmsamplers.core.settings import Settings
@@ -36,7 +37,7 @@ def test_both_forms_agree_on_members_and_leaders(algorithm, seed, monkeypatch):
             losses[rng.random(len(points)) < 0.15] = np.inf
         batch, due[:] = list(due), []
         for (member, move), point, loss in zip(batch, points, losses, strict=True):
-            number, params = len(population.in_order), dict(zip(SPACE.names, point, strict=True))
+            number, params = len(population.archive), dict(zip(SPACE.names, point, strict=True))
             record = Record(number, settings.swarm, member, 0, move, SPACE.names, list(point))
             population.add(Observation(number, params, completed(loss), record))
             if move in ("H5", "H6") and population.members[member].current.number != number:
@@ -46,7 +47,7 @@ def test_both_forms_agree_on_members_and_leaders(algorithm, seed, monkeypatch):
     monkeypatch.setattr(FramedScene, "moved", noting_moves)
     search = Generations(settings, Box(np.zeros(2), np.ones(2)), np.empty((0, 2)), evaluate)
     for iteration in range(1, 9):
-        search.advance(iteration, len(population.in_order))
-        expected = population.flock(SPACE, rng)
+        search.advance(iteration, len(population.archive))
+        expected = population.flock(SPACE, main_focus(population.archive, SPACE, {}, SIZE), rng)
         for part in ["x", "best", "second"] + ["own_best"] * settings.algorithm.has_memory:
             assert getattr(search._flock, part) == pytest.approx(getattr(expected, part)), part

@@ -137,3 +137,26 @@ def test_points_taken_as_rows_are_refused_even_when_the_batch_would_be_square():
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         minimize(**{"fun": rosen, "bounds": BOX} | options)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_slanted_valley_is_followed_whatever_the_units(algorithm):
+    units = np.array([1e-6, 1, 1e6, 1])
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((4, 4)))[0]
+
+    def fun(x):
+        return np.logspace(0, 6, 4) @ (turn @ (x.T / units - 1).T) ** 2
+
+    bounds = np.outer(units, [-5, 5])
+    assert (
+        minimize(fun, bounds, algorithm=algorithm, max_evaluations=3000, vectorized=True, seed=0).fun < 1e-6
+    )
+
+
+def test_a_converged_swarm_starts_afresh_and_keeps_its_best_point():
+    seen = []
+    result = minimize(lambda x: seen.append(x) or (x[0] - 1) ** 2 + x[1] ** 2, [(-5, 5)] * 2, seed=0)
+    distances = np.linalg.norm(np.array(seen) - (1, 0), axis=1)
+    windows = np.median(distances[: len(distances) // 100 * 100].reshape(-1, 100), axis=1)
+    assert result.fun < 1e-18
+    assert windows[(windows < 1e-8).argmax() :].max() > 0.1

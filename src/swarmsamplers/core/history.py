@@ -1,18 +1,16 @@
 """The trials that a swarm knows of."""
 
-import math
 from collections.abc import Mapping
-
-import numpy as np
 
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.records import Record
-from swarmsamplers.core.space.conditions import Conditions
-from swarmsamplers.core.space.dimensions import Dimension, Space
+from swarmsamplers.core.running import Running
+from swarmsamplers.core.space.conditions import Conditions, Switch
+from swarmsamplers.core.space.dimensions import Dimension
 from swarmsamplers.core.space.ranges import Ranges
-from swarmsamplers.core.space.repeats import Repeats, fingerprint
+from swarmsamplers.core.space.repeats import Repeats
 
 
 class History:
@@ -20,17 +18,26 @@ class History:
 
     def __init__(self) -> None:
         self.finished: dict[int, Observation] = {}
-        self.running: dict[int, Record] = {}
         self.ranges = Ranges()
+        self._running = Running()
         self._conditions = Conditions()
         self._repeats = Repeats()
-        self._claimed: dict[int, tuple[Space, Array, int]] = {}
+
+    @property
+    def running(self) -> Running:
+        """The running trials, placed in the present space."""
+        space = self.ranges.space
+        self._running.locate(space, self.as_run, self._conditions.version(space))
+        return self._running
+
+    def start(self, record: Record) -> None:
+        """Note a trial that has chosen its move."""
+        self._running.add(record)
 
     def add(self, trial: Observation, dimensions: Mapping[str, Dimension]) -> None:
         """Take in a finished trial, with the ranges that it used."""
         self.finished[trial.number] = trial
-        self.running.pop(trial.number, None)
-        self._claimed.pop(trial.number, None)
+        self._running.discard(trial.number)
         self.ranges.observe(trial.number, dimensions)
         if trial.params and trial.outcome.tier is not Tier.FAILED:
             self._conditions.observe(trial.number, trial.params, dimensions)
@@ -44,33 +51,17 @@ class History:
         space = self.ranges.space
         return self._conditions.mask(space.snap(rows), space)
 
-    def running_rows(self) -> list[Array]:
-        """Where the running trials are, oldest first."""
-        return [row for _, row, _ in self._claims()]
+    def switches(self) -> dict[str, Switch]:
+        """Return the choices, and the integers that turn other parameters on."""
+        return self._conditions.switches(self.ranges.space)
 
     def first_untried(self, rows: Array, as_run: Array) -> int | None:
         """Return the index of the first proposal that no trial has run or is running."""
-        claimed = {mark for _, _, mark in self._claims()}
-        space = self.ranges.space
+        space, running, seen = self.ranges.space, self.running, set()
         for index, (values, run) in enumerate(zip(space.decode(rows), as_run, strict=True)):
-            tried = self._repeats.has(dict(zip(space.names, values.tolist(), strict=True)), space)
-            if not (tried or (claimed and self._fingerprint(values, run) in claimed)):
-                return index
+            if (key := run.tobytes()) not in seen:
+                seen.add(key)
+                tried = self._repeats.has(dict(zip(space.names, values.tolist(), strict=True)), space)
+                if not (tried or running.has(values, run)):
+                    return index
         return None
-
-    def _fingerprint(self, values: Array, run: Array) -> int:
-        named = zip(self.ranges.space.dimensions.items(), values.tolist(), run.tolist(), strict=True)
-        return fingerprint(
-            (name, axis.snap(value)) for (name, axis), value, at in named if not math.isnan(at)
-        )
-
-    def _claims(self) -> list[tuple[Space, Array, int]]:
-        space, claims = self.ranges.space, []
-        for number, record in sorted(self.running.items()):
-            if record.names == space.names:
-                if number not in self._claimed or self._claimed[number][0] is not space:
-                    values = np.array(record.position)
-                    run = self.as_run(space.encode(values)[None])[0]
-                    self._claimed[number] = space, run, self._fingerprint(values, run)
-                claims.append(self._claimed[number])
-        return claims

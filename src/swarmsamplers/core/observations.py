@@ -30,6 +30,7 @@ class Observation:
             if self.remapped:
                 proposed = space.gather(self.remapped)
                 usable = ~np.isnan(proposed) & (space.in_range(proposed) | (not space.narrowed))
+                usable &= np.isnan(space.gather(space.fixed))
                 self._row = np.where(usable, space.snap(space.encode(proposed)), self._row)
         return self._row
 

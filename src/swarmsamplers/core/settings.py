@@ -17,7 +17,6 @@ FIRST_CYCLE = 15  # iterations in the first cycle of a search without a plan
 
 # Options of Optuna's samplers and of SciPy's optimisers that go by other names here.
 _ELSEWHERE = {
-    "n_startup_trials": "population_size",
     "popsize": "population_size",
     "maxiter": "max_iterations",
     "method": "algorithm",
@@ -64,6 +63,7 @@ class Settings:
     algorithm: Algorithm
     variant: Variant
     population_size: int
+    n_startup_trials: int | None  # None lets the start grow with the space
     n_trials: int | None
     max_iterations: int | None
     seed: int | None
@@ -76,6 +76,7 @@ class Settings:
         *,
         variant: VariantName = "guided",
         population_size: int | None = None,
+        n_startup_trials: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,
         seed: int | None = None,
@@ -95,13 +96,16 @@ class Settings:
             if name not in known:
                 raise TypeError(
                     f"{name}={value!r} is not an option of {kind.__name__}: check its spelling. Beside seed, "
-                    f"variant, population_size and the budget, it takes {', '.join(known) or 'none'}."
+                    f"variant, population_size, n_startup_trials and the budget, it takes "
+                    f"{', '.join(known) or 'none'}."
                 )
+        size = whole_number("population_size", population_size, 2, MAX_POPULATION)
+        starts = whole_number("n_startup_trials", n_startup_trials, 0)
         return cls(
             kind(**constants),
             VARIANTS[variant],
-            whole_number("population_size", population_size, 2, MAX_POPULATION)
-            or VARIANTS[variant].population_size,
+            size or VARIANTS[variant].population_size,
+            size if starts is None else starts,
             whole_number("n_trials", n_trials, 1),
             whole_number("max_iterations", max_iterations, 1),
             whole_number("seed", seed, 0),

@@ -7,12 +7,14 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Outcome
 from swarmsamplers.core.population.members import Population
 from swarmsamplers.core.population.ranking import Ranking
-from swarmsamplers.core.population.turns import Turns
+from swarmsamplers.core.population.turns import Turn, Turns
 from swarmsamplers.core.proposals.proposer import Proposer
 from swarmsamplers.core.proposals.streams import Streams
 from swarmsamplers.core.records import SECOND_DIVE, START, Record, RecordError
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
+
+STARTS, STARTS_PER_PARAMETER, MAX_STARTS = 3, 0.5, 15
 
 
 class Swarm:
@@ -36,7 +38,7 @@ class Swarm:
         if settings.variant.screened:
             from swarmsamplers.core.surrogate.screening import Screen  # SciPy is slow to import
 
-            surrogate = Screen(self._history, self._population)
+            surrogate = Screen(self._history)
         self._proposer = Proposer(settings, self._streams, self._history, self._population, surrogate)
 
     @property
@@ -76,7 +78,7 @@ class Swarm:
     def start(self, record: Record) -> None:
         """Note that the trial with this record is running."""
         if record.trial not in self._history.finished:
-            self._history.running[record.trial] = record
+            self._history.start(record)
             if self.owns(record):
                 self._turns.note(record)
 
@@ -112,11 +114,10 @@ class Swarm:
         turn = self._turns.take(number, undecided, self._history.finished)
         self._admit(turn.iteration)
         record = Record(number, self.settings.swarm, turn.member, turn.iteration, START, self.space.names, [])
-        starting = (
-            turn.iteration == 0 and self._outside_points < self.settings.population_size and not turn.dive
-        )
-        if starting or turn.member not in self._population.members or not len(self.space):
+        if not (len(self.space) and self._population.members) or self._starts_at_random(turn):
             return self._proposer.start(record)
+        if not turn.dive and self._place(turn) + self._outside_points < self._screened_starts():
+            return self._proposer.screened_start(record, turn, pinned or {})
         # A synchronous generation moves at the time of its first trial.
         trials = (
             self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
@@ -129,9 +130,29 @@ class Swarm:
         return {
             name: space.remap(name, proposed[name], axis)
             if name in proposed
-            else axis.value_at(self._streams.start(record, name))
+            else axis.value_at(self._streams.start(record, name, axis))
             for name, axis in dimensions.items()
         }
+
+    def _place(self, turn: Turn) -> int:
+        """How many turns came before this one."""
+        return turn.iteration * self.settings.population_size + turn.member
+
+    def _starts_at_random(self, turn: Turn) -> bool:
+        """Say whether a turn belongs to the random start. Enough outside points take the start's place."""
+        size, given = self.settings.population_size, self.settings.n_startup_trials
+        starts = size if given is None else given
+        if turn.member not in self._population.members and starts >= size:
+            return True  # its own start is still running
+        due = max(starts - self._outside_points, min(starts, size)) if self._outside_points < starts else 0
+        return not turn.dive and self._place(turn) < due
+
+    def _screened_starts(self) -> int:
+        """The length of a start that grows with the number of parameters that one trial has."""
+        if self.settings.n_startup_trials is not None or not self.settings.variant.screened:
+            return 0
+        parameters = max(len(trial.params) for trial in self._population.archive.in_order[:MAX_STARTS])
+        return min(int(STARTS + STARTS_PER_PARAMETER * parameters), MAX_STARTS)
 
     def _admit(self, iteration: int) -> None:
         """Pass results to the population. Synchronous ones wait for the end of their generation."""

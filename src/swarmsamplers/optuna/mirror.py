@@ -23,6 +23,8 @@ from swarmsamplers.optuna.translation import (
     to_trial_point,
 )
 
+QUIET_AFTER = 64  # later trials
+
 
 class Mirror:
     """One study's swarm. It is only a cache: a new one rebuilds itself from the storage."""
@@ -38,6 +40,7 @@ class Mirror:
         self._distributions: dict[str, BaseDistribution] = {}
         self._seen = 0
         self._unfinished: set[int] = set()
+        self._quiet: set[int] = set()  # trials that have run for so long that only their end is looked for
         self._undecided: list[int] = []
         self._moves: dict[int, Record] = {}  # of the running trials
         self._foreign: set[int] = set()  # running trials whose values came from another sampler
@@ -107,7 +110,11 @@ class Mirror:
             self._forget()
         self._unfinished.update(range(self._seen, count))
         self._seen, self._read_for, self._undecided = max(self._seen, count), asking.number, []
-        for number in sorted(self._unfinished):
+        if sparse is None:  # trials of dead workers pile up, so this loop is kept bare
+            running = TrialState.RUNNING
+            self._unfinished.update([n for n in self._quiet if trials[n].state is not running])
+            self._quiet -= self._unfinished
+        for number in sorted(self._unfinished | self._quiet if sparse else self._unfinished):
             if (trial := stored(number)) is None:
                 continue
             if trial.state.is_finished() or (self._landmark is None and trial.datetime_start):
@@ -118,11 +125,16 @@ class Mirror:
                 self.swarm.tell(number, params, dimensions, outcome, record)
                 if record:  # an added trial may have distributions that Optuna would refuse to this objective
                     self._distributions.update(trial.distributions)
-                self._unfinished.remove(number)
+                self._unfinished.discard(number)
+                self._quiet.discard(number)
                 self._moves.pop(number, None)
                 self._foreign.discard(number)
-            elif trial.state == TrialState.RUNNING and not (number in self._moves or number in self._foreign):
-                self._note_running(study, trial)
+            elif trial.state == TrialState.RUNNING:
+                if not (number in self._moves or number in self._foreign):
+                    self._note_running(study, trial)
+                if number < count - QUIET_AFTER:
+                    self._unfinished.discard(number)
+                    self._quiet.add(number)
 
     def _note_running(self, study: Study, trial: FrozenTrial) -> None:
         """Take in a running trial's move, or note that it has yet to choose one."""

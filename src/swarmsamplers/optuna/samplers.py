@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from swarmsamplers.optuna.mirror import Mirror
 
 
+MAX_STUDIES = 16  # whose swarms one sampler keeps, to serve them in turn without reading them again
+
+
 class SwarmSampler(BaseSampler):
     """A sampler in which each trial is one move of one member of a swarm.
 
@@ -31,6 +34,9 @@ class SwarmSampler(BaseSampler):
             the published equations on a fixed box.
         population_size:
             The number of members: by default 5 when guided, and otherwise 15.
+        n_startup_trials:
+            The number of random trials at the start, as for ``TPESampler``. By default it is the
+            ``population_size``, if that is given, and otherwise the start grows with the space.
         n_trials:
             The planned length of the whole study, which paces the algorithm's schedule. It stops nothing.
             Without a plan, or past it, the schedule runs in cycles of growing length.
@@ -53,6 +59,7 @@ class SwarmSampler(BaseSampler):
         seed: int | None = None,
         variant: VariantName = "guided",
         population_size: int | None = None,
+        n_startup_trials: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,
         search_space: Mapping[str, BaseDistribution] | None = None,
@@ -64,6 +71,7 @@ class SwarmSampler(BaseSampler):
             constants,
             variant=variant,
             population_size=population_size,
+            n_startup_trials=n_startup_trials,
             n_trials=n_trials,
             max_iterations=max_iterations,
             seed=seed,
@@ -82,7 +90,7 @@ class SwarmSampler(BaseSampler):
         self._declared = dict(space)
         self._constraints_func = constraints_func
         self._lock = threading.Lock()
-        self._mirror: Mirror | None = None
+        self._mirrors: list[Mirror] = []  # the one in use is the last
 
     @property
     def settings(self) -> Settings:
@@ -90,7 +98,7 @@ class SwarmSampler(BaseSampler):
         return self._settings
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_lock": None, "_mirror": None}
+        return self.__dict__ | {"_lock": None, "_mirrors": []}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=threading.Lock())
@@ -127,11 +135,15 @@ class SwarmSampler(BaseSampler):
                 f"{type(self).__name__} searches for one objective, not {len(study.directions)}. "
                 "Combine them into one value, or use optuna.samplers.NSGAIISampler."
             )
-        if self._mirror is None or not self._mirror.reflects(study):
+        if not (self._mirrors and self._mirrors[-1].reflects(study)):
             from swarmsamplers.optuna.mirror import Mirror  # the core loads at the first trial, not at import
 
-            self._mirror = Mirror(study, self._settings, self._declared)
-        return self._mirror
+            known = [mirror for mirror in self._mirrors if mirror.reflects(study)]
+            others = [mirror for mirror in self._mirrors if mirror not in known]
+            self._mirrors = others[1 - MAX_STUDIES :] + (
+                known or [Mirror(study, self._settings, self._declared)]
+            )
+        return self._mirrors[-1]
 
 
 class HHOSampler(SwarmSampler):

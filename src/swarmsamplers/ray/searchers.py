@@ -24,7 +24,7 @@ from swarmsamplers.ray.checkpoint import SearchTrial, State
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, finite
 from swarmsamplers.ray.space import Config, TuneSpace
 
-_SHARED = ("seed", "variant", "population_size", "n_trials", "max_iterations")
+_SHARED = ("seed", "variant", "population_size", "n_startup_trials", "n_trials", "max_iterations")
 _PLAN = ("n_trials", "max_iterations")
 
 
@@ -44,6 +44,7 @@ class SwarmSearch(Searcher):
         seed: Makes a run of one trial at a time repeatable.
         variant: ``"guided"``, ``"unguided"`` or ``"paper"``, as for the samplers.
         population_size: The number of members, with the samplers' default.
+        n_startup_trials: The number of random trials at the start, with the samplers' default.
         n_trials: The planned length, which paces the schedule. By default it follows from ``num_samples``.
         max_iterations: The papers' T, which paces the schedule in place of ``n_trials``.
         **constants: The algorithm's own constants, as for its sampler.
@@ -64,6 +65,7 @@ class SwarmSearch(Searcher):
         seed: int | None = None,
         variant: VariantName = "guided",
         population_size: int | None = None,
+        n_startup_trials: int | None = None,
         n_trials: int | None = None,
         max_iterations: int | None = None,
         **constants: Any,
@@ -72,7 +74,14 @@ class SwarmSearch(Searcher):
         self._set_objective(metric, mode)
         if max_t is not None and not (finite(max_t) or 0) > 0:
             raise ValueError(f"max_t={max_t!r} is not valid: give a positive number, or leave it out.")
-        shared = (seed, None if variant == "guided" else variant, population_size, n_trials, max_iterations)
+        shared = (
+            seed,
+            None if variant == "guided" else variant,
+            population_size,
+            n_startup_trials,
+            n_trials,
+            max_iterations,
+        )
         options = {name: v for name, v in zip(_SHARED, shared, strict=True) if v is not None} | constants
         self._state = State(self.algorithm.name, options, secrets.randbits(53), ProgressTracker(max_t))
         self._settings(self._state)

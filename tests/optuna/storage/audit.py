@@ -67,7 +67,7 @@ def hand_out_dives(study, objective):
 def members(study):
     """Return, from the cache of the study's own sampler, the trial where each member stands and its best."""
     study.sampler.infer_relative_search_space(study, optuna.create_trial(state=TrialState.RUNNING))
-    swarm = study.sampler._mirror.swarm
+    swarm = study.sampler._mirrors[-1].swarm
     assert swarm.members  # folds in the latest results
     return {index: (m.current.number, m.best.number) for index, m in swarm._population.members.items()}
 

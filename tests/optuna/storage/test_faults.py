@@ -103,7 +103,7 @@ def test_a_member_goes_on_without_a_worker_and_takes_its_very_late_result():
     assert stuck_members(study, bowl, SIZE) == set()
     study.tell(late, -1.0)
     assert members(study)[member][1] == late.number
-    assert study.sampler._mirror.swarm.leader.number == late.number
+    assert study.sampler._mirrors[-1].swarm.leader.number == late.number
     assert_sound(study)
 
 
@@ -189,7 +189,7 @@ def test_trials_of_another_swarm_or_sampler_are_outside_points(earlier):
     study.sampler = hawks()
     best = study.best_trial
     members(study)
-    assert study.sampler._mirror.swarm.leader.number == best.number
+    assert study.sampler._mirrors[-1].swarm.leader.number == best.number
     study.optimize(bowl, 40)
     moves = [record for number, record in records(study).items() if number >= 30]
     assert moves[0].iteration <= 1

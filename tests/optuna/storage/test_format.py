@@ -82,7 +82,7 @@ def test_a_bad_record_warns_once_and_is_an_outside_point(saved_trials, change, m
     with pytest.warns(UserWarning, match=f"record of trial 0 cannot be read, because .*{message}") as caught:
         study.optimize(objective, 6)
     assert len(caught) == 1
-    known = study.sampler._mirror.swarm._history.finished
+    known = study.sampler._mirrors[-1].swarm._history.finished
     assert (known[0].record, known[0].params) == (None, saved_trials[0].params)
     assert known[2].record == read_record(saved_trials[2])
     assert plot_moves(study).data

@@ -39,7 +39,7 @@ def assert_one_moving_swarm(study):
     assert turns == [divmod(turn, SIZE) for turn in range(len(turns))]
     assert len({tuple(trial.params.values()) for trial in trials}) == len(trials)
     assert len(members(study)) == SIZE
-    assert study.sampler._mirror.swarm.leader.number == study.best_trial.number
+    assert study.sampler._mirrors[-1].swarm.leader.number == study.best_trial.number
 
 
 @pytest.mark.parametrize("name", PRUNERS)

@@ -1,6 +1,6 @@
 """Works out from the finished trials where each member stands, to the same result in any order."""
 
-from bisect import bisect, insort
+from bisect import bisect
 from operator import attrgetter
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
+from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.population.ranking import Ranking
+from swarmsamplers.core.proposals.focus import Focus
 from swarmsamplers.core.proposals.frame import Flock
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Space
@@ -48,30 +50,33 @@ class Member:
 
 
 class Population:
-    """The members, the ranking, and all trials from first to last."""
+    """The members, and the archive of all trials."""
 
     def __init__(self, settings: Settings, ranking: Ranking) -> None:
         self.members: dict[int, Member] = {}
-        self.ranking = ranking
-        self.in_order: list[Observation] = []
+        self.archive = Archive(ranking)
         self._settings = settings
         self._always = {move.name for move in settings.algorithm.moves if move.acceptance == "always"}
         self._positions: tuple[Space | None, dict[Observation, Array]] = None, {}  # of the last flock
 
     def add(self, trial: Observation) -> None:
         """Take in a finished trial. An outside point is offered to the member that its number picks."""
-        self.ranking.add(trial)
-        insort(self.in_order, trial, key=_number)
+        self.archive.add(trial)
         index = trial.record.member if trial.record else trial.number % self._settings.population_size
         if index not in self.members:
-            self.members[index] = Member(self.ranking, self._always)
+            self.members[index] = Member(self.archive.ranking, self._always)
         self.members[index].add(trial)
 
-    def flock(self, space: Space, rng: np.random.Generator) -> Flock:
+    def flock(self, space: Space, focus: Focus, rng: np.random.Generator) -> Flock:
         """Return the members, in the order of their indices, and the leaders as points of the unit cube."""
         members = [member for _, member in sorted(self.members.items())]
         trials = [member.current for member in members] + [member.best for member in members]
-        trials += self.ranking.leaders(space)
+        if stand_ins := focus.stand_ins:
+            trials = [
+                trial if focus.contains(trial, space) else stand_ins[row % len(members) % len(stand_ins)]
+                for row, trial in enumerate(trials)
+            ]
+        trials += focus.leaders
         known = self._positions[1] if self._positions[0] is space else {}
         positions = {t: known[t] if t in known else t.position(space) for t in set(trials)}
         self._positions = space, positions

@@ -4,12 +4,15 @@ import math
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from statistics import median_high
 
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Outcome, Tier
 from swarmsamplers.core.space.dimensions import Space
 
 SECOND_AMONG = 64  # how far down the ranking the second leader is looked for
+MIN_GAIN = 0.02  # a smaller share of the way from the first trials' median to the best loss is no gain
+FIRST_TRIALS = 10
 
 
 def _key(trial: Observation) -> tuple[int, float, float, int]:
@@ -56,11 +59,11 @@ class Ranking:
         self._unchecked.clear()
         return self._out_of_range
 
-    def best_first(self, space: Space) -> Iterator[Observation]:
-        """Yield all trials by rank."""
+    def best_first(self, space: Space, up_to: float = math.inf) -> Iterator[Observation]:
+        """Yield the trials by rank, as they ranked when trial number ``up_to`` was the last."""
         outside = self.out_of_range(space)
-        yield from (trial for trial in self._ranked if trial not in outside)
-        yield from (trial for trial in self._ranked if trial in outside)
+        yield from (trial for trial in self._ranked if trial.number <= up_to and trial not in outside)
+        yield from (trial for trial in self._ranked if trial.number <= up_to and trial in outside)
 
     def leaders(self, space: Space) -> tuple[Observation, Observation]:
         """Return the best trial, and as in AVOA's code the best of those that came after a better one."""
@@ -77,3 +80,33 @@ class Ranking:
                 return first, trial
             previous = trial
         return first, first
+
+    def trials_without_gain(self, in_order: list[Observation], space: Space, limit: int) -> int:
+        """Return for how many trials, up to ``limit``, the best result has hardly improved."""
+        best = next(self.best_first(space)).outcome
+        close = best.loss + MIN_GAIN * (_typical_loss(in_order[:FIRST_TRIALS], best) - best.loss)
+        ages, oldest = {trial: age for age, trial in enumerate(reversed(in_order[-limit:]))}, 0
+        for trial in self.best_first(space):
+            if oldest == limit or trial.outcome[:2] != best[:2] or trial.outcome.loss > close:
+                break
+            oldest = max(oldest, ages.get(trial, limit))
+        return oldest
+
+    def lag(self, best: Observation, in_order: list[Observation], space: Space) -> float:
+        """Return from 0 to 1 how far a group of trials, with its ``best``, is from catching the leader.
+
+        The gap is measured against the group's own spread: where values vary much, tuning can gain much.
+        """
+        leader, outcome = next(self.best_first(space)).outcome, best.outcome
+        if outcome[:2] != leader[:2]:
+            return 1.0
+        gap, spread = (
+            outcome.loss - leader.loss,
+            _typical_loss(in_order[: 3 * FIRST_TRIALS], outcome) - outcome.loss,
+        )
+        return gap / (gap + spread) if len(in_order) > 1 and 0 < gap < math.inf else 0.0
+
+
+def _typical_loss(trials: list[Observation], like: Outcome) -> float:
+    """The median loss of the trials that got as far as ``like``."""
+    return median_high([t.outcome.loss for t in trials if t.outcome[:2] == like[:2]] or [like.loss])

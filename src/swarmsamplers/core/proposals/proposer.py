@@ -1,31 +1,55 @@
-"""Turns a member's turn into the record of one trial: draws candidates for its move, and picks one."""
+"""Turns a member's turn into the record of one trial: chooses a focus, draws candidates, and picks one."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from swarmsamplers.algorithms.base import Array
+from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.history import History
+from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.members import Population
 from swarmsamplers.core.population.turns import Turn
-from swarmsamplers.core.proposals.candidates import CandidateGenerator, Candidates
+from swarmsamplers.core.proposals.basins import basin_focus
+from swarmsamplers.core.proposals.candidates import CANDIDATES, CandidateGenerator, Candidates
+from swarmsamplers.core.proposals.focus import Focus, main_focus
+from swarmsamplers.core.proposals.frame import Flock
+from swarmsamplers.core.proposals.niches import niche_focus
 from swarmsamplers.core.proposals.races import uncontested
 from swarmsamplers.core.proposals.streams import Streams
+from swarmsamplers.core.proposals.valleys import valley_focus
 from swarmsamplers.core.records import SECOND_DIVE, Record
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Point
 
-CANDIDATES = 256  # screened for a guided trial, or searched for a configuration that has not been tried
+Draw = Callable[[CandidateGenerator, int], Candidates]  # gives a number of candidates
+
+
+class Rating(Protocol):
+    """A surrogate's view of one focus."""
+
+    @property
+    def leader(self) -> Observation:
+        """The trial to follow. With noise it need not be the one with the best reading."""
+
+    def scores(self, rows: Array) -> Array:
+        """Return a score for each row, as it would run. Higher is better."""
 
 
 class Surrogate(Protocol):
     """Rates candidates, so that the trial is spent on the most promising one."""
 
-    def scores(self, rows: Array) -> Array:
-        """Return a score for each row, as it would run. Higher is better."""
+    def rate(self, focus: Focus, rng: np.random.Generator) -> Rating:
+        """Model the trials that bear on a focus."""
+
+
+class _Choice(NamedTuple):
+    candidates: Candidates
+    row: int
+    flock: Flock
 
 
 class Proposer:
@@ -41,91 +65,118 @@ class Proposer:
     ) -> None:
         self._settings, self._streams, self._history = settings, streams, history
         self._population, self._surrogate = population, surrogate
+        self._warned = False
 
     def start(self, record: Record) -> Record:
-        """Give the member a starting point."""
-        points = np.array([[self._streams.start(record, name) for name in record.names]])
-        history = self._history
+        """Give the member a starting point that depends on no result."""
+        history, space = self._history, self._history.ranges.space
+        points = np.array([[self._streams.start(record, *axis) for axis in space.dimensions.items()]])
         if (
             self._settings.variant.avoids_repeats
             and history.first_untried(points, history.as_run(points)) is None
         ):
-            points = self._streams.of_trial(record.trial).random((CANDIDATES, len(record.names)))
+            points = self._streams.of_trial(record.trial).random((CANDIDATES, len(space)))
             points = points[history.first_untried(points, history.as_run(points)) or 0 :]
-        return replace(record, position=history.ranges.space.decode(points[0]).tolist())
+        return replace(record, position=space.decode(points[0]).tolist())
+
+    def screened_start(self, record: Record, turn: Turn, pinned: Point) -> Record:
+        """Give the member the most promising of many random points."""
+        rng = self._streams.of_trial(record.trial)
+        focuses = (replace(f, anywhere=1.0, donor=None) for f in self._focuses(pinned, rng, starting=True))
+        candidates, row, _ = self._choose(record, turn, focuses, CandidateGenerator.starts, rng)
+        return replace(record, position=self._history.ranges.space.decode(candidates.points[row]).tolist())
 
     def move(self, record: Record, turn: Turn, clock: tuple[float, float], pinned: Point) -> Record:
         """Move the member, or give its failed dive a second try."""
         space, algorithm = self._history.ranges.space, self._settings.algorithm
-        rng = self._streams.of_trial(record.trial)
-        flock = self._population.flock(space, rng)
-        generator = CandidateGenerator(self._settings, space, flock, rng)
-        mover = sorted(self._population.members).index(turn.member)
-        if turn.dive:
+        rng, members = self._streams.of_trial(record.trial), sorted(self._population.members.items())
+        # A member whose start was skipped borrows another's place.
+        mover = next(
+            (row for row, (i, _) in enumerate(members) if i == turn.member), turn.member % len(members)
+        )
+
+        def draw(generator: CandidateGenerator, count: int) -> Candidates:
+            if turn.dive is None:
+                return generator.moves(mover, clock, self._streams.of_iteration(turn.iteration), count)
             y = turn.dive.record
             assert y is not None
             overshoot, scale = (space.gather(y.named(vector), 0.0) for vector in (y.overshoot, y.scale))
-            draw = partial(generator.second_dives, turn.dive.position(space), overshoot, scale)
-        else:
-            draw = partial(generator.moves, mover, clock, self._streams.of_iteration(turn.iteration))
-        candidates, row = self._pick(generator, draw, pinned, record.trial if turn.racing else None)
+            return generator.second_dives(turn.dive.position(space), overshoot, scale, count)
 
-        point = candidates.points[row]
-        position = space.decode(point).tolist()
+        focuses = self._focuses(pinned, rng, diving=turn.dive is not None)
+        candidates, row, flock = self._choose(record, turn, focuses, draw, rng)
+        point, overshoot = candidates.points[row], candidates.overshoot[row]
+        record = replace(record, position=space.decode(point).tolist())
         if turn.dive:
-            return replace(record, position=position, move=SECOND_DIVE, parent=turn.dive.number)
+            return replace(record, move=SECOND_DIVE, parent=turn.dive.number)
         move = algorithm.moves[candidates.moves[row]]
-        record = replace(record, position=position, move=move.name)
+        record = replace(record, move=move.name)
         if move.acceptance == "dive":
             return replace(
                 record,
-                rival=self._population.members[turn.member].current.number,
-                overshoot=_brief(np.clip(np.nan_to_num(candidates.overshoot[row]), -1e6, 1e6)),
+                rival=members[mover][1].current.number,
+                overshoot=_brief(np.clip(np.nan_to_num(overshoot), -1e6, 1e6)),
                 scale=_brief(candidates.scale[row]),
             )
         if algorithm.has_memory:
-            return replace(
-                record, velocity=_brief(np.where(candidates.overshoot[row], 0, point - flock.x[mover]))
-            )
+            return replace(record, velocity=_brief(np.where(overshoot, 0, point - flock.x[mover])))
         return record
 
-    def _pick(
-        self,
-        generator: CandidateGenerator,
-        draw: Callable[[int], Candidates],
-        pinned: Point,
-        racer: int | None,
-    ) -> tuple[Candidates, int]:
-        """Return candidates and the row to run: the most promising one that has not been tried.
+    def _focuses(
+        self, pinned: Point, rng: np.random.Generator, starting: bool = False, diving: bool = False
+    ) -> Iterator[Focus]:
+        """Yield the trial's focus, and then the main one in case the first has nothing left to try."""
+        space, members = self._history.ranges.space, self._settings.population_size
+        pinned = space.fixed | pinned if self._settings.variant.avoids_repeats else {}
+        main = main_focus(self._population.archive, space, pinned, members)
+        if self._surrogate:
+            side = niche_focus(main, self._history, members, rng)
+            if not (side or starting):
+                side = basin_focus(main, space, members, rng)
+            if not (side or starting or diving):  # Z has to start from its Y, wherever that was
+                side = valley_focus(main, space, rng)
+            if side:
+                yield side
+        yield main
 
-        If a whole batch has been tried, the next is more random.
-        """
-        space, surrogate = self._history.ranges.space, self._surrogate
-        if not self._settings.variant.avoids_repeats:
-            return draw(1), 0
-        for change in (
-            (generator.cross_over, generator.randomise)
-            if surrogate
-            else (None, generator.cross_over, generator.randomise)
-        ):
-            candidates = draw(CANDIDATES if change else 1)
-            if change:
-                change(candidates)
-            if pinned:
-                held = space.encode(space.gather(pinned))
-                candidates.points = np.where(np.isnan(held), candidates.points, held)
-            as_run = self._history.as_run(candidates.points)
-            order = np.argsort(-surrogate.scores(as_run)) if surrogate else np.arange(len(as_run))
-            if racer is not None:
-                free = uncontested(candidates.points, as_run, generator.leader, space, racer)[order]
-                last_chance = (
-                    change == generator.randomise
-                )  # then a contested point is better than a tried one
-                order = np.concatenate((order[free], order[~free & last_chance]))
-            first = self._history.first_untried(candidates.points[order], as_run[order])
-            if first is not None:
-                break
-        return candidates, int(order[first or 0])
+    def _choose(
+        self, record: Record, turn: Turn, focuses: Iterator[Focus], draw: Draw, rng: np.random.Generator
+    ) -> _Choice:
+        """Return the most promising candidate that has not been tried."""
+        history, space = self._history, self._history.ranges.space
+        contested = None
+        for focus in focuses:
+            rating = self._surrogate.rate(focus, rng) if self._surrogate else None
+            if rating:
+                focus = replace(focus, leaders=(rating.leader, focus.leaders[1]))
+            flock = self._population.flock(space, focus, rng)
+            generator = CandidateGenerator(self._settings, space, focus, flock, rng)
+            for candidates in generator.batches(partial(draw, generator)):
+                if not self._settings.variant.avoids_repeats:
+                    return _Choice(candidates, 0, flock)
+                points, as_run = candidates.points, history.as_run(candidates.points)
+                order = np.argsort(-rating.scores(as_run)) if rating else np.arange(len(points))
+                free = np.ones(len(order), bool)
+                if turn.racing:
+                    free = uncontested(points, as_run, generator.leader, space, record.trial)[order]
+                if (row := self._first_untried(points, as_run, order[free])) is not None:
+                    return _Choice(candidates, row, flock)
+                if not contested and (row := self._first_untried(points, as_run, order[~free])) is not None:
+                    contested = _Choice(candidates, row, flock)
+        if contested:  # another worker may be taking it, but a tried one is a repeat for certain
+            return contested
+        if not (self._warned or focus.held):  # with held values, the rest of the space may be untried
+            self._warned = True
+            warnings.warn(
+                f"Trial {record.trial} repeats a configuration, because no untried one was found: the search "
+                "space is used up. Run fewer trials, or widen the space.",
+                stacklevel=2,
+            )
+        return _Choice(candidates, int(order[0]), flock)
+
+    def _first_untried(self, points: Array, as_run: Array, order: Indices) -> int | None:
+        first = self._history.first_untried(points[order], as_run[order]) if len(order) else None
+        return None if first is None else int(order[first])
 
 
 def _brief(vector: Array) -> list[float]:

@@ -8,8 +8,9 @@ import numpy as np
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.settings import Settings
+from swarmsamplers.core.space.dimensions import Dimension
 
-_TRIAL, _ITERATION, _STRATA, _VALUE = range(4)
+_TRIAL, _ITERATION, _STRATA, _VALUE, _OPTIONS = range(5)
 
 
 class Streams:
@@ -31,15 +32,22 @@ class Streams:
         count = self._settings.algorithm.shared_draws
         return self._rng(_ITERATION, iteration).random(count) if count else np.empty(0)
 
-    def start(self, record: Record, name: str) -> float:
+    def start(self, record: Record, name: str, axis: Dimension) -> float:
         """One coordinate of a starting point. It needs no other parameter, as none may be known yet.
 
-        With a stratified start, the members of an iteration form a Latin hypercube.
+        With a stratified start, the members of an iteration form a Latin hypercube, and a choice
+        runs through all its options before it repeats one.
         """
         key, size = zlib.crc32(name.encode(errors="replace")), self._settings.population_size
         within = self._rng(_VALUE, record.trial, key).random()
         if not self._settings.variant.stratified_start:
             return within
+        if not axis.ordered:
+            cycle, place = divmod(record.iteration * size + record.member, int(axis.levels))
+            return (
+                float(self._rng(_OPTIONS, cycle, key).permutation(int(axis.levels))[place] + within)
+                / axis.levels
+            )
         return (
             float(self._rng(_STRATA, record.iteration, key).permutation(size)[record.member] + within) / size
         )

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array, Indices
 
+SHORT = 8  # a range of up to this many values is enumerated, like a choice
+
 Point = dict[str, float]
 _Values = TypeVar("_Values", float, Array)
 
@@ -78,13 +80,19 @@ class Dimension:
 class Space:
     """Named dimensions as the axes of a unit cube, in the order of their names."""
 
-    def __init__(self, dimensions: Mapping[str, Dimension], narrowed: bool = False) -> None:
+    def __init__(
+        self, dimensions: Mapping[str, Dimension], narrowed: bool = False, fixed: Point | None = None
+    ) -> None:
         self.narrowed = narrowed  # whether earlier trials had wider ranges
+        self.fixed = fixed or {}  # the parameters whose range has shrunk to one value
         self.dimensions = dict(sorted(dimensions.items()))
         self.names = tuple(self.dimensions)
         axes = self.dimensions.values()
         self.levels = np.array([axis.levels for axis in axes], float)
         self.choices = [j for j, axis in enumerate(axes) if not axis.ordered]
+        self.enumerated = {
+            n for n, axis in self.dimensions.items() if not axis.ordered or axis.levels <= SHORT
+        }
         self._low = np.array([axis.low for axis in axes], float)
         self._high = np.array([axis.high for axis in axes], float)
         self._logs = np.flatnonzero([axis.log for axis in axes])
@@ -102,6 +110,14 @@ class Space:
         """Put named numbers in the order of the axes."""
         return np.array([point.get(name, missing) for name in self.names], float)
 
+    def options_in(self, point: Point) -> list[tuple[str, float]]:
+        """Return the names and the rounded values of a point's enumerated parameters."""
+        return [(n, self.dimensions[n].snap(value)) for n, value in point.items() if n in self.enumerated]
+
+    def coordinates(self, name: str, values: Sequence[float]) -> Array:
+        """Map some values of one parameter onto its axis."""
+        return self.encode(np.tile(np.array(values, float)[:, None], len(self)))[:, self.names.index(name)]
+
     def remap(self, name: str, value: float, asked: Dimension) -> float:
         """Return what a proposed value becomes in the range that a trial asks for.
 
@@ -109,8 +125,7 @@ class Space:
         """
         if asked.covers(value) or self.dimensions.get(name, asked) == asked:
             return asked.snap(value)
-        axis = self.names.index(name)
-        return asked.value_at(float(self.encode(np.full(len(self), value))[axis]))
+        return asked.value_at(float(self.coordinates(name, [value])[0]))
 
     def in_range(self, values: Array) -> NDArray[np.bool_]:
         """Say of each value whether it is in range. A missing one is."""
@@ -145,10 +160,16 @@ class Space:
         counts = self.levels[self.choices]
         return np.minimum(rows[:, self.choices] * counts, counts - 1).astype(np.intp)
 
-    def relabel(self, rows: Array, orders: Sequence[Indices]) -> Array:
+    def shuffled_options(self, rng: np.random.Generator) -> Indices:
+        """Return a random order of the options of each choice, one row each, padded in order."""
+        counts = self.levels[self.choices, None]
+        places = np.arange(int(counts.max(initial=0)))
+        return np.where(places < counts, rng.random((len(counts), len(places))), 1 + places).argsort(axis=1)
+
+    def relabel(self, rows: Array, orders: Indices) -> Array:
         """Lay the options of each choice out along its axis in another order."""
-        if orders:
+        if self.choices:
             rows = rows.copy()
-            for axis, order, option in zip(self.choices, orders, self.options(rows).T, strict=True):
-                rows[:, axis] = (order[option] + 0.5) / len(order)
+            places = orders[np.arange(len(orders)), self.options(rows)]
+            rows[:, self.choices] = (places + 0.5) / self.levels[self.choices]
         return rows

@@ -5,6 +5,8 @@ from scipy.special import erfcx, log_ndtr
 
 from swarmsamplers.algorithms.base import Array
 
+NOISE_AVERSION = 1.5
+
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 
 
@@ -18,3 +20,8 @@ def log_expected_improvement(gain: Array, variance: Array) -> Array:
 def log_chance_negative(mean: Array, variance: Array) -> Array:
     """Return the log of the chance that a normal value is below 0."""
     return log_ndtr(-mean / np.sqrt(variance))
+
+
+def log_worth_measuring(variance: Array, noise: float) -> Array:
+    """Return a discount for points whose reading would be mostly noise, as in Huang et al.'s augmented EI."""
+    return NOISE_AVERSION * np.log(1 + 1e-12 - np.sqrt(noise / (noise + variance)))

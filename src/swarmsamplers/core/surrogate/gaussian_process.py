@@ -15,7 +15,7 @@ from swarmsamplers.algorithms.base import Array, Indices
 LENGTH, LENGTH_SPREAD = 0.35, 1.0  # a length's centre is this times √parameters
 CHOICE_LENGTH = 2.0  # how much longer a choice's length is expected to be
 BOWL, BOWL_SPREAD = 12.0, 2.0  # the bowl's centre is this over the number of parameters
-NOISE, NOISE_SPREAD = 5e-4, 3.0
+NOISE, NOISE_SPREAD = 1e-2, 3.0
 
 CURVATURE = 4.0  # the weight of the bowl's curvature against its slopes
 NOISE_FLOOR = 1e-8
@@ -28,7 +28,8 @@ class Kernel(NamedTuple):
     lengths: Array  # of each feature
     bowl: float
     noise: float
-    cost: float
+    cost: float = np.inf
+    quadratic: float = 0.0  # the variance of a full quadratic form
 
 
 def _distances(a: Array, b: Array) -> Array:
@@ -77,9 +78,14 @@ def _residuals(whitener: Array, y: Array) -> tuple[float, Array, float]:
     return mean, white, float(white @ white) / len(y) + 1e-12
 
 
+def _cost(whitener: Array, variance: float) -> float:
+    """The negative log likelihood, less a constant."""
+    return len(whitener) / 2 * np.log(variance) - np.log(whitener.diagonal()).sum()
+
+
 def _kernel_at(theta: Array, counts: Indices) -> Kernel:
     values = np.exp(theta)
-    return Kernel(np.repeat(values[:-2], counts), values[-2], values[-1] + NOISE_FLOOR, np.inf)
+    return Kernel(np.repeat(values[:-2], counts), values[-2], values[-1] + NOISE_FLOOR)
 
 
 class Likelihood:
@@ -101,7 +107,7 @@ class Likelihood:
         self._r = _distances(self._z, self._z)
         self._whitener = _whitener(_matern(self._r) + kernel.bowl * self._bowl, kernel.noise)
         _, self._white, self._variance = _residuals(self._whitener, self._y)
-        return len(self._y) / 2 * np.log(self._variance) - np.log(self._whitener.diagonal()).sum()
+        return _cost(self._whitener, self._variance)
 
     def derivatives(self) -> tuple[Array, Array]:
         """Return the gradient of the last :meth:`cost`, and the average information matrix as its Hessian."""
@@ -124,12 +130,21 @@ class Likelihood:
         return (traces - fits) / 2, information
 
 
-def fit_kernel(x: Array, y: Array, counts: Indices) -> Kernel:
-    """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps."""
-    parameters = len(counts)
-    lengths = LENGTH * np.sqrt(parameters) * np.where(counts > 1, CHOICE_LENGTH, 1)
-    centre = np.log(np.append(lengths, (BOWL / parameters, NOISE)))
-    spreads = np.append(np.full(parameters, LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
+def quadratic_kernel(size: int, noise: float) -> Kernel:
+    """The centre of the prior for ``size`` floats, with a quadratic form that can lie at any angle."""
+    bowl = BOWL / size
+    return Kernel(np.full(size, LENGTH * np.sqrt(size)), bowl, noise, quadratic=bowl * CURVATURE**2)
+
+
+def fit_kernel(x: Array, y: Array, counts: Indices, choices: list[int], varying: float) -> Kernel:
+    """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps.
+
+    ``choices`` are the indices of the unordered parameters, and ``varying`` is how many a typical row has.
+    """
+    lengths = np.full(len(counts), LENGTH * np.sqrt(varying))
+    lengths[choices] *= CHOICE_LENGTH
+    centre = np.log(np.append(lengths, (BOWL / varying, NOISE)))
+    spreads = np.append(np.full(len(counts), LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
     best, kept, step = _kernel_at(centre, counts), centre, np.zeros_like(centre)
     if not len(y):
         return best
@@ -164,10 +179,13 @@ class Posterior:
         self._mean, self._white, self._variance = _residuals(self._whitener[:n, :n], y)
         self.fitted = self._mean + covariance[:, :n] @ (self._white @ self._whitener[:n, :n])
         self.noise = kernel.noise * self._variance
+        self.cost = _cost(self._whitener[:n, :n], self._variance)
 
     def _covariance(self, z: Array, terms: Array) -> Array:
         covariance = _matern(_distances(z, self._z))
         covariance += terms @ (self._kernel.bowl * self._terms.T)
+        if self._kernel.quadratic:
+            covariance += self._kernel.quadratic * (terms[:, :-1] @ self._terms[:, :-1].T) ** 2
         return covariance
 
     def predict(self, x: Array) -> tuple[Array, Array]:
@@ -176,5 +194,6 @@ class Posterior:
         terms = bowl_terms(x)
         white = self._covariance(x / self._kernel.lengths, terms) @ self._whitener.T
         prior = 1 + self._kernel.bowl * np.einsum("ij,ij->i", terms, terms)
+        prior += self._kernel.quadratic * (terms[:, -1] / CURVATURE) ** 2
         unexplained = np.maximum(prior - np.einsum("ij,ij->i", white, white), 1e-12)
         return self._mean + white[:, : len(self._white)] @ self._white, self._variance * unexplained

@@ -1,7 +1,6 @@
-"""Rates a move's candidates on a surrogate, so that the trial is spent on the most promising one."""
+"""Rates a move's candidates on Gaussian processes, so that the trial is spent on the most promising one."""
 
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,97 +9,118 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
-from swarmsamplers.core.population.members import Population
-from swarmsamplers.core.space.dimensions import Space
+from swarmsamplers.core.proposals.focus import Focus, Valley
 from swarmsamplers.core.surrogate import transforms
-from swarmsamplers.core.surrogate.acquisition import log_chance_negative, log_expected_improvement
-from swarmsamplers.core.surrogate.features import feature_counts, to_features
-from swarmsamplers.core.surrogate.gaussian_process import Kernel, Posterior, fit_kernel
+from swarmsamplers.core.surrogate.acquisition import (
+    log_chance_negative,
+    log_expected_improvement,
+    log_worth_measuring,
+)
+from swarmsamplers.core.surrogate.features import rows_of, to_features
+from swarmsamplers.core.surrogate.fitting import Fits, modelled_trials
+from swarmsamplers.core.surrogate.gaussian_process import Posterior, quadratic_kernel
 
-MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that its cost stays flat
-BEST_POINTS = 30
-MAX_PENDING = 64
-REFIT_GROWTH = 0.2  # the kernel is fitted again when the history has grown by this share,
-REFIT_INTERVAL = 25  # or by this many trials
-VARIANCE_INFLATION = 2.5  # a kernel fitted to few trials predicts too little variance
+# Factors on the predicted variance. A kernel fitted to few trials predicts too little, so it is raised. Once
+# there are GREEDY_AFTER trials, the share GREEDY_SHARE of them lower it instead, and stay near the best.
+EXPLORING, GREEDY = 2.5, 0.25
+GREEDY_AFTER, GREEDY_SHARE = 25, 0.5
+VALLEY_UNIT = 0.2  # the length of one standard deviation of a valley's trials, for its kernel
+VALLEY_MODELS = ((transforms.unwarped, 1e-6), (transforms.square_root, 1e-6), (transforms.square_root, 0.3))
 
-Target = Callable[[list[Observation]], tuple[list[Observation], Array]]
-
-
-def _milestone(size: int) -> int:
-    """The latest of the fixed history sizes at which the kernel is fitted."""
-    milestone = 1
-    while (step := max(1, int(milestone * REFIT_GROWTH))) < REFIT_INTERVAL:
-        if milestone + step > size:
-            return milestone
-        milestone += step
-    return size - (size - milestone) % REFIT_INTERVAL
+Score = Callable[[Array], Array]  # gives the log of a factor for each row
 
 
-class _Fit(NamedTuple):
-    space: Space
-    last_trial: Observation
-    kernel: Kernel
-    warp: transforms.Warp
+class Rating(NamedTuple):
+    """The trial to follow, and the factors of a candidate's score."""
+
+    leader: Observation
+    factors: list[Score]
+
+    def scores(self, rows: Array) -> Array:
+        """Return the log score of each row. Rows are as they would run."""
+        with one_blas_thread():
+            return sum((factor(rows) for factor in self.factors), np.zeros(len(rows)))
 
 
 class Screen:
     """Scores points by their expected improvement, times their chance to be feasible and not to fail."""
 
-    def __init__(self, history: History, population: Population) -> None:
-        self._history, self._population = history, population
-        self._fits: dict[Target, _Fit] = {}
+    def __init__(self, history: History) -> None:
+        self._history, self._fits = history, Fits()
 
-    def scores(self, rows: Array) -> Array:
-        """Return the log score of each row. Rows are as they would run."""
-        space = self._history.ranges.space
-        trials = self._sample(len(self._population.in_order), space)
-        x, scores = to_features(rows, space), np.zeros(len(rows))
+    def rate(self, focus: Focus, rng: np.random.Generator) -> Rating:
+        """Model the trials that bear on a focus."""
+        archive, leader = focus.modelled, focus.leaders[0]
+        trials = modelled_trials(archive, self._history.ranges.space)
+        if leader not in trials:
+            trials = archive.ranking.sort([*trials, leader])
         with one_blas_thread():
-            used, values = transforms.losses(trials)
-            if used:
-                pending = self._history.running_rows()[-MAX_PENDING:]
-                fit = self._fit(transforms.losses, (transforms.square_root, transforms.logarithm), space)
-                known = to_features([trial.row(space) for trial in used] + pending, space)
-                posterior = Posterior(fit.kernel, known, fit.warp(values)[0])
-                leading = [trial.outcome.tier is used[0].outcome.tier for trial in used] + [True] * len(
-                    pending
-                )
-                mean, variance = posterior.predict(x)
-                scores += log_expected_improvement(
-                    posterior.fitted[leading].min() - mean, VARIANCE_INFLATION * variance
-                )
-            used, values = transforms.risks(trials)
-            if used:
-                kernel = self._fit(transforms.risks, (transforms.unwarped,), space).kernel
-                posterior = Posterior(
-                    kernel, to_features([trial.row(space) for trial in used], space), values
-                )
-                mean, variance = posterior.predict(x)
-                scores += log_chance_negative(mean, variance + posterior.noise)
-        return scores
+            if focus.blind:
+                rating = Rating(leader, [])
+            elif focus.valley:
+                rating = Rating(leader, [self._improvement_in(focus.valley)])
+            else:
+                greedy = len(archive) >= GREEDY_AFTER and rng.random() < GREEDY_SHARE
+                rating = self._improvement(focus, trials, GREEDY if greedy else EXPLORING)
+            return rating._replace(factors=rating.factors + self._safety(focus, trials))
 
-    def _sample(self, count: int, space: Space) -> list[Observation]:
-        """The trials to model, best first, out of the first ``count``."""
-        in_order, ranking = self._population.in_order, self._population.ranking
-        chosen = set(in_order[max(count - MAX_POINTS, 0) : count])
-        if count > MAX_POINTS:
-            last = in_order[count - 1].number
-            best = set(islice((t for t in ranking.best_first(space) if t.number <= last), BEST_POINTS))
-            latest = [trial for trial in in_order[count - MAX_POINTS : count] if trial not in best]
-            chosen = best.union(latest[BEST_POINTS - MAX_POINTS :])
-        return ranking.sort(chosen - ranking.out_of_range(space) or chosen)
+    def _improvement(self, focus: Focus, trials: list[Observation], inflation: float) -> Rating:
+        space, leader = self._history.ranges.space, focus.leaders[0]
+        used, values = transforms.losses(trials)
+        if not used:
+            return Rating(leader, [])
+        fit = self._fits.get(focus.modelled, space, transforms.losses, transforms.WARPS)
+        known = to_features(rows_of(used, space, self._history.running.rows()), space)
+        posterior = Posterior(fit.kernel, known, fit.warp(values)[0])
+        fitted, pending = np.split(posterior.fitted, [len(used)])
+        rivals = [t.outcome.tier is leader.outcome.tier and focus.contains(t, space) for t in used]
+        bar = fitted.min()
+        if any(rivals):
+            # The fitted values, not the readings, say who leads: one reading may be luck.
+            best = int(np.where(rivals, fitted, np.inf).argmin())
+            leader, bar = leader if focus.radius else used[best], fitted[best]
+        if not (focus.held or focus.radius):
+            bar = pending.min(initial=bar)
 
-    def _fit(self, target: Target, warps: Sequence[transforms.Warp], space: Space) -> _Fit:
-        """Fit on the history as it stood at a fixed size, so that a resumed study finds the same kernel."""
-        milestone = _milestone(len(self._population.in_order))
-        last_trial, fit = self._population.in_order[milestone - 1], self._fits.get(target)
-        if fit is None or fit.space is not space or fit.last_trial is not last_trial:
-            used, values = target(self._sample(milestone, space))
-            x, options = to_features([trial.row(space) for trial in used], space), []
-            for warp in warps:
-                y, log_jacobian = warp(values)
-                kernel = fit_kernel(x, y, feature_counts(space))
-                options.append((kernel.cost - log_jacobian, _Fit(space, last_trial, kernel, warp)))
-            fit = self._fits[target] = min(options, key=lambda option: option[0])[1]
-        return fit
+        def improvement(rows: Array) -> Array:
+            mean, variance = posterior.predict(to_features(rows, space))
+            variance *= inflation
+            return log_expected_improvement(bar - mean, variance) + log_worth_measuring(
+                variance, posterior.noise
+            )
+
+        return Rating(leader, [improvement])
+
+    def _improvement_in(self, valley: Valley) -> Score:
+        """Model only the valley's trials, in its own frame, where one length scale serves all axes."""
+
+        def features(rows: Array) -> Array:
+            return VALLEY_UNIT * valley.rotation.whiten(np.nan_to_num(rows[:, valley.axes], nan=0.5))
+
+        used, values = transforms.losses(valley.trials)
+        x, models = features(rows_of(used, self._history.ranges.space, self._history.running.rows())), []
+        for warp, noise in VALLEY_MODELS:
+            y, log_jacobian = warp(values)
+            model = Posterior(quadratic_kernel(len(valley.axes), noise), x, y)
+            models.append((model.cost - log_jacobian, model))
+        posterior = min(models, key=lambda model: model[0])[1]
+
+        def improvement(rows: Array) -> Array:
+            mean, variance = posterior.predict(features(rows))
+            return log_expected_improvement(posterior.fitted.min() - mean, variance)
+
+        return improvement
+
+    def _safety(self, focus: Focus, trials: list[Observation]) -> list[Score]:
+        space = self._history.ranges.space
+        used, values = transforms.risks(trials)
+        if not used:
+            return []
+        kernel = self._fits.get(focus.modelled, space, transforms.risks, [transforms.unwarped]).kernel
+        posterior = Posterior(kernel, to_features(rows_of(used, space), space), values)
+
+        def safety(rows: Array) -> Array:
+            mean, variance = posterior.predict(to_features(rows, space))
+            return log_chance_negative(mean, variance + posterior.noise)
+
+        return [safety]

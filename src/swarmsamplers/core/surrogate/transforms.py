@@ -37,6 +37,9 @@ def logarithm(gaps: Array) -> tuple[Array, float]:
     return y, -y.sum()
 
 
+WARPS = (square_root, logarithm)
+
+
 def _gaps(values: Array) -> Array:
     """The gaps to the smallest value, with the largest at 1, and with huge penalties drawn in."""
     halves = np.clip(values, -1e308, 1e308) / 2

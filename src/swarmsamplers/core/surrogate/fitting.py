@@ -1,0 +1,70 @@
+"""Chooses which trials are modelled, and fits kernels to them at fixed sizes of the history."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from swarmsamplers.algorithms.base import Array
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.population.archive import Archive
+from swarmsamplers.core.space.dimensions import Space
+from swarmsamplers.core.surrogate.features import feature_counts, rows_of, to_features
+from swarmsamplers.core.surrogate.gaussian_process import Kernel, fit_kernel
+from swarmsamplers.core.surrogate.transforms import Warp
+
+MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that its cost stays flat
+BEST_POINTS = 30
+REFIT_GROWTH = 0.2  # the kernel is fitted again when the history has grown by this share,
+REFIT_INTERVAL = 25  # or by this many trials
+
+# Gives those of some trials that bear on a quantity, and its values.
+Target = Callable[[list[Observation]], tuple[list[Observation], Array]]
+
+
+def modelled_trials(archive: Archive, space: Space, among: int | None = None) -> list[Observation]:
+    """Return the trials to model, best first."""
+    return archive.sample(space, MAX_POINTS, BEST_POINTS, among)
+
+
+def _milestone(size: int) -> int:
+    """The latest of the fixed history sizes at which the kernel is fitted."""
+    milestone = 1
+    while (step := max(1, int(milestone * REFIT_GROWTH))) < REFIT_INTERVAL:
+        if milestone + step > size:
+            return milestone
+        milestone += step
+    return size - (size - milestone) % REFIT_INTERVAL
+
+
+class Fit(NamedTuple):
+    """The kernel, and the warp of the values, that explain a target best."""
+
+    kernel: Kernel
+    warp: Warp
+
+
+class Fits:
+    """Fits on the history as it stood at a fixed size, so that a resumed study finds the same kernel."""
+
+    def __init__(self) -> None:
+        self._kept: WeakKeyDictionary[Archive, dict[Target, tuple[Space, Observation, Fit]]]
+        self._kept = WeakKeyDictionary()
+
+    def get(self, archive: Archive, space: Space, target: Target, warps: Sequence[Warp]) -> Fit:
+        """Return the fit of a target on an archive's trials."""
+        milestone, kept = _milestone(len(archive)), self._kept.setdefault(archive, {})
+        last_trial = archive.in_order[milestone - 1]
+        if kept.get(target, ())[:2] != (space, last_trial):
+            used, values = target(modelled_trials(archive, space, milestone))
+            rows = rows_of(used, space)
+            # In a conditional space, the parameters that one trial has set the scale of the distances.
+            varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1) - len(archive.required))
+            x, counts, fits = to_features(rows, space), feature_counts(space), []
+            for warp in warps:
+                y, log_jacobian = warp(values)
+                kernel = fit_kernel(x, y, counts, space.choices, varying)
+                fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
+            kept[target] = space, last_trial, min(fits, key=lambda fit: fit[0])[1]
+        return kept[target][2]
