@@ -94,7 +94,7 @@ def for_paper(charts: Sequence[Chart], wide: bool = False) -> "Figure":
 
     across = min(len(charts), 2)
     down = -(-len(charts) // across)
-    small = {"font.size": 8, "date.converter": "concise"}
+    small = {"font.size": 9, "date.converter": "concise"}
     with paper.style(), rc_context(small):  # type: ignore[arg-type]
         width = paper.WIDTH if wide or across > 1 else paper.WIDTH / 2
         figure = Figure((width, 2.9 if down == 1 else 2.4 * down), layout="constrained")

@@ -25,7 +25,12 @@ def style() -> Iterator[None]:
         {
             "pdf.fonttype": 42,  # publishers refuse Matplotlib's default Type 3 fonts
             "text.parse_math": False,
-            "font.family": ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)],
+            # Both come with Matplotlib. The first matches Times, and is several times quicker to embed.
+            "font.family": [
+                "STIXGeneral",
+                "DejaVu Sans",
+                *(name for name in _CJK_FONTS if name in installed),
+            ],
         }
     ):
         yield
@@ -39,6 +44,7 @@ def save(figure: Figure, folder: str | os.PathLike[str], name: str) -> None:
         for kind in "pdf", "svg":
             with atomic_path(Path(folder, f"{name}.{kind}")) as path:
                 figure.savefig(path, format=kind)
+            figure.set_layout_engine("none")  # once is enough
 
 
 class _PlainLabels(LogFormatter):

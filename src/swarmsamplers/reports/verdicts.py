@@ -32,7 +32,7 @@ def on_test(test: dict[str, Any]) -> list[str]:
     lines.append(f"Tuning {_change(test)}")
     if "linear" in test and test["linear"]["rmse"] < tuned["rmse"]:
         lines.append(
-            f"A linear model is better here. Beside it, the tuned model {_change(test['over_linear'])}"
+            f"A linear model is better here. Using the tuned one instead {_change(test['over_linear'])}"
         )
     if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
         lines.append("Simply repeating the last known value is better here.")
