@@ -36,11 +36,11 @@ def without(*parts):
 @remember
 def default_errors(name, seed):
     X, X_test, y, y_test = real_tables.split(name, seed)
-    default = SwarmBPRegressor(random_state=seed, n_jobs=1).fit(X, y)
+    default = SwarmBPRegressor(intervals=False, random_state=seed, n_jobs=1).fit(X, y)
     hidden = default.network_.sizes[1:-1]
     same_size = clone(default).set_params(hidden_layer_sizes=hidden)
     models = {"LM, same size": default.untuned(), "no part": clone(same_size).set_params(**without(*PARTS))}
-    models["LM, 6 units"] = SwarmBPRegressor(None, recipe="classic", random_state=seed)
+    models["LM, 6 units"] = SwarmBPRegressor(None, recipe="classic", intervals=False, random_state=seed)
     for part in PARTS:
         models[f"only {part}"] = clone(same_size).set_params(**without(*(set(PARTS) - {part})))
         models[f"no {part}"] = clone(same_size).set_params(**without(part))
@@ -62,7 +62,8 @@ def classic_errors(name, seed):
     X, X_test, y, y_test = real_tables.split(name, seed)
     errors = {}
     for algorithm in None, *ALGORITHMS:
-        model = SwarmBPRegressor(algorithm, recipe="classic", n_trials=1830, random_state=seed).fit(X, y)
+        options = {"recipe": "classic", "n_trials": algorithm and 1830, "intervals": False}
+        model = SwarmBPRegressor(algorithm, random_state=seed, **options).fit(X, y)
         curve, test = model.training_curves_[0], mean_squared_error(y_test, model.predict(X_test))
         label = f"{algorithm.upper()}-BP" if algorithm else "BP"
         errors |= {("start", label): curve[0], ("train", label): curve[-1], ("test", label): test}

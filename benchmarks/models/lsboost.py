@@ -25,7 +25,9 @@ SEEDS = range(5)
 
 def tuned(**options):
     def method(X, y, seed):
-        model = SwarmLSBoostRegressor(cv=peers.folds(seed), random_state=seed, n_jobs=1, **options).fit(X, y)
+        model = SwarmLSBoostRegressor(
+            cv=peers.folds(seed), intervals=False, random_state=seed, n_jobs=1, **options
+        ).fit(X, y)
         return model, model.study_
 
     return method

@@ -10,9 +10,7 @@ from sklearn.model_selection import ShuffleSplit, train_test_split
 
 from benchmarks.models import PAGE
 from benchmarks.publish import publish, table
-from swarmsamplers import HHOSampler
 from swarmsamplers.models import SwarmLSBoostRegressor
-from swarmsamplers.optuna import read_record
 
 SEEDS = range(3)
 NOISE = 0.15
@@ -24,15 +22,6 @@ GRID = {
 }
 
 
-class ThirtyIterations(HHOSampler):
-    """Ends the study with the hawks' last iteration, however many dives they took on the way."""
-
-    def after_trial(self, study, trial, state, values):
-        super().after_trial(study, trial, state, values)
-        if (record := read_record(trial)) and record.iteration > ITERATIONS:
-            study.stop()
-
-
 def problem(seed):
     generator = np.random.default_rng(seed)
     x = generator.uniform(size=(6, 800))
@@ -41,12 +30,13 @@ def problem(seed):
 
 
 def models(seed):
-    default = SwarmLSBoostRegressor(random_state=seed, n_jobs=1)
+    default = SwarmLSBoostRegressor(intervals=False, random_state=seed, n_jobs=1)
 
-    def classic(algorithm, n_trials):
+    def classic(algorithm, **budget):
         return SwarmLSBoostRegressor(
             algorithm,
-            n_trials=n_trials,
+            **budget,
+            intervals=False,
             space="classic",
             cv=ShuffleSplit(1, test_size=0.2, random_state=seed),
             pruner=optuna.pruners.NopPruner(),
@@ -54,12 +44,13 @@ def models(seed):
             n_jobs=1,
         )
 
-    hawks = ThirtyIterations(seed=seed, variant="paper", population_size=HAWKS, max_iterations=ITERATIONS)
     return {
         "untuned": default.untuned(),
-        "8×8×8 grid": classic(optuna.samplers.GridSampler(GRID, seed=seed), 1 + 8**3),
-        "random search": classic("random", HAWKS * ITERATIONS),
-        "paper HHO, 15 hawks, 30 iterations": classic(hawks, 3 * HAWKS * ITERATIONS),
+        "8×8×8 grid": classic(optuna.samplers.GridSampler(GRID, seed=seed), n_trials=1 + 8**3),
+        "random search": classic("random", n_trials=HAWKS * ITERATIONS),
+        "paper HHO, 15 hawks, 30 iterations": classic(
+            "hho", variant="paper", population_size=HAWKS, max_iterations=ITERATIONS
+        ),
         "the default (wide space, five folds)": default,
     }
 
