@@ -2,8 +2,9 @@
 
 from benchmarks.publish import publish, table
 from benchmarks.search.runs import curves, efficiency, summary
+from benchmarks.search.tasks import CHECK
 
-TASKS = ("bbob-9-7", "bbob-12-12", "bbob-18-9", "mixed-9-4-4-4")
+TASKS = [t for t in CHECK if t.name in ("bbob-9-7", "bbob-12-12", "bbob-18-9", "mixed-14-2-1-5")]
 WORKERS, TRIALS = (8, 64, 256), 640
 SEEDS = {"hho": 10, "tpe": 3}  # TPE is slow at this length
 

@@ -6,21 +6,22 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.publish import publish, table
 from benchmarks.search.runs import curves, efficiency, summary
-from benchmarks.search.tasks import TASKS
+from benchmarks.search.tasks import TUNING
 from swarmsamplers.ray import SEARCHERS, as_param_space
 
-CHOSEN = ("bbob-8-5", "bbob-15-5", "mixed-8-3-3-2", "table-HPOLib-protein_structure")
+NAMES = "bbob-8-5", "bbob-15-5", "bbob-21-4", "mixed-8-3-3-2"
+CHOSEN = [task for task in TUNING if task.name in NAMES]
 SEEDS, TRIALS = 7, 100
 
 
 def space_of(task):
     trial = optuna.create_study().ask()
-    TASKS[task].make(0)(trial)
+    task.make(0)(trial)
     return as_param_space(trial.distributions)
 
 
 def best_so_far(kind, task, seed):
-    searcher, objective, values = kind(seed=seed), TASKS[task].make(seed), []
+    searcher, objective, values = kind(seed=seed), task.make(seed), []
     searcher.set_search_properties("loss", "min", space_of(task), num_samples=TRIALS)
     for n in range(TRIALS):
         values.append(objective(optuna.trial.FixedTrial(searcher.suggest(str(n)))))
@@ -29,7 +30,7 @@ def best_so_far(kind, task, seed):
 
 
 def row(name, kind):
-    ours = {task: [best_so_far(kind, task, seed) for seed in range(SEEDS)] for task in CHOSEN}
+    ours = {task: [best_so_far(kind, task, task.first_seed + seed) for seed in range(SEEDS)] for task in CHOSEN}
     ratios = [
         [efficiency(ours[t], curves(peer, t, TRIALS, seeds=SEEDS)) for t in CHOSEN] for peer in (name, "tpe")
     ]

@@ -2,6 +2,8 @@
 
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +62,8 @@ def checkpoints():
         with tempfile.TemporaryDirectory() as folder:
             path, seconds = Path(folder, "state"), []
             for call in (searcher.save, type(searcher)().restore):
-                start = time.process_time()
-                call(path)
-                seconds.append(f"{time.process_time() - start:.2f}")
+                times = timeit.repeat(partial(call, path), "gc.enable()", time.process_time, 3, 1)
+                seconds.append(f"{min(times):.2f}")
             rows.append([f"`{type(searcher).__name__}`", f"{path.stat().st_size / 1e6:.1f}", *seconds])
     return table(["searcher", "MB", "seconds to save", "seconds to restore"], rows)
 

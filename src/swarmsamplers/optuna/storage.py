@@ -1,4 +1,4 @@
-"""Records in an Optuna storage. Every use of Optuna's private names is in this file."""
+"""Records in an Optuna storage. The samplers use Optuna's private names only in this file."""
 
 import json
 import math
