@@ -30,7 +30,9 @@ def best_so_far(kind, task, seed):
 
 
 def row(name, kind):
-    ours = {task: [best_so_far(kind, task, task.first_seed + seed) for seed in range(SEEDS)] for task in CHOSEN}
+    ours = {
+        task: [best_so_far(kind, task, task.first_seed + seed) for seed in range(SEEDS)] for task in CHOSEN
+    }
     ratios = [
         [efficiency(ours[t], curves(peer, t, TRIALS, seeds=SEEDS)) for t in CHOSEN] for peer in (name, "tpe")
     ]
