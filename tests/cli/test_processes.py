@@ -110,7 +110,8 @@ def test_two_machines_share_one_database(start, arguments, tmp_path, postgresql,
     first, second = (json.loads((out / "summary.json").read_text()) for out in outs)
     assert first["test"] == second["test"]
     assert "optuna-dashboard postgresql" in said
-    assert postgresql.password not in said + "".join(path.read_text() for path in outs[0].iterdir())
+    saved = b"".join(path.read_bytes() for path in outs[0].rglob("*") if path.is_file())
+    assert postgresql.password.encode() not in said.encode() + saved
 
     other = [*arguments, "--out", str(tmp_path / "third"), "--storage", postgresql_url, "--ignore", "age"]
     assert main(other) == 1
