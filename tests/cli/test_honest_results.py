@@ -82,6 +82,14 @@ def test_with_time_the_trend_goes_on_and_is_plotted(tune, model, tmp_path, page)
     assert f"{test['coverage']['reached']:.1%}" in page.inner_text("#coverage")
 
 
+def test_a_future_that_breaks_with_the_past_is_called_so(tune, capsys):
+    table = trend().assign(y=lambda rows: rows["y"] + 3 * (rows.index - 128).to_numpy().clip(0))
+    test = tune(table, "--time", "month", "--trials", 3)["test"]
+    assert "The intervals fall short" in capsys.readouterr().out
+    low, high = test["rmse_interval"]  # the errors drift, so 32 rows are worth only a few
+    assert high - low > 0.55 * test["tuned"]["rmse"]
+
+
 def test_without_time_the_latest_rows_get_a_score_of_their_own(tune, capsys):
     summary = tune(trend().sample(frac=1, random_state=0), "--trials", 6)
     [check], said = summary["checks"], capsys.readouterr().out
@@ -140,6 +148,58 @@ def test_the_files_for_a_paper_agree_with_the_table(tune, tmp_path):
         assert "<svg" in (run / f"figures/{name}.svg").read_text(encoding="utf-8")
     with_zeros = table.assign(y=(table["y"] - 90).clip(lower=0))
     assert tune(with_zeros, "--trials", 1, out="zeros")["test"]["tuned"]["mape"] is None
+
+
+def test_a_test_table_is_read_by_the_training_schema_and_not_learnt_from(tune, tmp_path, capsys):
+    own = noisy(30, seed=1).assign(y=lambda rows: (rows["y"] + 500).round(2).mask(rows.index == 3))
+    own[["y", "b", "a"]].to_csv(test := tmp_path / "test.csv", sep=";", decimal=",", index=False)
+    summary = tune(noisy(), "--trials", 2, "--test", test)
+    assert summary["rows"] == {"all": 80, "train": 80, "test": 29, "held_out": "from test.csv"}
+    rows, own = pd.read_csv(tmp_path / "run/test_predictions.csv"), own.dropna()
+    assert (rows["row"] - 2).tolist() == own.index.tolist()
+    assert rows["predicted"].tolist() == pytest.approx(load_model(tmp_path / "run").predict(own))
+    assert summary["test"]["tuned"]["mae"] == pytest.approx(500, abs=10)
+
+    for table, message in (noisy(), "also a training row"), (own[["a", "b"]], "'y'"), (own[:9], "test was"):
+        table.to_csv(test, index=False)
+        assert tune(noisy(), "--trials", 2, "--test", test) is None
+        assert message in capsys.readouterr().err
+    pd.concat([noisy()[:20], own[:10]]).to_csv(test, index=False)
+    [check] = tune(noisy(), "--trials", 2, "--test", test, out="mixed")["checks"]
+    assert (check["tuned"]["rows"], check["tuned"]["mae"]) == (10, pytest.approx(500, abs=10))
+
+
+@pytest.mark.parametrize(("table", "option"), [(trend(), "--time month"), (subjects(), "--group patient")])
+def test_a_test_sheet_works_with_time_and_groups(table, option, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
+        table[:130].to_excel(writer, sheet_name="train", index=False)
+        table[130:].to_excel(writer, sheet_name="test", index=False)
+    words = [
+        "tune",
+        book,
+        "--sheet",
+        "train",
+        "--test",
+        book,
+        "--test-sheet",
+        "test",
+        "--out",
+        tmp_path / "run",
+    ]
+    assert main([*map(str, words), "--target", "y", "--trials", "2", *option.split()]) == 0
+    assert pd.read_csv(tmp_path / "run/test_predictions.csv")["actual"].tolist() == pytest.approx(
+        table["y"][130:].tolist()
+    )
+    assert (tmp_path / "run/figures/time.pdf").exists() == ("time" in option)
+
+
+def test_several_targets_each_get_their_results(tune, tmp_path, capsys):
+    table = trend().assign(z=lambda rows: rows["a"] * 1e-3)
+    summary = tune(table, "--target", "z", *MODELS["bp"])
+    assert summary["other_targets"][0]["test"]["tuned"]["rmse"] < 1e-3 < 1 < summary["test"]["tuned"]["rmse"]
+    assert "Target: z" in capsys.readouterr().out
+    assert pd.read_csv(tmp_path / "run/metrics.csv")["target"].tolist() == [1, 1, 1, 2, 2, 2]
+    assert (tmp_path / "run/figures/fit-2.svg").exists()
 
 
 def test_the_hho_lsboost_recipe(tune, tmp_path):

@@ -22,10 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Before the imports, which take a second or two.
         if args.command == "predict" and not args.run.exists():
             raise FileNotFoundError(
-                f"There is no folder {args.run}. Give the --out folder of a finished tune."
+                f"There is no folder or file {args.run}. Give the --out folder of a tune, or a saved model."
             )
-        if not args.table.is_file():
-            raise FileNotFoundError(f"There is no file {args.table}.")
+        for table in args.table, getattr(args, "test", None):
+            if table is not None and not table.is_file():
+                raise FileNotFoundError(f"There is no file {table}.")
         with needs_extra("models"):
             command = import_module(f"swarmsamplers.cli.{args.command}")
         command.run(args)

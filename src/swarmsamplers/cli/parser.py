@@ -43,10 +43,18 @@ def build_parser() -> ArgumentParser:
     _add_tuning(tune)
 
     predict = command("predict", "add a tuned model's predictions to a table")
-    predict.add_argument("run", metavar="RUN", type=Path, help="the folder that tune wrote")
+    predict.add_argument("run", metavar="RUN", type=Path, help="the folder that tune wrote, or a saved model")
     predict.add_argument("table", metavar="TABLE", type=Path, help="rows with the model's input columns")
-    predict.add_argument("--out", metavar="FILE.csv", type=Path, required=True, help="the file to write")
+    predict.add_argument(
+        "--out", metavar="FILE", type=Path, required=True, help="the .csv or .xlsx file to write"
+    )
     predict.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    predict.add_argument(
+        "--interval", metavar="SHARE", type=_SHARE, help="add intervals that cover, say, 0.9"
+    )
+    predict.add_argument(
+        "--explain", action="store_true", help="lsboost: add each column's part of a prediction"
+    )
     _add_reading(predict)
 
     compare = command("compare", "compare the swarms with their baselines on repeated splits of a table")
@@ -127,7 +135,9 @@ def _add_tuning(parser: ArgumentParser) -> None:
 
     add("--no-pruning", action="store_true", default=None, help="run every trial to its end")
     _add_recipes(parser)
-    _add_held_out(parser)
+    add = _add_held_out(parser).add_argument
+    add("--test", metavar="TABLE", type=Path, help="test on this table, and hold out no rows")
+    add("--test-sheet", metavar="NAME", help="that table's sheet (default: as --sheet)")
 
     add = parser.add_argument_group("running in parallel").add_argument
     add("--workers", metavar="N", type=_COUNT, help="processes that run trials (default: 1)")

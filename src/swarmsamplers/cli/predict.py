@@ -1,13 +1,18 @@
-"""``swarmsamplers predict``: adds a tuned model's predictions to a table."""
+"""``swarmsamplers predict``: adds a model's predictions to a table."""
 
 import warnings
 from argparse import Namespace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from swarmsamplers.cli.run_folder import MODEL, RunFolder
+from swarmsamplers.cli.run_folder import MODEL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from
 from swarmsamplers.models import load_model
+from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import TableWarning
@@ -15,24 +20,53 @@ from swarmsamplers.tables.stored import schema_and_layout
 
 
 def run(args: Namespace) -> None:
-    """Write the table's rows, in order, with one more column for each target."""
-    if not (args.run / MODEL).is_file():
+    """Write the table's rows, in order, with further columns for each target."""
+    if args.run.is_dir() and not (args.run / MODEL).is_file():
         raise FileNotFoundError(
             f"{args.run} has no {MODEL}. Give the --out folder of a tune that has finished."
         )
-    if args.out.suffix.lower() != ".csv":
-        raise ValueError(f"Predictions are written as CSV, so --out must end in .csv, unlike {args.out}.")
+    if args.out.suffix.lower() not in (".csv", ".xlsx"):
+        raise ValueError(f"--out must end in .csv or .xlsx, unlike {args.out}.")
     if args.out.exists() and not args.overwrite:
         raise FileExistsError(f"{args.out} exists. Choose another name, or add --overwrite.")
     model = load_model(args.run)
-    schema, layout = schema_and_layout(model.encoder_, RunFolder(args.run).settings())
-    rows = read_new_rows(args.table, schema, layout, options_from(args, ReadOptions))
+    if args.explain and not hasattr(model, "explain"):
+        raise ValueError("--explain needs an LSBoost model.")
+    names, named = list(model.encoder_.by_name), hasattr(model, "feature_names_in_")
+    schema, layout = model.encoder_, Layout(names, [], header=named)
+    if folder := _run_folder(args.run):
+        schema, layout = schema_and_layout(schema, folder.settings())
+    rows = read_new_rows(args.table, schema, layout, options_from(args, ReadOptions), by_position=not named)
+    model.feature_names_in_ = np.array(names, object)  # the reader has given every column its name
     with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
-        predictions = np.reshape(model.predict(rows.X), (len(rows.X), -1))
+        added = _new_columns(model, rows.X, layout.targets, args)
 
-    names = [f"prediction_{name}" for name in layout.targets] if len(layout.targets) > 1 else ["prediction"]
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    renamed = rows.write(args.out, dict(zip(names, predictions.T, strict=True)))
-    print(f"Wrote {len(rows.X):,} predictions of {', '.join(layout.targets)} to {args.out}.")
-    for note in [*rows.notes, *(warning.message for warning in caught or []), *renamed]:
+    renamed = rows.write(args.out, added)
+    of = f" of {', '.join(layout.targets)}" if layout.targets else ""
+    print(f"Wrote {len(rows.X):,} predictions{of} to {args.out}.")
+    by_position = [] if named else ["The model was fitted without column names, so they were taken in order."]
+    said = dict.fromkeys(str(warning.message) for warning in caught or [])
+    for note in [*by_position, *rows.notes, *said, *renamed]:
         print(f"  {note}")
+
+
+def _run_folder(path: Path) -> RunFolder | None:
+    """Give the run that a model belongs to, whose settings say how its table was written."""
+    if path.is_dir():
+        return RunFolder(path)
+    return RunFolder(path.parent) if path.name == MODEL and path.with_name(SETTINGS).exists() else None
+
+
+def _new_columns(model: Any, X: pd.DataFrame, targets: list[str], args: Namespace) -> dict[str, Floats]:
+    results = {"": model.predict(X)}
+    if args.interval is not None:
+        results["_low"], results["_high"] = model.predict_interval(X, args.interval)
+    results = {suffix: values.reshape(len(X), -1) for suffix, values in results.items()}
+    count = results[""].shape[1]
+    stems = [f"prediction_{name}" for name in targets or range(1, count + 1)] if count > 1 else ["prediction"]
+    added = {stem + suffix: v[:, place] for place, stem in enumerate(stems) for suffix, v in results.items()}
+    if args.explain:
+        parts, added["baseline"] = model.explain(X)
+        added |= {f"part_{column.name}": parts[column.name].to_numpy() for column in model.encoder_.inputs}
+    return added

@@ -2,6 +2,7 @@
 
 import shlex
 from argparse import Namespace
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
@@ -13,12 +14,15 @@ from optuna.pruners import NopPruner
 from swarmsamplers._passwords import without_password
 from swarmsamplers.cli.model_arguments import RANGES, RECIPE, flag, not_for_model, recipe_options
 from swarmsamplers.cli.run_folder import JOURNAL, SETTINGS, RunFolder
-from swarmsamplers.cli.table_arguments import read_training_table
+from swarmsamplers.cli.table_arguments import options_from, read_training_table
 from swarmsamplers.cli.tune_output import print_result
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.models.assessment import assess
 from swarmsamplers.models.held_out import HeldOut
 from swarmsamplers.optuna import publish_plots
+from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.held_out_file import read_test_table
+from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.stored import settled_kinds, table_settings
 from swarmsamplers.tuning.storage import differences, open_storage, requeue_unfinished
 
@@ -49,9 +53,8 @@ def run(args: Namespace) -> None:
     settings = table_settings(dataset, earlier) | _settings(args, model)
     if earlier and {earlier["study"], model.study_name} == {None, usual_study}:
         settings["study"] = earlier["study"]  # a batch may go on as a study, and the reverse
-    rows = HeldOut.within(
-        dataset, args.test_size, args.seed, shuffle=args.split != "ordered", group_copies=model.group_copies
-    )
+    rows = _hold_out(args, dataset, model.group_copies)
+    settings["test"] = table_settings(rows.test)["data"] if rows.own_file else None
     del dataset  # the rows above are a copy
 
     with folder.claimed(settings):
@@ -73,12 +76,26 @@ def run(args: Namespace) -> None:
         print(f"Trials: optuna-dashboard {shlex.quote(settings['storage'] or str(args.out / JOURNAL))}")
 
 
+def _hold_out(args: Namespace, dataset: Dataset, group_copies: bool) -> HeldOut:
+    if args.test is None:
+        shuffle = args.split != "ordered"
+        return HeldOut.within(dataset, args.test_size, args.seed, shuffle=shuffle, group_copies=group_copies)
+    sheet = args.test_sheet or (args.sheet if args.test.suffix == args.table.suffix else None)
+    test = read_test_table(args.test, dataset, replace(options_from(args, ReadOptions), sheet=sheet))
+    print(f"Read {len(test.y):,} test rows from {args.test.name}.", *test.notes, sep="\n  ")
+    return HeldOut.beside(dataset, test, args.test_size)
+
+
 def _estimator(args: Namespace) -> Any:
     if args.model == "lsboost" and len(args.target) > 1:
         raise ValueError(
             "LSBoost takes one --target. Tune each in a run of its own, "
             "with --ignore for the others, or use --model bp."
         )
+    if args.test and args.split:
+        raise ValueError("--test gives the test rows, so leave out --split.")
+    if args.test_sheet and not args.test:
+        raise ValueError("--test-sheet needs --test, which may name the training file again.")
     model = MODELS[args.model](random_state=args.seed, verbose=True)
     for option, parameter in (_FIXED | _BUDGET | _MACHINE).items():
         if (value := getattr(args, option)) is not None:
@@ -110,7 +127,7 @@ def _tune(
     args: Namespace, rows: HeldOut, model: Any, folder: RunFolder, budget: dict[str, Any]
 ) -> dict[str, Any]:
     counts = {"all": len(rows.whole.y), "train": len(rows.train.y), "test": len(rows.test.y)}
-    which, notes = _held_out(args), list(rows.whole.notes)
+    which, notes = _which_rows(args), list(rows.whole.notes)
     print(
         f"Testing on {counts['test']:,} rows ({which}); tuning with {model.algorithm} on {counts['train']:,}."
     )
@@ -136,7 +153,9 @@ def _tune(
     return summary
 
 
-def _held_out(args: Namespace) -> str:
+def _which_rows(args: Namespace) -> str:
+    if args.test:
+        return f"from {args.test.name}"
     if args.time:
         return f"the latest by {args.time}"
     if args.group:

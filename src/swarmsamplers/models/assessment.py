@@ -11,8 +11,7 @@ import optuna
 import pandas as pd
 
 from swarmsamplers.models.checks import Check, harder_splits
-from swarmsamplers.models.copies import find_copies
-from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.held_out import HeldOut
 from swarmsamplers.models.linear import LinearModel
 from swarmsamplers.models.regressor import SwarmRegressor
@@ -88,7 +87,7 @@ def _measure(
     interval = None
     if model.intervals_ is not None and model.intervals_.allow(COVERAGE):
         interval = model.predict_interval(test.X, COVERAGE)
-    checks = [*_without_copies(model, rows, predictions), *harder_splits(model, rows.whole, rows.share, seed)]
+    checks = [*_without_copies(rows, predictions), *harder_splits(model, rows.whole, rows.share, seed)]
     rises = importances.column_importances(model, test.X, test.y.reshape(len(test.y), -1), _promising(model))
 
     for index, name in enumerate(train.targets):
@@ -104,7 +103,7 @@ def _measure(
             "validation": None
             if model.oof_prediction_ is None
             else _scores(own(train.y), own(model.oof_prediction_)),
-            "test": _test_scores(actual, predicted, ends, test.groups),
+            "test": _test_scores(actual, predicted, ends, _resampled_together(test)),
             "checks": [
                 {"on": check.on, "advice": check.advice}
                 | {
@@ -137,6 +136,14 @@ def _time_axis(dataset: Dataset) -> pd.Series:
     )
 
 
+def _resampled_together(test: Dataset) -> Indices | None:
+    """Rows of a group err alike, and so do rows close in time, which are cut into about √n stretches."""
+    if test.times is None:
+        return test.groups
+    steps = np.unique(test.times, return_inverse=True)[1]
+    return steps // round(np.sqrt(steps.max() + 1))
+
+
 def _scores(actual: Floats, predicted: Floats) -> dict[str, Any]:
     known = ~np.isnan(predicted)
     return scores.metrics(actual[known], predicted[known]) | {"rows": int(known.sum())}
@@ -155,20 +162,12 @@ def _test_scores(actual: Floats, predicted: dict[str, Floats], interval: Any, gr
     return result
 
 
-def _without_copies(model: Any, rows: HeldOut, predictions: dict[str, Floats]) -> Iterator[Check]:
+def _without_copies(rows: HeldOut, predictions: dict[str, Floats]) -> Iterator[Check]:
     """A test file is scored as it is. If it repeats training rows, it is also scored without them."""
-    if not rows.own_file:
-        return
-    matrix = np.concatenate([model.encoder_.transform(part.X) for part in (rows.train, rows.test)])
-    labels = find_copies(matrix, np.concatenate([rows.train.y, rows.test.y]).reshape(len(matrix), -1))
-    if labels is not None:
-        new = ~np.isin(labels[len(rows.train.y) :], labels[: len(rows.train.y)])
-        if new.any() and not new.all():
-            on = f"the {new.sum():,} test rows that are no copies of training rows"
-            advice = f"The other {(~new).sum():,} flatter the test score."
-            yield Check(on, advice, rows.test.y[new], predictions["tuned"][new], predictions["linear"][new])
-        elif not new.any():
-            raise ValueError("Every row of the test table is also a training row. Give --test other rows.")
+    if (new := rows.new) is not None and not new.all():
+        on = f"the {new.sum():,} test rows that are no copies of training rows"
+        advice = f"The other {(~new).sum():,} flatter the test score."
+        yield Check(on, advice, rows.test.y[new], predictions["tuned"][new], predictions["linear"][new])
 
 
 def _promising(model: SwarmRegressor[Any]) -> list[str]:

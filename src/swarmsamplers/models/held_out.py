@@ -5,9 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from swarmsamplers.models.copies import find_copies
 from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.splits import hold_out
+from swarmsamplers.tables.cells import Flags
 from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class HeldOut:
     share: float
     """Of the rows, for the further checks to hold out."""
     own_file: bool = False
+    new: Flags | None = None
+    """Which rows of a test file are no copies of training rows, if there are any copies."""
 
     @classmethod
     def within(cls, dataset: Dataset, share: float, seed: int, *, shuffle: bool, group_copies: bool) -> Self:
@@ -37,7 +42,13 @@ class HeldOut:
     @classmethod
     def beside(cls, dataset: Dataset, test: Dataset, share: float) -> Self:
         """Test on a table of its own, which the saved model does not learn from."""
-        return cls(dataset, test, dataset, share, own_file=True)
+        schema = Schema.fit(dataset.X, dataset.schema.by_name)
+        matrix = np.concatenate([schema.transform(part.X) for part in (dataset, test)])
+        labels = find_copies(matrix, np.concatenate([dataset.y, test.y]).reshape(len(matrix), -1))
+        new = None if labels is None else ~np.isin(labels[len(dataset.y) :], labels[: len(dataset.y)])
+        if new is not None and not new.any():
+            raise ValueError("Every row of the test table is also a training row. Give --test other rows.")
+        return cls(dataset, test, dataset, share, own_file=True, new=new)
 
 
 def _take(dataset: Dataset, rows: Indices | slice) -> Dataset:

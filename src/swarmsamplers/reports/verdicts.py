@@ -5,6 +5,8 @@ A summary of format 1 lacks the linear model, the checks and the coverage.
 
 from typing import Any
 
+from scipy.stats import binom
+
 from swarmsamplers.reports.pages import number
 
 MODELS = {
@@ -28,6 +30,8 @@ def on_test(test: dict[str, Any]) -> list[str]:
         lines.append(
             "The test R² is below 0: the model predicts the test rows worse than their mean does. Look for "
             "outliers and rows that are no data; or the inputs may say little about the target."
+            + " Or later rows may simply follow other rules."
+            * ("last_known" in test)
         )
     lines.append(f"Tuning {_change(test)}")
     if "linear" in test and test["linear"]["rmse"] < tuned["rmse"]:
@@ -36,6 +40,12 @@ def on_test(test: dict[str, Any]) -> list[str]:
         )
     if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
         lines.append("Simply repeating the last known value is better here.")
+    if coverage := test.get("coverage"):
+        covered = round(coverage["reached"] * tuned["rows"])
+        if binom.cdf(covered, tuned["rows"], coverage["asked"]) < 0.01 and coverage["reached"] < 0.85:
+            lines.append(
+                "The intervals fall short: the test rows are harder to predict than the validation rows."
+            )
     return lines
 
 

@@ -51,6 +51,7 @@ class Dataset:
     time_column: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each ignored column is."""
+    group_column: str | None = None
 
     @property
     def targets(self) -> list[str]:
@@ -164,7 +165,17 @@ def read_dataset(
         list(table.cells), targets, has_header, table.separator, table.units, bool(table.transposed)
     )
     return Dataset(
-        X, y[:, 0] if len(targets) == 1 else y, schema, outputs, layout, notes, times, groups, time, left_out
+        X,
+        y[:, 0] if len(targets) == 1 else y,
+        schema,
+        outputs,
+        layout,
+        notes,
+        times,
+        groups,
+        time,
+        left_out,
+        roles.group and table.find(roles.group),
     )
 
 

@@ -11,7 +11,8 @@ from swarmsamplers.tables.cells import Cells, matches
 from swarmsamplers.tables.dataset import skipped_rows
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
-from swarmsamplers.tables.files.writer import write_csv
+from swarmsamplers.tables.files.workbook_writer import write_workbook
+from swarmsamplers.tables.files.writer import extended_header, write_csv
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema, cells_of
@@ -26,21 +27,35 @@ class NewRows:
     """A column for each of the schema's inputs. The index gives each row's number in the file."""
     decimal: str
     notes: list[str]
+    labels: list[str]
+    """The table's columns that hold categories."""
 
     def write(self, path: Path, added: Mapping[str, np.ndarray]) -> list[str]:
         """Write all rows with the ``added`` columns, which follow the rows of ``X``. Give notes."""
         columns = {name: pd.Series(values, self.X.index) for name, values in added.items()}
-        return write_csv(path, self.table, columns, self.decimal)
+        header, notes = extended_header(self.table, added)
+        if path.suffix.lower() == ".xlsx":
+            write_workbook(path, self.table, header, columns, self.decimal, self.labels)
+        else:
+            write_csv(path, self.table, header, columns, self.decimal)
+        return notes
 
 
-def read_new_rows(path: Path, schema: Schema, layout: Layout, options: ReadOptions) -> NewRows:
-    """Read the inputs of ``schema``. To read the targets too, give a schema with their columns."""
+def read_new_rows(
+    path: Path, schema: Schema, layout: Layout, options: ReadOptions, *, by_position: bool = False
+) -> NewRows:
+    """Read the inputs of ``schema``. To read the targets too, give a schema with their columns.
+
+    With ``by_position``, a header's names do not count.
+    """
     names = [column.name for column in schema.inputs]
-    table = read_table(path, options, names, has_header=layout.header)
+    table = read_table(path, options, [] if by_position else names, has_header=layout.header)
     if table.transposed is None:
         table = _upright(table, layout)
     found = (
-        _by_position(table, layout) if table.header is None else {name: table.find(name) for name in names}
+        _by_position(table, layout)
+        if by_position or table.header is None
+        else {name: table.find(name) for name in names}
     )
     if absent := [name for name in names if name not in found]:
         raise ValueError(
@@ -73,7 +88,8 @@ def read_new_rows(path: Path, schema: Schema, layout: Layout, options: ReadOptio
     if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
         notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
     commas = table.separator is not None and any(column.decimal == "," for column in schema.inputs)
-    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes)
+    labels = [found[column.name] for column in schema.inputs if column.kind == "category"]
+    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes, labels)
 
 
 def _upright(table: Table, layout: Layout) -> Table:
@@ -95,7 +111,7 @@ def _by_position(table: Table, layout: Layout) -> dict[str, str]:
         columns.pop()
     if len(columns) not in (len(inputs), len(layout.columns)):
         raise ValueError(
-            f"The model takes {len(inputs)} columns, or those and the target, "
+            f"The model takes {len(inputs)} columns{', or those and the target' if layout.targets else ''}, "
             f"but the table has {len(columns)}."
         )
     return dict(zip(inputs if len(columns) == len(inputs) else layout.columns, columns, strict=True))

@@ -12,6 +12,7 @@ from swarmsamplers.models.scaling import Matrix
 from swarmsamplers.tables.cells import Floats
 
 _LINEAR = "[linear_tree: 1]"
+_BATCH_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,21 @@ def contributions(booster: lightgbm.Booster, matrix: Matrix, threads: int) -> Fl
     flat = lightgbm.Booster(model_str=head.replace(_LINEAR, ""))
     parts = np.asarray(flat.predict(matrix, pred_contrib=True, num_threads=threads))
 
-    reached = np.reshape(booster.predict(matrix, pred_leaf=True, num_threads=threads), (len(matrix), -1))
-    for own, numbers in zip(leaves, reached.T, strict=True):
-        for number in np.unique(numbers):
-            leaf = own[number]
-            cells = np.ix_(np.flatnonzero(numbers == number), leaf.features)
-            terms = (matrix[cells] - leaf.centre) * leaf.slopes
-            # A row that lacks one of the leaf's features gets the leaf's plain value.
-            parts[cells] += np.where(np.isnan(terms).any(axis=1, keepdims=True), 0, terms)
+    for start in range(0, len(matrix), _BATCH_ROWS):
+        rows = slice(start, start + _BATCH_ROWS)
+        reached = booster.predict(matrix[rows], pred_leaf=True, num_threads=threads)
+        for own, numbers in zip(leaves, np.reshape(reached, (-1, len(leaves))).T, strict=True):
+            _add_slopes(parts[rows], matrix[rows], own, numbers)
     return parts
+
+
+def _add_slopes(parts: Floats, matrix: Matrix, leaves: list[_Leaf], reached: Indices) -> None:
+    for number in np.unique(reached):
+        leaf = leaves[number]
+        cells = np.ix_(np.flatnonzero(reached == number), leaf.features)
+        terms = (matrix[cells] - leaf.centre) * leaf.slopes
+        # A row that lacks one of the leaf's features gets the leaf's plain value.
+        parts[cells] += np.where(np.isnan(terms).any(axis=1, keepdims=True), 0, terms)
 
 
 def _leaves(tree: str) -> Iterator[_Leaf]:

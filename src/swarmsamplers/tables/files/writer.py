@@ -1,7 +1,7 @@
 """Writes a table that was read, cell for cell, with further columns."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -16,11 +16,20 @@ from swarmsamplers.tables.numbers import BARE_NUMBER
 _BATCH_ROWS = 10_000
 
 
-def write_csv(path: Path, table: Table, added: Mapping[str, pd.Series], decimal: str) -> list[str]:
-    """Write every row of ``table`` with the ``added`` columns, indexed by row number. Give notes."""
+def extended_header(table: Table, added: Collection[str]) -> tuple[list[str], list[str]]:
+    """Give the names of the table's columns and the ``added`` ones, and notes on any that had to yield."""
     header = list(table.cells.columns) if table.header is None else table.header
     taken = [name for name in header if name.strip() in added]
     header = [f"{name.strip()} (input)" if name in taken else name for name in header]
+    return [*header, *added], [
+        f"The table's own column {name!r} is now called '{name.strip()} (input)'." for name in taken
+    ]
+
+
+def write_csv(
+    path: Path, table: Table, header: list[str], added: Mapping[str, pd.Series], decimal: str
+) -> None:
+    """Write every row of ``table`` with the ``added`` columns, indexed by row number."""
     columns = [Cells.of(values, "").written for _, values in table.cells.items()]
     for values in added.values():
         cells = Cells.of(values.reindex(table.cells.index), "")
@@ -28,15 +37,14 @@ def write_csv(path: Path, table: Table, added: Mapping[str, pd.Series], decimal:
             pc.replace_substring(cells.written, ".", decimal) if cells.is_numeric else cells.written
         )
     # Spaces cannot set off an empty cell, and a single column shows no separator.
-    separator = table.separator if table.separator not in (None, " ") and len(header) > 1 else None
+    separator = table.separator if table.separator not in (None, " ") and table.cells.shape[1] > 1 else None
     empty = set(table.empty_lines)
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator or ",", lineterminator="\n")
-        writer.writerow(_inert(pa.array([*header, *added], TEXT)).to_pylist())
+        writer.writerow(_inert(pa.array(header, TEXT)).to_pylist())
         rows = zip(table.cells.index, _rows([_inert(column) for column in columns]), strict=True)
         # An empty line stays one, so that a program which skips it in one file skips it in both.
         writer.writerows(() if number in empty else row for number, row in rows)
-    return [f"The table's own column {name!r} is now called '{name.strip()} (input)'." for name in taken]
 
 
 def _rows(columns: list[pa.Array]) -> Iterator[tuple[str | None, ...]]:
