@@ -53,9 +53,13 @@ def tune(tmp_path):
         words = ["tune", tmp_path / "table.csv", "--target", "y", "--out", tmp_path / out, *options]
         if main(list(map(str, words))):
             return None
-        return json.loads((tmp_path / out / "summary.json").read_text(encoding="utf-8"))
+        return read_summary(tmp_path / out)
 
     return command
+
+
+def read_summary(folder):
+    return json.loads((folder / "summary.json").read_text(encoding="utf-8"))
 
 
 def trials_of(folder, model="lsboost"):
@@ -255,6 +259,13 @@ def test_a_run_of_format_1_keeps_its_splits_and_resumes(tune, tmp_path, model, o
     assert [trial.value for trial in trials_of(run, model)][:-2] == before
     _, test = next(ShuffleSplit(1, test_size=0.2, random_state=0).split(twice()))
     assert (pd.read_csv(run / "test_predictions.csv")["row"] - 2).tolist() == sorted(test)
+
+
+def test_a_run_of_format_2_resumes(tune, tmp_path):
+    run = shutil.copytree(OLD_RUNS.with_name("run-v2"), tmp_path / "run")  # two trials on the table below
+    before = [trial.value for trial in trials_of(run)]
+    assert tune(twice(), "--trials", 3)["rows"] == read_summary(run / "earlier-1")["rows"]
+    assert [trial.value for trial in trials_of(run)][:-1] == before
 
 
 def test_a_finished_run_of_format_1_prints_its_result_again(tune, tmp_path, capsys):

@@ -21,6 +21,7 @@ _LOOK = {
                 "zerolinecolor": "#cbd5e1",
                 "automargin": True,
                 "exponentformat": "e",
+                "minexponent": 7,
                 "title": {"standoff": 10},
             }
             for axis in ("xaxis", "yaxis")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from swarmsamplers.reports.charts import DARK, GREY, ORANGE, TEAL, Chart, Series
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
+from swarmsamplers.reports.pages import number
 
 MOST_POINTS = 3000
 _MOST_BARS, _MOST_PARTS = 15, 8
@@ -77,17 +78,20 @@ def _effects(effects: list[Effect]) -> list[Chart]:
     means = np.concatenate([effect.means for effect in effects])
     margin = 0.05 * np.ptp(means)
     scale = (float(means.min() - margin), float(means.max() + margin)) if margin else None
-    return [
-        Chart("mean prediction", e.column, [Series("bars", e.means, list(map(str, e.values)), colour=TEAL)])
-        if e.labels
-        else Chart(
-            e.column,
-            "mean prediction",
-            [Series("line", _values(e.values), e.means, colour=TEAL)],
-            y_range=scale,
+    return [_effect(effect, scale) for effect in effects]
+
+
+def _effect(effect: Effect, scale: tuple[float, float] | None) -> Chart:
+    name, values = effect.column, effect.values
+    if effect.labels:
+        return Chart(
+            "mean prediction", name, [Series("bars", effect.means, list(map(str, values)), colour=TEAL)]
         )
-        for e in effects
-    ]
+    if pd.api.types.is_timedelta64_dtype(values):
+        unit = "hours" if values.max() > pd.Timedelta(hours=2) else "seconds"
+        name, values = f"{name} ({unit})", values / pd.Timedelta(1, unit)
+    line = Series("line", _values(values), effect.means, colour=TEAL)
+    return Chart(name, "mean prediction", [line], y_range=scale)
 
 
 def _explanation(row: Explanation) -> Chart:
@@ -96,18 +100,16 @@ def _explanation(row: Explanation) -> Chart:
     values = parts.iloc[:_MOST_PARTS].tolist()
     if len(parts) > _MOST_PARTS:
         names, values = [*names, "the other columns"], [*values, parts.iloc[_MOST_PARTS:].sum()]
-    title = f"row {row.cells.name}: from {row.baseline:.4g} to {row.baseline + parts.sum():.4g}"
+    title = f"row {row.cells.name}: from {number(row.baseline)} to {number(row.baseline + parts.sum())}"
     return Chart(title, "", [Series("bars", values, names)])
 
 
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return "missing"
-    return (
-        f"{value:.4g}"
-        if isinstance(value, float)
-        else str(value).removesuffix("+00:00").removesuffix(" 00:00:00")
-    )
+    if isinstance(value, float):
+        return f"{value:.7g}" if abs(value) >= 1000 else f"{value:.4g}"
+    return str(value).removeprefix("0 days ").removesuffix(" 00:00:00")
 
 
 def _bars(values: dict[str, float], title: str) -> list[Chart]:
@@ -116,10 +118,8 @@ def _bars(values: dict[str, float], title: str) -> list[Chart]:
 
 
 def _values(column: pd.Series) -> Any:
-    """Give dates without their zone, and anything else as numbers."""
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return column.dt.tz_localize(None).to_numpy()
-    return column.to_numpy(float)
+    """Give dates as they are, and anything else as numbers."""
+    return column.to_numpy(None if pd.api.types.is_datetime64_any_dtype(column) else float)
 
 
 def _some(count: int) -> Any:
