@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks import publish
 from swarmsamplers.tables.dataset import read_dataset
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions
@@ -59,7 +60,7 @@ def seconds(call):
 
 
 def main(sizes):
-    print("| table | rows | `read_csv` | for training | for `predict` |\n| --- | --- | --- | --- | --- |")
+    lines = []
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for rows in sizes:
@@ -70,8 +71,10 @@ def main(sizes):
                 schema = Schema.fit(dataset.X, dataset.schema.by_name)
                 predict = partial(read_new_rows, path, schema, dataset.layout, ReadOptions())
                 peer = seconds(partial(pd.read_csv, path, **options))
-                ours = " | ".join(f"{s:.2f} s ({s / peer:.1f}×)" for s in map(seconds, (train, predict)))
-                print(f"| {name} | {rows:,} | {peer:.2f} s | {ours} |", flush=True)
+                ours = [f"{s:.2f} s ({s / peer:.1f}×)" for s in map(seconds, (train, predict))]
+                lines.append([name, f"{rows:,}", f"{peer:.3f} s", *ours])
+    header = ["table", "rows", "`read_csv`", "for training", "for `predict`"]
+    publish.publish("docs/benchmarks/tables.md", "reading", publish.table(header, lines))
 
 
 if __name__ == "__main__":

@@ -13,8 +13,9 @@ from hypothesis import given, settings
 
 from swarmsamplers.cli import main
 from swarmsamplers.models import load_model
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.schema import TableWarning
-from swarmsamplers.tables.stored import table_settings
+from swarmsamplers.tables.stored import read_as_begun, table_settings
 from tests.tables.samples import read
 from tests.tables.test_spellings import saved, spelled_tables
 
@@ -140,3 +141,12 @@ def test_a_run_of_format_1_predicts_and_resumes_as_it_did(tmp_path, capsys):
     assert tune(table, folder, *options) == 0
     assert [column.name for column in load_model(folder).encoder_.inputs] == ["day", "mass", "gap", "area"]
     assert run("predict", folder, table, "--out", tmp_path / "again.csv") == 0
+
+
+def test_a_run_of_format_1_keeps_the_long_decimals_that_pandas_2_read(file):
+    """The digest is that of format 1 under pandas 2.2."""
+    path = file("x,y\n" + "".join(f"{i / 7 - 1!r},{(i + 1) / 3e5!r}\n" for i in range(25)))
+    reading = {"header": True, "separator": ",", "decimal": ".", "missing": [], "day_first": {}}
+    earlier = {"data": "e5603c6d4a9ffebd", "target": "y", "columns": {"x": "number"}, "reading": reading}
+    assert table_settings(read(path, "y"), earlier) != earlier
+    assert table_settings(read_as_begun(path, ColumnRoles(["y"]), ReadOptions(), earlier), earlier) == earlier

@@ -7,6 +7,7 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
@@ -40,6 +41,15 @@ def workbook(path, sheet, far="XFD1048576"):
     book.save(path)
 
 
+def long_texts(path):
+    pd.DataFrame({"strength": range(20_000), "x": "LONG"}).to_excel(path, index=False)
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content.replace(b"LONG", b"a" * 100_000))
+
+
 def open_document(path):
     cell = '<t:table-cell o:value-type="float" o:value="1"/>'
     content = (
@@ -60,14 +70,19 @@ def parquet(path, column):
     )
 
 
+def write_small_files(folder):
+    workbook(folder / "unused sheet.xlsx", "spare")
+    workbook(folder / "used sheet.xlsx", "data", "ALL150000")
+    long_texts(folder / "long text.xlsx")
+    open_document(folder / "far cell.ods")
+    parquet(folder / "many rows.parquet", np.zeros(10_000_000, np.int8))
+    parquet(folder / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
+    scipy.io.savemat(folder / "zeros.mat", {"a": np.zeros((5_000_000, 4), np.int8)}, do_compression=True)
+    (folder / "empty lines.csv").write_text("strength" + ",x" * 4000 + "\n" * 60_000 + "1,2")
+
+
 def test_small_files_that_unpack_to_gigabytes(tmp_path):
-    workbook(tmp_path / "unused sheet.xlsx", "spare")
-    workbook(tmp_path / "used sheet.xlsx", "data", "ALL150000")
-    open_document(tmp_path / "far cell.ods")
-    parquet(tmp_path / "many rows.parquet", np.zeros(10_000_000, np.int8))
-    parquet(tmp_path / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
-    scipy.io.savemat(tmp_path / "zeros.mat", {"a": np.zeros((5_000_000, 4), np.int8)}, do_compression=True)
-    (tmp_path / "empty lines.csv").write_text("strength" + ",x" * 4000 + "\n" * 60_000 + "1,2")
+    write_small_files(tmp_path)
     done = subprocess.run([sys.executable, "-c", READ_UNDER_A_CAP, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)

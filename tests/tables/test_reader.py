@@ -61,6 +61,13 @@ TEXTS = {
     .round(2)
     .assign(cast="")[CLEAN.columns[1:]]
     .to_csv(header=False),
+    "subtotals": HEADER
+    + "".join(
+        f"\n{CLEAN[rows].to_csv(index=False, header=False)}"
+        f"Subtotal,,{','.join(map(str, NUMBERS[rows].sum(0)))}"
+        for rows in (slice(12), slice(12, 13), slice(13, None))
+    ),
+    "R's write.table": CLEAN.to_csv(sep=" ", index_label=False),
     "a minimum alone": f"{CSV}Min,2024-01-05,{','.join(map(str, NUMBERS.min(0)))}\n",
     "a total without gaps": f"{CSV}Total,2024-01-05,90000,1,900\n",
 }

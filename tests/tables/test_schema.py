@@ -158,7 +158,14 @@ def test_minutes_and_hours_are_never_guessed_between():
 
 
 def test_a_period_is_its_first_day():
-    assert encoded("1970Q1", "1970-Q2", "Q3 1970", "1970M02", "1970 Mar") == [0, 90, 181, 31, 59]
+    assert encoded("1970Q1", "1970-Q2", "Q3 1970", "1970M02", "1970 Mar", "04/1970") == [
+        0,
+        90,
+        181,
+        31,
+        59,
+        90,
+    ]
     assert encoded("1970 W02", "1970-W03") == [4, 11]
 
 

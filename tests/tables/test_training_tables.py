@@ -121,6 +121,11 @@ def test_a_header_of_numbers(file, names):
     assert len(read(path, None, header=0, number=[f"column {n}" for n in range(1, 6)]).y) == 31
 
 
+def test_a_label_may_begin_like_a_comment(file):
+    table = CLEAN[["mix", "mass", "strength"]].assign(mix=["#red", "blue"] * 15)
+    assert len(read(file(table.to_csv(header=False, index=False)), None).y) == 30
+
+
 def test_the_header_can_be_stated(file):
     dataset = read(file(f"3,1,2\n{pd.DataFrame(NUMBERS).to_csv(header=False, index=False)}"), "2", header=1)
     assert_numbers(dataset)

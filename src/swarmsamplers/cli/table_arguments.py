@@ -1,13 +1,12 @@
 """Turns the arguments about a table into the reader's options."""
 
 from argparse import Namespace
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import TypeVar
 
-from swarmsamplers.tables.columns import Kind
-from swarmsamplers.tables.dataset import Dataset, read_dataset
+from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions
+from swarmsamplers.tables.stored import Settings, read_as_begun
 
 Options = TypeVar("Options", ColumnRoles, ReadOptions)
 
@@ -17,10 +16,10 @@ def options_from(args: Namespace, cls: type[Options]) -> Options:
     return cls(**{field.name: getattr(args, field.name) for field in fields(cls) if field.name in args})
 
 
-def read_training_table(args: Namespace, settled: Mapping[str, Kind] | None = None) -> Dataset:
-    """Read ``args.table``, and print what it holds. ``settled`` gives kinds that are not to be guessed."""
-    dataset = read_dataset(
-        args.table, options_from(args, ColumnRoles), options_from(args, ReadOptions), settled
+def read_training_table(args: Namespace, earlier: Settings | None = None) -> Dataset:
+    """Read ``args.table``, and print what it holds. ``earlier`` are the settings of a run to resume."""
+    dataset = read_as_begun(
+        args.table, options_from(args, ColumnRoles), options_from(args, ReadOptions), earlier
     )
     print(f"Read {len(dataset.y):,} rows from {args.table.name}. Target: {dataset.target}")
     for heading, names in dataset.describe().items():

@@ -23,7 +23,7 @@ from swarmsamplers.optuna import publish_plots
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.held_out_file import read_test_table
 from swarmsamplers.tables.options import ReadOptions
-from swarmsamplers.tables.stored import settled_kinds, table_settings
+from swarmsamplers.tables.stored import table_settings
 from swarmsamplers.tuning.storage import differences, open_storage, requeue_unfinished
 
 MODELS = {model.kind: model for model in (SwarmLSBoostRegressor, SwarmBPRegressor)}
@@ -41,7 +41,7 @@ def run(args: Namespace) -> None:
     """Tune, or resume tuning, and print the result."""
     model, folder = _estimator(args), RunFolder(args.out)
     earlier = folder.settings() if (args.out / SETTINGS).is_file() else None
-    dataset = read_training_table(args, settled_kinds(earlier))
+    dataset = read_training_table(args, earlier)
     model.set_params(column_kinds=dataset.schema.by_name, group_copies=folder.groups_copies())
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()

@@ -30,6 +30,7 @@ _RESPELLED = {
     r"^(\d{4})[-M](0[1-9]|1[0-2])$": r"\1-\2-01",
     rf"(?i)^(\d{{4}})[- ]({_MONTH})$": r"\2 \1",
     r"^(\d{4})[- ]?W(\d\d)$": r"\1-W\2-1",
+    r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$": r"\2-\1-01",
     r"(?i)^Q([1-4])[-/ ]?(\d{4})$": r"\2Q\1",
     **{rf"(?i)^(\d{{4}})[-/ :.]?Q{quarter}$": rf"\1-{3 * quarter - 2:02}-01" for quarter in (1, 2, 3, 4)},
 }
@@ -101,7 +102,7 @@ def _in_iso_spelling(cells: Cells) -> Dates | None:
 
 
 def _respelled(text: pa.Array) -> pa.Array:
-    if matches(text, r".*[年Qq].*|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
+    if matches(text, r".*[年Qq].*|\d\d?[-/]\d{4}|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
         for pattern, plain in _RESPELLED.items():
             text = pc.replace_substring_regex(text, pattern, plain)
     return text

@@ -88,7 +88,9 @@ def guess_kind(cells: Cells, missing: Sequence[str] = (), *, alone: bool = False
     if len(values.text.unique()) <= 0.9 * len(values) or filled * _share_distinct(cells) <= 0.9:
         return kind
     # Measurements in a spelling that is not read, such as 3.2±0.1, get reported and not left out.
-    measured = matches(values.text, r"[<>~≈≤≥]? ?[-+]?\d+(?:[.,]\d+[^\d.,]|['′] ?\d| ?±).*").mean() > 0.5
+    measured = (
+        matches(values.text, r"[<>~≈≤≥]? ?[-+]?\d+(?:[.,]\d+[^\d.,]|['′] ?\d| ?±| \d+/\d).*").mean() > 0.5
+    )
     return "number" if measured and not _ID_NAME.search(cells.name) else "id"
 
 

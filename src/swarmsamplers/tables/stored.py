@@ -1,19 +1,25 @@
 """What a run folder keeps about its table, and how a folder of format version 1 is understood."""
 
 import hashlib
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from functools import reduce
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells, matches
+from swarmsamplers.tables.cells import Cells, Floats, matches
 from swarmsamplers.tables.columns import Kind
-from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.dataset import Dataset, read_dataset
+from swarmsamplers.tables.files.reader import read_table
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import parse_numbers
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.schema import Schema
 
 Settings = Mapping[str, Any]
@@ -35,12 +41,19 @@ def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[st
     }
 
 
-def settled_kinds(earlier: Settings | None) -> dict[str, Kind]:
-    """Give the kinds to keep when a run of version 1 is resumed, since today's guesses may be others."""
+def read_as_begun(path: Path, roles: ColumnRoles, options: ReadOptions, earlier: Settings | None) -> Dataset:
+    """Read a run's training table. A run of version 1 keeps the kinds and values that it began with."""
     if earlier is None or not _is_version_1(earlier):
-        return {}
+        return read_dataset(path, roles, options)
     kinds = {name: kind for name, kind in earlier["columns"].items() if kind != "ignored"}
-    return kinds | {earlier["target"]: "number"}
+    dataset = read_dataset(path, roles, options, kinds | {earlier["target"]: "number"})
+    if earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"]):
+        return dataset
+    cells = read_table(path, options, roles.target).cells.loc[dataset.X.index]
+    numbers = [name for name, kind in dataset.kinds.items() if kind == "number"]
+    X = dataset.X.assign(**{name: _as_pandas_2_rounded(cells[name], dataset.X[name]) for name in numbers})
+    y = dataset.y if dataset.y.ndim > 1 else _as_pandas_2_rounded(cells[dataset.target], dataset.y)
+    return replace(dataset, X=X, y=y)
 
 
 def schema_and_layout(schema: Schema, settings: Settings) -> tuple[Schema, Layout]:
@@ -125,3 +138,20 @@ def _as_parsed(cells: Cells, kind: Kind, reading: Settings, as_text: bool) -> pd
         return pd.Series(numbers.astype(np.int64) if whole else np.where(blank, np.nan, numbers), cells.rows)
     text = pd.Series(cells.text.to_numpy(zero_copy_only=False), cells.rows, "string").str.normalize("NFKC")
     return text if kind == "category" else text.mask(blank)
+
+
+def _as_pandas_2_rounded(cells: pd.Series, numbers: Any) -> Floats:
+    """Give long decimals as pandas 2 read them: it summed 17 digits in a float, which loses bits."""
+    rounded = np.array(numbers, float)
+    for row, cell in enumerate(cells):
+        found = isinstance(cell, str) and re.fullmatch(
+            r" *[-+]?(\d{0,17})[.,](\d+)(?:[eE]([-+]?\d\d?))? *", cell
+        )
+        if found and np.isfinite(rounded[row]):
+            digits = (found[1] + found[2])[:17]
+            total = reduce(lambda total, digit: total * 10 + int(digit), digits, 0.0)
+            exponent = int(found[3] or 0) + len(found[1]) - len(digits)
+            value = total * float(f"1e{exponent}") if exponent > 0 else total / float(f"1e{-exponent}")
+            if math.isclose(value, abs(rounded[row]), rel_tol=1e-9):  # else the mark sets off thousands
+                rounded[row] = math.copysign(value, rounded[row])
+    return rounded

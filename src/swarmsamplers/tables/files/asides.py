@@ -70,6 +70,9 @@ def find_asides(cells: pd.DataFrame, header: Sequence[str] | None) -> pd.Series:
     rest = cells.drop(index=list(found)) if found else cells
     if len(rest) > 1 and _holds_units(row_texts(rest.head(2))):
         found[rest.index[0]], rest = UNITS, rest.iloc[1:]
+    if subtotals := _subtotals(rest, first):
+        found |= dict.fromkeys(subtotals, SUMMARY)
+        rest = rest.drop(index=subtotals)
     found |= dict.fromkeys(_summary_rows(rest), SUMMARY)
     return pd.Series(found, dtype=object).sort_index()
 
@@ -89,19 +92,31 @@ def _holds_units(rows: list[list[str]]) -> bool:
     return NUMBER not in first and TIME not in first and bool(words >= 2 or (words and bracketed))
 
 
+def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
+    """Give the rows called a total or subtotal whose numbers are the sums of the rows since the last one."""
+    labels, numbers = Cells.of(cells.iloc[:, first], "").array, cache(partial(_numbers, cells))
+    found: list[int] = []
+    named = flags(pc.match_substring(labels, "otal")) if labels.type == TEXT else []
+    for at in np.flatnonzero(named).tolist():
+        pairs = _pairs(numbers, row_texts(cells.iloc[[at]])[0], at, slice(found[-1] + 1 if found else 0, at))
+        if not _agree(pairs, [np.sum], new=0 if found else 1):
+            break
+        found.append(at)
+    return cells.index[found].tolist()
+
+
+def _numbers(cells: pd.DataFrame, position: int) -> Floats:
+    column = Cells.of(cells.iloc[:, position], "")
+    return floats(column.array) if column.is_numeric else parse_numbers(column, shown_mark(column) or ".")[0]
+
+
 def _summary_rows(cells: pd.DataFrame) -> list[int]:
     """Give the closing rows that sum up the others.
 
     A name such as "Total" or "Max" could be a firm's or a person's, so it needs a second sign.
     """
 
-    @cache
-    def numbers(position: int) -> Floats:
-        column = Cells.of(cells.iloc[:, position], "")
-        return (
-            floats(column.array) if column.is_numeric else parse_numbers(column, shown_mark(column) or ".")[0]
-        )
-
+    numbers = cache(partial(_numbers, cells))
     start = max(1, len(cells) - _CLOSING_ROWS)
     closing = [[c if c.lower() not in MISSING else "" for c in row] for row in row_texts(cells.iloc[start:])]
     labels = [_label(cells, row) for row in closing]
@@ -111,17 +126,15 @@ def _summary_rows(cells: pd.DataFrame) -> list[int]:
     found: list[int] = []
     for at, (row, label) in enumerate(zip(closing, labels, strict=True), start):
         gaps = any(filled and not cell for cell, filled in zip(row, always_filled, strict=True))
-        figures = [position for position, cell in enumerate(row) if _FIGURE.fullmatch(cell)]
         end = found[0] if found else at
-        # Each of the row's numbers with those above it. This is lazy: the first misfit ends a check.
-        pairs = partial(_pairs, numbers, figures, at, end)
+        pairs = partial(_pairs, numbers, row, at, slice(end))
         if label:
             beside = any(
                 labels[max(0, at - start - 1) : at - start] + labels[at - start + 1 : at - start + 2]
             )
             too_large = end >= _ROWS_TO_RULE_OUT_CHANCE and any(v > above.max() for v, above in pairs())
             total = _TOTAL.fullmatch(label) and (gaps or too_large)
-            is_summary = bool(beside or total) or _agree(pairs(), _STATISTICS, new=0)
+            is_summary = bool(beside or total) or (end > 1 and _agree(pairs(), _STATISTICS, new=0))
         elif end < _ROWS_TO_RULE_OUT_CHANCE:
             is_summary = False
         elif found:
@@ -142,11 +155,12 @@ def _label(cells: pd.DataFrame, row: list[str]) -> str | None:
 
 
 def _pairs(
-    numbers: Callable[[int], Floats], positions: list[int], row: int, end: int
+    numbers: Callable[[int], Floats], cells: list[str], row: int, rows: slice
 ) -> Iterator[tuple[float, Floats]]:
-    for position in positions:
-        value, above = numbers(position)[row], numbers(position)[:end]
-        if np.isfinite(value) and len(above := above[np.isfinite(above)]) > 1:
+    """Yield each number in a row's ``cells`` with its column's numbers in ``rows``."""
+    for position in (position for position, cell in enumerate(cells) if _FIGURE.fullmatch(cell)):
+        value, above = numbers(position)[row], numbers(position)[rows]
+        if np.isfinite(value) and len(above := above[np.isfinite(above)]) > 0:
             yield float(value), above
 
 
@@ -159,7 +173,7 @@ def _agree(
     """
     checked = 0
     for value, above in pairs:
-        figures = (float(statistic(above)) for statistic in statistics)
+        figures = (float(statistic(above)) for statistic in (statistics if len(above) > 1 else [np.sum]))
         if not any(
             math.isclose(value, round(f, digits), rel_tol=1e-6) for f in figures for digits in range(16)
         ):

@@ -60,6 +60,13 @@ def find_header(
     wide = [at for at in plain if (len(head[at]) == width if aligned else len(filled[at]) > usual / 2)]
     if aligned:  # the comment mark is no cell
         head = [row[1:] if row and is_comment(row[0]) and not row[0].strip("#%/") else row for row in head]
+        # R writes no name above its row names.
+        if (
+            len(head[plain[0]]) == width - 1
+            and count_names(head[plain[0]], names)
+            and plain[0] + 1 == wide[0]
+        ):
+            head[plain[0]], wide = ["", *head[plain[0]]], [plain[0], *wide]
     commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
 
     # A number may be a value or a column's position as well as a name, so it proves less.
@@ -80,9 +87,8 @@ def find_header(
         position = wide[0] if count_names(rows[0], numbers) or _unlike_the_rest(rows, expected) else None
 
     if position is None:
-        # A narrow row just above the table, with nothing but values in it, is a row with gaps.
         start = wide[0]
-        while start - 1 in plain and WORD not in looks([head[start - 1]]):
+        while start - 1 in filled and _is_data(head[start - 1], head[wide[0]]):
             start -= 1
         return Header(None, start, width, sum(at < start for at in filled))
     above = sum(at < position for at in filled)
@@ -116,6 +122,12 @@ def name_key(name: str) -> str:
     """Spell a name so that letter case, spaces, punctuation and a comment mark make no difference."""
     name = unicodedata.normalize("NFKC", name).casefold().strip()
     return name if is_number(name) else re.sub(r"^#|[\s_\-.()\[\]]", "", name) or name
+
+
+def _is_data(row: list[str], example: list[str]) -> bool:
+    """Tell whether a row that is narrow, or begins like a comment, is a row of the table all the same."""
+    own, usual = looks([row, example])
+    return bool(((own == usual) | (own == EMPTY)).all() and NUMBER in own)
 
 
 def _unlike_the_rest(rows: list[list[str]], expected: bool) -> bool:

@@ -18,7 +18,9 @@ from swarmsamplers.tables.files.header import HEAD_ROWS, count_names
 from swarmsamplers.tables.numbers import is_number
 
 _FILLED_CELL = re.compile(rb"<(?:\w+:)?c\s[^>]*?\br=[\"']([A-Z]+)(\d+)[^>]*(?<!/)>")
+_SHARED_TEXT = re.compile(rb"t=[\"']s[\"'][^>]*><(?:\w+:)?v>(\d+)")
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_SHARED = "xl/sharedStrings.xml"
 _SMALL_AREA = 2_000_000  # cells
 _MOST_AREA_PER_CELL = 20
 
@@ -39,6 +41,8 @@ class _Extent:
     rows: int = 0
     columns: int = 0
     filled: int = 0
+    text: int = 0
+    """The bytes of long texts, which the file stores once however many cells hold them."""
 
     def check(self, name: str, file_size: int) -> None:
         if self.rows * self.columns > max(_SMALL_AREA, _MOST_AREA_PER_CELL * self.filled):
@@ -48,6 +52,7 @@ class _Extent:
                 "delete the cells far from its table"
             )
         limits.check_shape(self.rows, self.columns, file_size)
+        limits.check_unpacked(2 * self.text, file_size)
 
 
 def read_sheet(path: Path, wanted: str | None, names: Collection[str]) -> Sheet:
@@ -108,10 +113,14 @@ def _oversized_sheets(path: Path, wanted: str | None) -> dict[str, ValueError]:
             # All sheets of an OpenDocument file are loaded at once, so none can be passed over.
             for name, extent in _ods_extents(archive.open("content.xml")).items():
                 extent.check(name, size)
+        shared = archive.read(_SHARED) if _SHARED in archive.namelist() else b""
+        long_texts = {
+            b"%d" % at: len(text) for at, text in enumerate(shared.split(b"si>")[1::2]) if len(text) > 500
+        }
         for name, part in _xlsx_parts(archive).items():
             if wanted in (None, name):
                 try:
-                    _xlsx_extent(archive.open(part)).check(name, size)
+                    _xlsx_extent(archive.open(part), long_texts).check(name, size)
                 except ValueError as refusal:
                     refusals[name] = refusal
     return refusals
@@ -131,12 +140,14 @@ def _xlsx_parts(archive: zipfile.ZipFile) -> dict[str, str]:
     return parts
 
 
-def _xlsx_extent(part: IO[bytes]) -> _Extent:
+def _xlsx_extent(part: IO[bytes], long_texts: dict[bytes, int]) -> _Extent:
     """Go by the cells' own addresses, since a sheet's stated size is often wrong."""
     extent, rest = _Extent(), b""
     while block := part.read(1 << 22):
         whole, _, tail = (rest + block).rpartition(b">")
         rest = tail[-1000:]
+        if long_texts:
+            extent.text += sum(long_texts.get(at, 0) for at in _SHARED_TEXT.findall(whole))
         if found := _FILLED_CELL.findall(whole + b">"):
             letters, rows = zip(*found, strict=True)
             last = max(set(letters), key=lambda name: (len(name), name))
