@@ -15,14 +15,17 @@ from benchmarks.memory import with_peak
 
 
 def tune(path):
-    """Give the exit status, and the CPU time of the whole process with its imports."""
+    """Give the exit status, and the CPU time after the imports."""
     resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
-    from swarmsamplers.cli import main
+    import swarmsamplers.cli.tune
 
+    began = time.process_time()
     target = [] if path.suffix == ".mat" else ["--target", "strength"]
     with contextlib.redirect_stdout(io.StringIO()):
-        status = main(["tune", str(path), *target, "--out", f"{path}.run", "--trials", "2", "--cores", "1"])
-    return status, time.process_time()
+        status = swarmsamplers.cli.main(
+            ["tune", str(path), *target, "--out", f"{path}.run", "--trials", "2", "--cores", "1"]
+        )
+    return status, time.process_time() - began
 
 
 def main():

@@ -93,6 +93,16 @@ def test_a_stray_quote_stops_at_its_row(file, closing, position):
         read(file(table.to_csv(index=False).replace("OPEN", '"big').replace("CLOSE", closing)))
 
 
+def test_rows_keep_their_numbers_in_a_long_file(file):
+    lines = [f"{i % 97},{'bar' * 30},{i % 89}" for i in range(100_000)]
+    lines[90_000:90_002] = "# a pause", ""
+    dataset = read(file("x,part,strength\n" + "\n".join(lines)))
+    assert dataset.notes == ["Skipped row 90002, with a note."]
+    assert dataset.y.tolist() == ((dataset.X.index - 2) % 89).tolist()
+    with pytest.raises(ValueError, match="never closed"):
+        read(file("x,part,strength\n" + "\n".join([*lines[:200], '1,"big,2', *lines])))
+
+
 def test_a_cell_may_hold_several_lines(file):
     dataset = read(file(with_column(mix=["12 Main St,\nSpringfield", "dry"] * 15)))
     assert labels_of(dataset, "mix") == ["12 Main St,\nSpringfield", "dry"]

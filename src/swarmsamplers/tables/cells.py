@@ -99,10 +99,7 @@ class Cells:
     @cached_property
     def plain(self) -> Floats | None:
         """The numbers, if all cells are empty or written as a program would write them. Most columns are."""
-        try:
-            return floats(self.array) if self.is_text else None
-        except pa.ArrowInvalid:
-            return None
+        return plain_numbers(self.array) if self.is_text else None
 
     def take(self, positions: NDArray[np.intp]) -> Self:
         """Give the cells at these positions."""
@@ -138,6 +135,15 @@ def flags(array: pa.Array) -> Flags:
 def floats(array: pa.Array) -> Floats:
     """Give Arrow's numbers, or plainly written ones, to NumPy; null becomes NaN."""
     return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+
+
+def plain_numbers(text: pa.Array) -> Floats | None:
+    """Read text that is all written as a program would write numbers; None if it is not."""
+    try:
+        floats(text[:100])  # a failure costs as much as a success, so a few cells go first
+        return floats(text)
+    except pa.ArrowInvalid:
+        return None
 
 
 def matches(text: pa.Array, pattern: str) -> Flags:

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches
+from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches, plain_numbers
 from swarmsamplers.tables.options import Hints
 
 BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -95,7 +94,7 @@ def decimal_marks(
 
 def shown_mark(cells: Cells) -> str | None:
     """Give the decimal mark that a column's text shows, if it rules out the other."""
-    if not cells.is_text or not len(cells):
+    if not cells.is_text:
         return None
     sample = _untyped(cells.sample)
     if not _has_byte(cells, b","):  # a shortcut: only the point can be shown
@@ -108,6 +107,8 @@ def shown_mark(cells: Cells) -> str | None:
             ).any()
             else None
         )
+    if matches(sample, r"-?\d+,(?:\d\d?|\d{4,})").sum() > len(sample) / 2:
+        return ","
     if mark := WrittenNumbers(sample).mark():
         return mark
     text = _untyped(cells)
@@ -151,8 +152,9 @@ def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
     if mark == "." and cells.plain is not None:
         return cells.plain, None
     if mark == "," and cells.is_text and not _has_byte(cells, b"."):
-        with suppress(pa.ArrowInvalid):
-            return floats(pc.replace_substring(cells.array, ",", ".")), None
+        quick = plain_numbers(_with_points(cells.array)) if _has_byte(cells, b",") else cells.plain
+        if quick is not None:
+            return quick, None
     text = _untyped(cells)
     plain = matches(text, rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
     values = floats(pc.if_else(plain, pc.replace_substring(text, mark, "."), None))
@@ -196,9 +198,19 @@ def _check_units(
 
 def _has_byte(cells: Cells, byte: bytes) -> bool:
     """Tell whether any text holds this character, thirty times as fast as a search cell by cell."""
+    if cells.array.null_count == len(cells):
+        return False
     _, offsets, characters = cells.array.buffers()
     start, end = np.frombuffer(offsets, np.int64)[[cells.array.offset, cells.array.offset + len(cells)]]
     return bool(end > start and (np.frombuffer(characters, np.uint8)[start:end] == ord(byte)).any())
+
+
+def _with_points(text: pa.Array) -> pa.Array:
+    """Turn commas into points, in one pass over all the characters."""
+    validity, offsets, characters = text.buffers()
+    codes = np.frombuffer(characters, np.uint8)
+    swapped = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(ord(".") - ord(",")))
+    return pa.Array.from_buffers(TEXT, len(text), [validity, offsets, swapped], offset=text.offset)
 
 
 def _untyped(cells: Cells) -> pa.Array:

@@ -26,6 +26,7 @@ from swarmsamplers.tables.numbers import is_number
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
 _SEPARATORS = ",;\t| "
 _DETECTED = 4_000_000  # the bytes from which the encoding, the separator and the header are worked out
+_BLOCK = 4_000_000  # the bytes that are parsed at a time
 _MOST_COMMENTS = 1000
 _STRAY_QUOTE = (
     'a quote (") in row {} opens a cell that takes in the rows below it; remove that quote, or write '
@@ -80,11 +81,34 @@ class TextFile:
         """Read ``width`` columns of the rows from position ``start`` on."""
         skipped = self.line_ends[start - 1] if start else 0
         content = pa.py_buffer(self.content)[: _end_of_text(self.content)]
-        breaks = np.frombuffer(content, np.uint8) == ord("\n")
-        lines = int(np.count_nonzero(breaks)) + 1 - skipped
+        blocks = np.split(np.frombuffer(content, np.uint8), range(_BLOCK, len(content), _BLOCK))
+        breaks = np.concatenate(
+            [np.flatnonzero(block == ord("\n")) + at * _BLOCK for at, block in enumerate(blocks)]
+        )
+        lines = len(breaks) + 1 - skipped
         limits.check_shape(lines, width, len(self.content))
         if lines <= 0:
             raise ValueError("it has no data rows")
+        table, irregular = self._parse(content, skipped, width)
+        short_rows: dict[int, int] = {}
+        if irregular:
+            rows = [self._fitted(text, start + 1 + at, width, short_rows) for at, text in irregular.items()]
+            added = pa.table(
+                [pa.array(column, TEXT) for column in zip(*rows, strict=True)], table.column_names
+            )
+            positions = np.delete(np.arange(len(table) + len(added)), list(irregular))
+            table = pa.concat_tables([table, added]).take(np.argsort(np.append(positions, list(irregular))))
+        empty_lines = []
+        if len(table) < lines:
+            self._check_quotes(table, start + 1)
+        elif table[0].null_count:
+            lengths = np.diff(breaks, prepend=-1)[skipped:] - 1
+            empty_lines = (np.flatnonzero(lengths == 0) + start + 1).tolist()
+        cells = table.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype)
+        return Body(cells.set_axis(cells.index + start + 1), short_rows, empty_lines)
+
+    def _parse(self, content: pa.Buffer, skipped: int, width: int) -> tuple[pa.Table, dict[int, str]]:
+        """Give the rows that have ``width`` cells, and the text of the others by their positions."""
         irregular: dict[int, str] = {}
 
         def set_aside(row: Any) -> str:
@@ -92,42 +116,29 @@ class TextFile:
             return "skip"
 
         names = [str(position) for position in range(width)]
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(content),
-            # One block, since a stray quote can make a cell of any length.
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                column_names=names,
-                skip_rows=skipped,
-                block_size=min(len(self.content) + 1, 2**30),
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self.separator,
-                newlines_in_values=b'"' in self.content,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, TEXT),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
+        reading = pyarrow.csv.ReadOptions(
+            use_threads=False, column_names=names, skip_rows=skipped, block_size=_BLOCK
         )
-        short_rows: dict[int, int] = {}
-        if irregular:
-            rows = [self._fitted(text, start + 1 + at, width, short_rows) for at, text in irregular.items()]
-            added = pa.table([pa.array(column, TEXT) for column in zip(*rows, strict=True)], names)
-            positions = np.delete(np.arange(len(table) + len(added)), list(irregular))
-            table = pa.concat_tables([table, added]).take(np.argsort(np.append(positions, list(irregular))))
-        empty_lines = []
-        if len(table) < lines:
-            self._check_quotes(table, start + 1)
-        elif table[0].null_count:
-            lengths = np.diff(np.flatnonzero(breaks), prepend=-1)[skipped:] - 1
-            empty_lines = (np.flatnonzero(lengths == 0) + start + 1).tolist()
-        cells = table.to_pandas(types_mapper=pd.ArrowDtype)
-        return Body(cells.set_axis(cells.index + start + 1), short_rows, empty_lines)
+        parsing = pyarrow.csv.ParseOptions(
+            delimiter=self.separator,
+            newlines_in_values=b'"' in self.content,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        )
+        as_text = pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, TEXT),
+            null_values=[""],
+            strings_can_be_null=True,
+        )
+        try:
+            return pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, as_text), irregular
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error):
+                raise
+            raise ValueError(
+                f'a row is over {_BLOCK / 1e6:g} MB long; look for a quote (") that is never closed'
+            ) from None
 
     def _fitted(self, line: str, number: int, width: int, short_rows: dict[int, int]) -> list[str | None]:
         """Give a row with another number of cells at the table's width, or refuse it."""
