@@ -96,7 +96,7 @@ def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
     """Give the rows called a total or subtotal whose numbers are the sums of the rows since the last one."""
     labels, numbers = Cells.of(cells.iloc[:, first], "").array, cache(partial(_numbers, cells))
     found: list[int] = []
-    named = flags(pc.match_substring(labels, "otal")) if labels.type == TEXT else []
+    named = flags(pc.match_substring(labels, "otal")) if labels.type == TEXT else np.zeros(0, bool)
     for at in np.flatnonzero(named).tolist():
         pairs = _pairs(numbers, row_texts(cells.iloc[[at]])[0], at, slice(found[-1] + 1 if found else 0, at))
         if not _agree(pairs, [np.sum], new=0 if found else 1):
