@@ -1,6 +1,7 @@
 """The manual's code runs, its links lead somewhere, and the examples work."""
 
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import optuna
 import pytest
 
 import tests.local_ray  # noqa: F401  Its settings keep a subprocess from starting a plain Ray.
+from swarmsamplers.cli.parser import build_parser
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("integrations/**/*.md"))]
@@ -36,6 +38,14 @@ RESULTS = {
 
 def code_of(page):
     return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S))
+
+
+def commands_of(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    return [
+        shlex.split(line, comments=True)
+        for line in re.findall(r"^swarmsamplers ((?:tune|predict|compare) .*)", text, re.M)
+    ]
 
 
 def name_of(path):
@@ -79,6 +89,12 @@ def test_links_lead_to_files_and_headings(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands_of(page)], ids=name_of)
+def test_the_commands_of_a_page_have_only_real_options(page):
+    for words in commands_of(page):
+        assert build_parser().parse_args(words).out
 
 
 def test_importing_a_sampler_loads_no_extra(tmp_path):
