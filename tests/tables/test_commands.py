@@ -74,12 +74,12 @@ def test_the_column_that_explains_the_target_is_learnt_from(make, tmp_path):
 @settings(max_examples=4, deadline=None, derandomize=True)
 @given(spelled_tables())
 def test_the_command_and_the_loaded_model_predict_the_same(drawn):
-    _, text, form = drawn
+    _, text, form, stated = drawn
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         path, by_pandas = saved(text, folder, **form)
-        stated = ["--dates", "dmy", "--decimal", "comma" if "," in text.iloc[0, -1] else "point"]
-        assert tune(path, folder / "run", "--target", "y", "--missing", -999, *stated) == 0
+        options = [f"--{option}={value}" for option, value in stated.items()]
+        assert tune(path, folder / "run", "--target", "y", "--missing", -999, *options) == 0
         assert run("predict", folder / "run", path, "--out", folder / "out.csv") == 0
         lines = (folder / "out.csv").read_text(encoding="utf-8").splitlines()
         output = pd.read_csv(folder / "out.csv", sep=lines[0][-len("prediction") - 1], dtype=str)

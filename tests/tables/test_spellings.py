@@ -20,7 +20,7 @@ DOUBTS = ("--decimal point or --decimal comma", "--dates dmy or --dates mdy")
 
 @st.composite
 def spelled_tables(draw):
-    """Give a table of values, the same in text, and how to save and read that."""
+    """Give a table of values, the same in text, how to save that, and the options that settle any doubt."""
     generator, rows = np.random.default_rng(draw(st.integers(0, 999))), draw(st.integers(24, 40))
     stamps = pd.Timestamp("2023-01-01") + pd.to_timedelta(generator.integers(0, 10**6, rows), "min")
     clean = pd.DataFrame(
@@ -41,7 +41,7 @@ def spelled_tables(draw):
     )
     number, count = draw(st.sampled_from(NUMBER_SPELLINGS)), draw(st.sampled_from(["{}", "{:,}"]))
     text = clean.assign(
-        day=clean["day"].dt.strftime(draw(st.sampled_from(DATE_SPELLINGS))),
+        day=clean["day"].dt.strftime(date := draw(st.sampled_from(DATE_SPELLINGS))),
         clock=[clock.strftime(time) for clock in clean["clock"]],
         mass=[(gap if np.isnan(mass) else number.format(mass)).translate(marks) for mass in clean["mass"]],
         count=[count.format(value).translate(marks) for value in clean["count"]],
@@ -54,7 +54,8 @@ def spelled_tables(draw):
         "above": draw(st.sampled_from(["", "Spring tests\n\n", "# by the lab\n"])),
         "below": draw(st.sampled_from(["", "\n\n", "\nSource: the lab\n"])),
     }
-    return clean, text, form
+    stated = {"decimal": "comma" if marks else "point", "dates": "mdy" if date.startswith("%m") else "dmy"}
+    return clean, text, form, stated
 
 
 def saved(text, folder, separator, above, below):
@@ -68,16 +69,17 @@ def saved(text, folder, separator, above, below):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(spelled_tables())
 def test_every_spelling_reads_as_the_clean_table_in_training_in_predict_and_in_python(drawn):
-    clean, text, form = drawn
+    clean, text, form, stated = drawn
     with tempfile.TemporaryDirectory() as folder:
         clean.to_parquet(reference := Path(folder, "clean.parquet"))
         path, by_pandas = saved(text, folder, **form)
         try:
             dataset = read(path, "y", missing=["-999"])
         except ValueError as error:
-            if any(doubt in str(error) for doubt in DOUBTS):
-                return
-            raise
+            # A stop is right only if the options that it names lead to the clean table.
+            if not any(doubt in str(error) for doubt in DOUBTS):
+                raise
+            dataset = read(path, "y", missing=["-999"], **stated)
         expected = read(reference, "y")
         np.testing.assert_array_equal(dataset.y, expected.y)
         np.testing.assert_array_equal(matrix(dataset), matrix(expected))

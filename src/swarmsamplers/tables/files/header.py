@@ -73,7 +73,11 @@ def find_header(
     words = [name for name in names if not is_number(name)]
     numbers = [name for name in names if is_number(name) and not (name.isdigit() and 0 < int(name) <= width)]
     named = [at for at in [*wide, *reversed(commented)] if not all(map(is_number, filled[at]))]
-    found = {at: count_names(head[at], words) for at in named}
+    found = {}
+    for at in named:
+        found[at] = count_names(head[at], words)
+        if found[at] == len(words) and len(filled[at]) == width and not any(map(is_number, filled[at])):
+            break  # no row can do better
     position: int | None
     if stated is not None:
         if stated > len(head):
