@@ -1,95 +1,88 @@
-"""The work that HHO needs for a given result, with and without pruning."""
+"""The work that a search needs for a given result, with each pruner and without one."""
 
 from functools import partial
-from itertools import accumulate
 
-import lightgbm
 import numpy as np
 import optuna
 from optuna import pruners
 
 from benchmarks.publish import publish, table
-from benchmarks.search.runs import efficiency, summary
-from benchmarks.search.tasks import BOOSTER, TASKS, small_table, suggest_booster
-from swarmsamplers import HHOSampler
+from benchmarks.search import simulation, stepping
+from benchmarks.search.runs import OURS, PEERS, efficiency, kept_runs, summary
+from benchmarks.search.tasks.curves import CHECK
+from swarmsamplers import SwarmPruner
 
-SEEDS, STEPS, BUDGET = 5, 9, 360  # the budget is in steps: 40 whole trials
-ROUNDS = 10
+SEEDS = 15
+CODE = [stepping.__file__, simulation.__file__]
+CODE += [f"benchmarks/search/tasks/{name}.py" for name in ("curves", "live", "recorded")]
 PRUNERS = {
-    "Median": pruners.MedianPruner,
-    "Successive halving": lambda: pruners.SuccessiveHalvingPruner(min_resource=1),
-    "Hyperband": lambda: pruners.HyperbandPruner(1, STEPS),
+    "none": lambda steps: pruners.NopPruner(),
+    "median": lambda steps: pruners.MedianPruner(),
+    "hyperband": lambda steps: pruners.HyperbandPruner(1, steps),
+    "swarm": lambda steps: SwarmPruner(),
 }
 
 
-def repeats(name, seed):
-    """Each step measures a noisy task once more, as a fold does, and reports the mean so far."""
-    measure = TASKS[name].make(seed)
+def tune_searcher(sampler, losses, steps, seed):
+    """A searcher over every parameter that the task may ask for. Tune's spaces have no conditions."""
+    from ray.tune.search.optuna import OptunaSearch
 
-    def reports(trial):
-        totals = accumulate(measure(trial) for _ in range(STEPS))
-        return (total / count for count, total in enumerate(totals, 1))
+    from swarmsamplers.ray import HHOSearch, as_param_space
 
-    return reports
-
-
-def boosting(name, seed):
-    """Each step adds boosting rounds. A high learning rate leads early, whether or not it ends best."""
-    x, x_test, y, y_test = small_table(name, seed)
-    data = lightgbm.Dataset(x, y, params=BOOSTER)
-    held_out = data.create_valid(x_test, y_test, params=BOOSTER)
-
-    def reports(trial):
-        model = lightgbm.Booster(suggest_booster(trial), data).add_valid(held_out, "held out")
-        for _ in range(STEPS):
-            for _ in range(ROUNDS):
-                model.update()
-            yield model.eval_valid()[0][2]
-
-    return reports
+    study, space = optuna.create_study(sampler=PEERS["random"](seed=0)), {}
+    for _ in range(20):
+        next(iter(losses(trial := study.ask())))
+        space |= trial.distributions
+    if sampler == "tpe":
+        return OptunaSearch(space, "loss", "min", seed=seed)
+    return HHOSearch(as_param_space(space), "loss", "min", max_t=steps, seed=seed)
 
 
-NOISY = ["bbob-14-7-noise", "bbob-9-3-noise", "table-NASBench201-cifar100", "table-NASBench201-imagenet"]
-NOISY += [f"table-HPOBench-{name}" for name in ("kc1", "segment", "blood_transfusion", "credit_g")]
-FAMILIES = {
-    "Repeated measurements": [partial(repeats, name) for name in NOISY],
-    "Boosting rounds": [
-        partial(boosting, name) for name in ("friedman1", "friedman2", "friedman3", "diabetes")
-    ],
-}
+def run(sampler, pruner, task, index):
+    seed = task.first_seed + index
+    if pruner == "asha":
+        return stepping.on_tune(partial(tune_searcher, sampler), task, seed)
+    return stepping.on_optuna((PEERS | OURS)[sampler], PRUNERS[pruner], task, seed)
 
 
-def run(sampler, pruner, task, seed):
-    """Return the best complete trial's value after each step spent."""
-    reports, results = task(seed), []
-
-    def objective(trial):
-        for step, value in enumerate(reports(trial), 1):
-            results.append(value if step == STEPS else np.inf)
-            trial.report(value, step)
-            if step < STEPS and trial.should_prune():
-                raise optuna.TrialPruned
-        return value
-
-    # Hyperband's brackets depend on the study's name.
-    study = optuna.create_study(sampler=sampler(seed=seed), pruner=pruner(), study_name=str(seed))
-    while len(results) < BUDGET:
-        study.optimize(objective, 1)
-    return np.minimum.accumulate(results[:BUDGET])
+def curves(sampler, pruner, task, seeds=SEEDS):
+    code = CODE + ["src/swarmsamplers/ray"] * (pruner == "asha" and sampler in OURS)
+    name, peer = f"{sampler}_{pruner}_{task.name}_{task.first_seed}", sampler in PEERS and pruner != "swarm"
+    return kept_runs(partial(run, sampler, pruner, task), name, seeds, *code, peer=peer)
 
 
-def curves(sampler, pruner, tasks):
-    return [[run(sampler, pruner, task, seed) for seed in range(SEEDS)] for task in tasks]
+def ratios(ours, peer, whole_trials=stepping.WHOLE_TRIALS):
+    def ratio(task):
+        return efficiency(
+            *(curves(*side, task)[:, : whole_trials * task.make.args[-1]] for side in (ours, peer))
+        )
+
+    return {task: ratio(task) for task in CHECK}
 
 
 def main():
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    rows = []
-    for family, tasks in FAMILIES.items():
-        unpruned = curves(HHOSampler, pruners.NopPruner, tasks)
-        gains = [map(efficiency, curves(HHOSampler, pruner, tasks), unpruned) for pruner in PRUNERS.values()]
-        rows.append([family, *map(summary, gains)])
-    publish("docs/benchmarks/distributed.md", "pruning", table(["Steps", *PRUNERS], rows))
+    stock = {"`MedianPruner`": "median", "`HyperbandPruner`": "hyperband", "ASHA, in Tune": "asha"}
+    swarm, unpruned = ("hho", "swarm"), ("hho", "none")
+    against_tpe = [ratios(swarm, ("tpe", pruner)) for pruner in stock.values()]
+    comparisons = {
+        **{
+            (f"HHO with {title}", "TPE with the same"): ratios(("hho", p), ("tpe", p))
+            for title, p in stock.items()
+        },
+        **{(f"HHO with {title}", "HHO unpruned"): ratios(("hho", p), unpruned) for title, p in stock.items()},
+        ("HHO with `SwarmPruner`", "HHO unpruned, at the cost of 10 trials"): ratios(swarm, unpruned, 10),
+        ("HHO with `SwarmPruner`", "HHO unpruned"): ratios(swarm, unpruned),
+        ("HHO with `SwarmPruner`", "TPE with its best of those three"): min(
+            against_tpe, key=lambda result: np.log(list(result.values())).sum()
+        ),
+    }
+    kinds, rows = list(dict.fromkeys(task.kind for task in CHECK)), []
+    for titles, result in comparisons.items():
+        logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in kinds]
+        rows.append([*titles, summary(result.values()), *(f"{np.exp(np.mean(each)):.2f}" for each in logs)])
+    publish(
+        "docs/benchmarks/pruning.md", "efficiency", table(["search", "against", "all tasks", *kinds], rows)
+    )
 
 
 if __name__ == "__main__":
