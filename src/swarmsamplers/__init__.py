@@ -4,10 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarmsamplers.optuna import AOSampler, AVOASampler, HHOSampler, IHAOAVOASampler, PSOSampler
+    from swarmsamplers.optuna import (
+        AOSampler,
+        AVOASampler,
+        HHOSampler,
+        IHAOAVOASampler,
+        PSOSampler,
+        SwarmPruner,
+    )
     from swarmsamplers.standalone.minimize import minimize
 
-__all__ = ["AOSampler", "AVOASampler", "HHOSampler", "IHAOAVOASampler", "PSOSampler", "minimize"]
+__all__ = [
+    "AOSampler",
+    "AVOASampler",
+    "HHOSampler",
+    "IHAOAVOASampler",
+    "PSOSampler",
+    "SwarmPruner",
+    "minimize",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmsamplers.algorithms import ALGORITHMS
+from swarmsamplers.core.curves import curve_of
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import FAILED, completed, pruned
 from swarmsamplers.core.population.ranking import Ranking
@@ -20,10 +21,13 @@ from swarmsamplers.core.swarm import Swarm
 
 SPACE = {"a": Dimension(-1, 1), "b": Dimension(1, 64, log=True, step=1), "c": Dimension.choice(3)}
 losses = st.floats() | st.sampled_from([0.0, 1.0, 1e-300, 1e300])
+curves = st.builds(curve_of, st.lists(st.tuples(st.integers(0, 20), losses), max_size=5))
 outcomes = st.one_of(
     st.builds(completed, losses),
     st.builds(completed, losses, st.lists(losses, max_size=2)),
     st.builds(pruned, st.integers(0, 3), losses),
+    st.builds(completed, losses, curve=curves),
+    st.builds(pruned, st.integers(0, 3), losses, curves),
 )
 
 
@@ -35,8 +39,31 @@ outcomes = st.one_of(
     st.randoms(use_true_random=False),
 )
 def test_the_next_trial_depends_only_on_the_set_of_trials(algorithm, variant, results, random):
+    assert_independent_of_order(algorithm, variant, results, random, objectives=1)
+
+
+pairs = st.tuples(losses | st.integers(0, 3), st.floats(0, 1) | st.integers(0, 3))
+pair_outcomes = st.one_of(
+    st.builds(completed, pairs),
+    st.builds(completed, pairs, st.lists(losses, max_size=1)),
+    st.builds(pruned, st.integers(0, 3), pairs | st.none()),
+)
+
+
+@pytest.mark.filterwarnings("error")
+@given(
+    st.sampled_from(list(ALGORITHMS)),
+    st.sampled_from(["guided", "unguided"]),
+    st.lists(pair_outcomes, min_size=10, max_size=30),
+    st.randoms(use_true_random=False),
+)
+def test_so_it_does_with_two_objectives(algorithm, variant, results, random):
+    assert_independent_of_order(algorithm, variant, results, random, objectives=2)
+
+
+def assert_independent_of_order(algorithm, variant, results, random, objectives):
     settings = Settings.checked(algorithm, {}, variant=variant, population_size=3, seed=0)
-    live, rebuilt = Swarm(settings), Swarm(settings)
+    live, rebuilt = Swarm(settings, objectives), Swarm(settings, objectives)
     live.declare(SPACE)
     running, finished = [], []
     for number, outcome in enumerate(results):

@@ -8,7 +8,7 @@ from swarmsamplers.optuna import SAMPLERS
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 class TestSamplers(
-    cases.BasicSamplerTestCase, cases.RelativeSamplerTestCase, cases.SingleOnlySamplerTestCase
+    cases.BasicSamplerTestCase, cases.RelativeSamplerTestCase, cases.MultiObjectiveSamplerTestCase
 ):
     @pytest.fixture(params=SAMPLERS)
     def sampler(self, request):

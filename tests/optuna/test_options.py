@@ -99,8 +99,3 @@ def test_a_declared_space_is_recorded_from_the_first_trial():
 def test_unseeded_studies_differ():
     sampler = HHOSampler()
     assert params(search(sampler, sphere, 2)) != params(search(sampler, sphere, 2))
-
-
-def test_several_objectives_are_refused():
-    with pytest.raises(ValueError, match=r"one objective.*NSGAIISampler"):
-        optuna.create_study(directions=["minimize"] * 2, sampler=HHOSampler()).optimize(sphere, 1)

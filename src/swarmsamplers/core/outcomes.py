@@ -1,9 +1,11 @@
 """How a trial ended, in the terms that every host translates into."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
+
+from swarmsamplers.core.curves import Curve
 
 
 class Tier(IntEnum):
@@ -20,25 +22,39 @@ class Outcome(NamedTuple):
 
     tier: Tier
     shortfall: float = 0.0  # the total violation if infeasible, minus the progress if pruned
-    loss: float = 0.0
+    losses: tuple[float, ...] = (0.0,)  # one for each objective
     margin: float | None = None  # the largest constraint value, if there are constraints
+    curve: Curve = ()  # of the intermediate reports
+
+    @property
+    def loss(self) -> float:
+        """The loss of a study with one objective."""
+        return self.losses[0]
 
 
 FAILED = Outcome(Tier.FAILED)
 
 
-def completed(loss: float | None, constraints: Iterable[float] = ()) -> Outcome:
+Losses = float | Sequence[float] | None
+
+
+def _finite(losses: Losses) -> tuple[float, ...]:
+    """The losses as a tuple, which is empty unless all of them are finite."""
+    each = () if losses is None else tuple(losses) if isinstance(losses, Sequence) else (losses,)
+    return each if all(map(math.isfinite, each)) else ()
+
+
+def completed(losses: Losses, constraints: Iterable[float] = (), curve: Curve = ()) -> Outcome:
     """The outcome of a trial that ran to its end. It is feasible if no constraint exceeds 0."""
-    if loss is None or not math.isfinite(loss):
+    if not (losses := _finite(losses)):
         return FAILED
     values = [math.inf if math.isnan(value) else value for value in constraints]
     violation = sum(value for value in values if value > 0)
     return Outcome(
-        Tier.INFEASIBLE if violation else Tier.FEASIBLE, violation, loss, max(values, default=None)
+        Tier.INFEASIBLE if violation else Tier.FEASIBLE, violation, losses, max(values, default=None), curve
     )
 
 
-def pruned(progress: float, last_loss: float | None) -> Outcome:
+def pruned(progress: float, last_losses: Losses, curve: Curve = ()) -> Outcome:
     """The outcome of a trial that was stopped early."""
-    loss = last_loss if last_loss is not None and math.isfinite(last_loss) else math.inf
-    return Outcome(Tier.PRUNED, -progress, loss)
+    return Outcome(Tier.PRUNED, -progress, _finite(last_losses) or (math.inf,), None, curve)

@@ -6,7 +6,7 @@ from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Outcome
 from swarmsamplers.core.population.members import Population
-from swarmsamplers.core.population.ranking import Ranking
+from swarmsamplers.core.population.pareto import new_ranking
 from swarmsamplers.core.population.turns import Turn, Turns
 from swarmsamplers.core.proposals.proposer import Proposer
 from swarmsamplers.core.proposals.streams import Streams
@@ -25,11 +25,16 @@ class Swarm:
     :meth:`tell` for every finished one, in any order. Replaying those calls rebuilds the swarm.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, objectives: int = 1) -> None:
+        if objectives > 1 and settings.variant.synchronous:
+            raise ValueError(
+                f'variant="{settings.variant.name}" runs the published algorithms, which take one objective, '
+                f"not {objectives}. Leave the variant out, or combine the objectives into one value."
+            )
         self.settings = settings
         self._streams = Streams(settings)
         self._history = History()
-        self._ranking = Ranking()
+        self._ranking = new_ranking(objectives)
         self._population = Population(settings, self._ranking)
         self._turns = Turns(settings.population_size, self._ranking)
         self._waiting: list[Observation] = []

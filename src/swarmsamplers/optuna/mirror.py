@@ -33,10 +33,10 @@ class Mirror:
         self._identity = storage.identity(study)
         self._settings, self._declared = settings, declared
         self._problems: set[str] = set()
-        self._forget()
+        self._forget(study)
 
-    def _forget(self) -> None:
-        self.swarm = Swarm(self._settings)
+    def _forget(self, study: Study) -> None:
+        self.swarm = Swarm(self._settings, len(study.directions))
         self._distributions: dict[str, BaseDistribution] = {}
         self._seen = 0
         self._unfinished: set[int] = set()
@@ -107,7 +107,7 @@ class Mirror:
 
         # A study that is deleted and made again can get the old one's id from SQLite, as well as its name.
         if count < self._seen or not _is_same(self._landmark, stored):
-            self._forget()
+            self._forget(study)
         self._unfinished.update(range(self._seen, count))
         self._seen, self._read_for, self._undecided = max(self._seen, count), asking.number, []
         if sparse is None:  # trials of dead workers pile up, so this loop is kept bare
@@ -120,7 +120,7 @@ class Mirror:
             if trial.state.is_finished() or (self._landmark is None and trial.datetime_start):
                 self._landmark = trial
             if trial.state.is_finished():
-                record, outcome = self._record(trial), to_outcome(trial, study.direction)
+                record, outcome = self._record(trial), to_outcome(trial, study.directions)
                 params, dimensions = to_trial_point(trial, record), to_dimensions(trial.distributions)
                 self.swarm.tell(number, params, dimensions, outcome, record)
                 if record:  # an added trial may have distributions that Optuna would refuse to this objective

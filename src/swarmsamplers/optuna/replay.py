@@ -48,7 +48,7 @@ class Replay:
         ranges = Ranges()
         for trial in finished:
             record = records.get(trial.number)
-            params, outcome = to_point(trial.params, trial.distributions), to_outcome(trial, study.direction)
+            params, outcome = to_point(trial.params, trial.distributions), to_outcome(trial, study.directions)
             own = record if record and record.swarm == swarm else None
             self.trials.append(Observation(trial.number, params, outcome, own))
             self.distributions.update(trial.distributions)

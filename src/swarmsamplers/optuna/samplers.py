@@ -130,11 +130,6 @@ class SwarmSampler(BaseSampler):
             write_constraints(study, trial, state, self._constraints_func)
 
     def _mirror_of(self, study: Study) -> "Mirror":
-        if len(study.directions) > 1:
-            raise ValueError(
-                f"{type(self).__name__} searches for one objective, not {len(study.directions)}. "
-                "Combine them into one value, or use optuna.samplers.NSGAIISampler."
-            )
         if not (self._mirrors and self._mirrors[-1].reflects(study)):
             from swarmsamplers.optuna.mirror import Mirror  # the core loads at the first trial, not at import
 

@@ -1,6 +1,6 @@
 """Optuna's distributions and trials in the core's terms, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
+from swarmsamplers.core.curves import Curve, curve_of
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
@@ -59,12 +60,23 @@ def to_param(value: float, distribution: BaseDistribution) -> Any:
     return distribution.to_external_repr(float(value))
 
 
-def to_outcome(trial: FrozenTrial, direction: StudyDirection) -> Outcome:
+def to_curve(trial: FrozenTrial, sign: int) -> Curve:
+    """Return a trial's reports as losses."""
+    return curve_of((step, sign * value) for step, value in trial.intermediate_values.items())
+
+
+def to_outcome(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> Outcome:
     """Return the result of a finished trial."""
-    sign = -1 if direction == StudyDirection.MAXIMIZE else 1
-    if trial.state == TrialState.COMPLETE and trial.value is not None:
-        return completed(sign * trial.value, read_constraints(trial))
+    signs = [-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in directions]
+    if trial.state == TrialState.COMPLETE and trial.values is not None:
+        return completed(
+            [sign * value for sign, value in zip(signs, trial.values, strict=True)],
+            read_constraints(trial),
+            to_curve(trial, signs[0]),
+        )
     if trial.state == TrialState.PRUNED:
         step = trial.last_step
-        return pruned(-1, None) if step is None else pruned(step, sign * trial.intermediate_values[step])
+        if step is None:
+            return pruned(-1, None)
+        return pruned(step, signs[0] * trial.intermediate_values[step], to_curve(trial, signs[0]))
     return FAILED

@@ -76,7 +76,7 @@ class Population:
                 trial if focus.contains(trial, space) else stand_ins[row % len(members) % len(stand_ins)]
                 for row, trial in enumerate(trials)
             ]
-        trials += focus.leaders
+        trials += focus.leaders[:2]
         known = self._positions[1] if self._positions[0] is space else {}
         positions = {t: known[t] if t in known else t.position(space) for t in set(trials)}
         self._positions = space, positions

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from statistics import median_high
 
+import numpy as np
+
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Outcome, Tier
 from swarmsamplers.core.space.dimensions import Space
@@ -15,9 +17,9 @@ MIN_GAIN = 0.02  # a smaller share of the way from the first trials' median to t
 FIRST_TRIALS = 10
 
 
-def _key(trial: Observation) -> tuple[int, float, float, int]:
-    tier, shortfall, loss = trial.outcome[:3]
-    return tier, shortfall, loss, trial.number
+def _key(trial: Observation) -> tuple[int, float, tuple[float, ...], int]:
+    tier, shortfall, losses = trial.outcome[:3]
+    return tier, shortfall, losses, trial.number
 
 
 class Ranking:
@@ -65,7 +67,7 @@ class Ranking:
         yield from (trial for trial in self._ranked if trial.number <= up_to and trial not in outside)
         yield from (trial for trial in self._ranked if trial.number <= up_to and trial in outside)
 
-    def leaders(self, space: Space) -> tuple[Observation, Observation]:
+    def leaders(self, space: Space, rng: np.random.Generator) -> list[Observation]:
         """Return the best trial, and as in AVOA's code the best of those that came after a better one."""
         trials = self.best_first(space)
         previous = first = next(trials)
@@ -77,9 +79,9 @@ class Ranking:
             if self.beats(previous.outcome, trial.outcome):
                 earliest_better = earliest
             if earliest_better < trial.number:
-                return first, trial
+                return [first, trial]
             previous = trial
-        return first, first
+        return [first, first]
 
     def trials_without_gain(self, in_order: list[Observation], space: Space, limit: int) -> int:
         """Return for how many trials, up to ``limit``, the best result has hardly improved."""

@@ -36,7 +36,7 @@ def basin_focus(main: Focus, space: Space, members: int, rng: np.random.Generato
     chosen = np.argmin((visits + members) * np.arange(1, len(heads) + 1))
     nearest = [trials[row] for row in distances[heads[chosen]].argsort(kind="stable")[:members]]
     head = trials[heads[chosen]]
-    return replace(main, leaders=(head, head), stand_ins=nearest, radius=float(radii[chosen]))
+    return replace(main, leaders=[head, head], stand_ins=nearest, radius=float(radii[chosen]))
 
 
 def _has_stalled(main: Focus, space: Space, size: int) -> bool:

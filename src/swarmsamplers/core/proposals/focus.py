@@ -26,7 +26,7 @@ class Focus:
 
     modelled: Archive  # the trials that the surrogate learns from
     rivals: Archive  # the trials to improve on
-    leaders: tuple[Observation, Observation]
+    leaders: list[Observation]  # the first and the second; any more are followed by some candidates each
     held: Point = field(default_factory=dict)  # values that every candidate takes
     stand_ins: list[Observation] = field(default_factory=list)  # for the members that stand elsewhere
     anywhere: float = 0.0  # the share of candidates that are drawn at random
@@ -42,9 +42,11 @@ class Focus:
         return self.rivals.admits(trial)
 
 
-def main_focus(archive: Archive, space: Space, pinned: Point, members: int) -> Focus:
+def main_focus(
+    archive: Archive, space: Space, pinned: Point, members: int, rng: np.random.Generator
+) -> Focus:
     """Follow the best trial that agrees with the ``pinned`` values, and learn from all trials."""
     rivals = archive.subset(pinned, required=False)
     if not len(rivals) or rivals is archive:
-        return Focus(archive, archive, archive.ranking.leaders(space), pinned)
-    return Focus(archive, rivals, rivals.ranking.leaders(space), pinned, rivals.best(space, members))
+        return Focus(archive, archive, archive.ranking.leaders(space, rng), pinned)
+    return Focus(archive, rivals, rivals.ranking.leaders(space, rng), pinned, rivals.best(space, members))

@@ -41,7 +41,7 @@ def niche_focus(main: Focus, history: History, members: int, rng: np.random.Gene
     niche = _least_tried(niches, rng) or _most_promising(niches, main, history, chance)
     if niche is None:
         return None
-    focus = _enter(niche, main, history, members)
+    focus = _enter(niche, main, history, members, rng)
     # The niche may have choices of its own, which the leader never meets.
     inner = _least_tried(_niches(focus, main.rivals, history), rng)
     return replace(focus, held=focus.held | {inner.name: inner.value}) if inner else focus
@@ -88,7 +88,7 @@ def _most_promising(niches: list[Niche], main: Focus, history: History, chance: 
     return niches[int(np.argmin(costs))]
 
 
-def _enter(niche: Niche, main: Focus, history: History, members: int) -> Focus:
+def _enter(niche: Niche, main: Focus, history: History, members: int, rng: np.random.Generator) -> Focus:
     space, option = history.ranges.space, {niche.name: niche.value}
     gates = {
         name: main.leaders[0].params[name]
@@ -98,7 +98,7 @@ def _enter(niche: Niche, main: Focus, history: History, members: int) -> Focus:
     held, rivals = gates | option | main.held, main.rivals.subset(option)
     if not len(rivals):
         return replace(main, held=held, anywhere=ANYWHERE)
-    leaders = rivals.ranking.leaders(space)
+    leaders = rivals.ranking.leaders(space, rng)
     modelled = rivals if niche.opens > OWN_MODEL * len(leaders[0].params) else main.modelled
     return Focus(
         modelled, rivals, leaders, held, rivals.best(space, members), ANYWHERE, donor=main.leaders[0]

@@ -12,6 +12,7 @@ from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.members import Population
+from swarmsamplers.core.population.pareto import ParetoRanking
 from swarmsamplers.core.population.turns import Turn
 from swarmsamplers.core.proposals.basins import basin_focus
 from swarmsamplers.core.proposals.candidates import CANDIDATES, CandidateGenerator, Candidates
@@ -128,13 +129,14 @@ class Proposer:
         """Yield the trial's focus, and then the main one in case the first has nothing left to try."""
         space, members = self._history.ranges.space, self._settings.population_size
         pinned = space.fixed | pinned if self._settings.variant.avoids_repeats else {}
-        main = main_focus(self._population.archive, space, pinned, members)
+        main = main_focus(self._population.archive, space, pinned, members, rng)
         if self._surrogate:
             side = niche_focus(main, self._history, members, rng)
-            if not (side or starting):
+            # Basins and valleys lie round a single best trial, which a front does not have.
+            if not (side or starting or isinstance(main.rivals.ranking, ParetoRanking)):
                 side = basin_focus(main, space, members, rng)
-            if not (side or starting or diving):  # Z has to start from its Y, wherever that was
-                side = valley_focus(main, space, rng)
+                if not (side or diving):  # Z has to start from its Y, wherever that was
+                    side = valley_focus(main, space, rng)
             if side:
                 yield side
         yield main
@@ -148,7 +150,7 @@ class Proposer:
         for focus in focuses:
             rating = self._surrogate.rate(focus, rng) if self._surrogate else None
             if rating:
-                focus = replace(focus, leaders=(rating.leader, focus.leaders[1]))
+                focus = replace(focus, leaders=[rating.leader, *focus.leaders[1:]])
             flock = self._population.flock(space, focus, rng)
             generator = CandidateGenerator(self._settings, space, focus, flock, rng)
             for candidates in generator.batches(partial(draw, generator)):

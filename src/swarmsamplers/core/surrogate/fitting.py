@@ -11,7 +11,7 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import feature_counts, rows_of, to_features
-from swarmsamplers.core.surrogate.gaussian_process import Kernel, fit_kernel
+from swarmsamplers.core.surrogate.gaussian_process import DEFAULT_EFFORT, Effort, Kernel, fit_kernel
 from swarmsamplers.core.surrogate.transforms import Warp
 
 MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that its cost stays flat
@@ -52,7 +52,14 @@ class Fits:
         self._kept: WeakKeyDictionary[Archive, dict[Target, tuple[Space, Observation, Fit]]]
         self._kept = WeakKeyDictionary()
 
-    def get(self, archive: Archive, space: Space, target: Target, warps: Sequence[Warp]) -> Fit:
+    def get(
+        self,
+        archive: Archive,
+        space: Space,
+        target: Target,
+        warps: Sequence[Warp],
+        effort: Effort = DEFAULT_EFFORT,
+    ) -> Fit:
         """Return the fit of a target on an archive's trials."""
         milestone, kept = _milestone(len(archive)), self._kept.setdefault(archive, {})
         last_trial = archive.in_order[milestone - 1]
@@ -63,8 +70,8 @@ class Fits:
             varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1) - len(archive.required))
             x, counts, fits = to_features(rows, space), feature_counts(space), []
             for warp in warps:
-                y, log_jacobian = warp(values)
-                kernel = fit_kernel(x, y, counts, space.choices, varying)
+                y, log_jacobian, _ = warp(values)
+                kernel = fit_kernel(x, y, counts, space.choices, varying, effort)
                 fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
             kept[target] = space, last_trial, min(fits, key=lambda fit: fit[0])[1]
         return kept[target][2]

@@ -15,11 +15,20 @@ from swarmsamplers.algorithms.base import Array, Indices
 LENGTH, LENGTH_SPREAD = 0.35, 1.0  # a length's centre is this times √parameters
 CHOICE_LENGTH = 2.0  # how much longer a choice's length is expected to be
 BOWL, BOWL_SPREAD = 12.0, 2.0  # the bowl's centre is this over the number of parameters
-NOISE, NOISE_SPREAD = 1e-2, 3.0
+NOISE_SPREAD = 3.0
 
 CURVATURE = 4.0  # the weight of the bowl's curvature against its slopes
 NOISE_FLOOR = 1e-8
-FIT_STEPS = 3  # stopping short keeps the settings near their prior, which searches better than a full fit
+
+
+class Effort(NamedTuple):
+    """How closely a kernel is fitted. Stopping short keeps it near the prior, which searches better."""
+
+    steps: int = 3
+    noise: float = 1e-2  # the centre of its prior
+
+
+DEFAULT_EFFORT = Effort()
 
 
 class Kernel(NamedTuple):
@@ -136,20 +145,22 @@ def quadratic_kernel(size: int, noise: float) -> Kernel:
     return Kernel(np.full(size, LENGTH * np.sqrt(size)), bowl, noise, quadratic=bowl * CURVATURE**2)
 
 
-def fit_kernel(x: Array, y: Array, counts: Indices, choices: list[int], varying: float) -> Kernel:
+def fit_kernel(
+    x: Array, y: Array, counts: Indices, choices: list[int], varying: float, effort: Effort = DEFAULT_EFFORT
+) -> Kernel:
     """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps.
 
     ``choices`` are the indices of the unordered parameters, and ``varying`` is how many a typical row has.
     """
     lengths = np.full(len(counts), LENGTH * np.sqrt(varying))
     lengths[choices] *= CHOICE_LENGTH
-    centre = np.log(np.append(lengths, (BOWL / varying, NOISE)))
+    centre = np.log(np.append(lengths, (BOWL / varying, effort.noise)))
     spreads = np.append(np.full(len(counts), LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
     best, kept, step = _kernel_at(centre, counts), centre, np.zeros_like(centre)
     if not len(y):
         return best
     likelihood = Likelihood(x, y, counts)
-    for steps_left in range(FIT_STEPS, -1, -1):
+    for steps_left in range(effort.steps, -1, -1):
         theta = kept + step
         pull = (theta - centre) / spreads**2
         cost = likelihood.cost(theta) + (theta - centre) @ pull / 2

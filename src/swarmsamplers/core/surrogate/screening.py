@@ -9,6 +9,7 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.population.pareto import ParetoRanking
 from swarmsamplers.core.proposals.focus import Focus, Valley
 from swarmsamplers.core.surrogate import transforms
 from swarmsamplers.core.surrogate.acquisition import (
@@ -19,6 +20,7 @@ from swarmsamplers.core.surrogate.acquisition import (
 from swarmsamplers.core.surrogate.features import rows_of, to_features
 from swarmsamplers.core.surrogate.fitting import Fits, modelled_trials
 from swarmsamplers.core.surrogate.gaussian_process import Posterior, quadratic_kernel
+from swarmsamplers.core.surrogate.trade_offs import volume_gain
 
 # Factors on the predicted variance. A kernel fitted to few trials predicts too little, so it is raised. Once
 # there are GREEDY_AFTER trials, the share GREEDY_SHARE of them lower it instead, and stay near the best.
@@ -26,6 +28,7 @@ EXPLORING, GREEDY = 2.5, 0.25
 GREEDY_AFTER, GREEDY_SHARE = 25, 0.5
 VALLEY_UNIT = 0.2  # the length of one standard deviation of a valley's trials, for its kernel
 VALLEY_MODELS = ((transforms.unwarped, 1e-6), (transforms.square_root, 1e-6), (transforms.square_root, 0.3))
+
 
 Score = Callable[[Array], Array]  # gives the log of a factor for each row
 
@@ -51,12 +54,16 @@ class Screen:
     def rate(self, focus: Focus, rng: np.random.Generator) -> Rating:
         """Model the trials that bear on a focus."""
         archive, leader = focus.modelled, focus.leaders[0]
-        trials = modelled_trials(archive, self._history.ranges.space)
+        space, ranking = self._history.ranges.space, focus.rivals.ranking
+        trials = modelled_trials(archive, space)
         if leader not in trials:
             trials = archive.ranking.sort([*trials, leader])
         with one_blas_thread():
             if focus.blind:
                 rating = Rating(leader, [])
+            elif isinstance(ranking, ParetoRanking) and (front := ranking.front(space)).trials:
+                gain = volume_gain(front.losses, trials, archive, self._history, self._fits, rng)
+                rating = Rating(leader, [gain])
             elif focus.valley:
                 rating = Rating(leader, [self._improvement_in(focus.valley)])
             else:
@@ -66,12 +73,12 @@ class Screen:
 
     def _improvement(self, focus: Focus, trials: list[Observation], inflation: float) -> Rating:
         space, leader = self._history.ranges.space, focus.leaders[0]
-        used, values = transforms.losses(trials)
+        used, values = transforms.gaps(trials)
         if not used:
             return Rating(leader, [])
-        fit = self._fits.get(focus.modelled, space, transforms.losses, transforms.WARPS)
+        fit = self._fits.get(focus.modelled, space, transforms.gaps, transforms.WARPS)
         known = to_features(rows_of(used, space, self._history.running.rows()), space)
-        posterior = Posterior(fit.kernel, known, fit.warp(values)[0])
+        posterior = Posterior(fit.kernel, known, fit.warp(values).values)
         fitted, pending = np.split(posterior.fitted, [len(used)])
         rivals = [t.outcome.tier is leader.outcome.tier and focus.contains(t, space) for t in used]
         bar = fitted.min()
@@ -97,10 +104,10 @@ class Screen:
         def features(rows: Array) -> Array:
             return VALLEY_UNIT * valley.rotation.whiten(np.nan_to_num(rows[:, valley.axes], nan=0.5))
 
-        used, values = transforms.losses(valley.trials)
+        used, values = transforms.gaps(valley.trials)
         x, models = features(rows_of(used, self._history.ranges.space, self._history.running.rows())), []
         for warp, noise in VALLEY_MODELS:
-            y, log_jacobian = warp(values)
+            y, log_jacobian, _ = warp(values)
             model = Posterior(quadratic_kernel(len(valley.axes), noise), x, y)
             models.append((model.cost - log_jacobian, model))
         posterior = min(models, key=lambda model: model[0])[1]

@@ -1,17 +1,28 @@
 """Turns outcomes into the numbers that the surrogate models. Trials come best first."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
+from swarmsamplers.core.surrogate.forecast import forecast
 
-# Maps values to those that are modelled, and gives the log of the map's Jacobian.
-Warp = Callable[[Array], tuple[Array, float]]
+
+class Warped(NamedTuple):
+    """Values as they are modelled."""
+
+    values: Array
+    log_jacobian: float
+    inverse: Callable[[Array], Array]
+
+
+Warp = Callable[[Array], Warped]
 
 # A value whose gap to the best is PENALTY times that of the next better one is modelled at SOFTENED times.
+FORECAST, FORECAST_FROM, PESSIMISM, FLOORS = 1, 40, 0.0, (0.1, 0.5)
 PENALTY, SOFTENED = 1e4, 10.0
 
 
@@ -20,40 +31,56 @@ def _lower_quartile(gaps: Array) -> float:
     return positive[len(positive) // 4] if len(positive) else 1.0
 
 
-def unwarped(values: Array) -> tuple[Array, float]:
+def unwarped(values: Array) -> Warped:
     """Model the values as they are."""
-    return values, 0.0
+    return Warped(values, 0.0, lambda y: y)
 
 
-def square_root(gaps: Array) -> tuple[Array, float]:
+def square_root(gaps: Array) -> Warped:
     """Model the roots of the gaps to the best value."""
-    y = np.sqrt(gaps + _lower_quartile(gaps))
-    return y, -np.log(2 * y).sum()
+    shift = _lower_quartile(gaps)
+    y = np.sqrt(gaps + shift)
+    return Warped(y, -np.log(2 * y).sum(), lambda y: np.maximum(y, 0) ** 2 - shift)
 
 
-def logarithm(gaps: Array) -> tuple[Array, float]:
+def logarithm(gaps: Array) -> Warped:
     """Model the logs of the gaps to the best value."""
-    y = np.log(gaps + _lower_quartile(gaps))
-    return y, -y.sum()
+    shift = _lower_quartile(gaps)
+    y = np.log(gaps + shift)
+    return Warped(y, -y.sum(), lambda y: np.exp(np.minimum(y, 50)) - shift)
 
 
 WARPS = (square_root, logarithm)
 
 
-def _gaps(values: Array) -> Array:
-    """The gaps to the smallest value, with the largest at 1, and with huge penalties drawn in."""
-    halves = np.clip(values, -1e308, 1e308) / 2
-    gaps = halves - halves.min()
-    ascending = np.sort(gaps[gaps > 0])
-    ascending = ascending[len(ascending) // 4 :]
-    jumps = np.flatnonzero(ascending[1:] / PENALTY > ascending[:-1])
-    if len(jumps):
-        gaps = np.minimum(gaps, ascending[jumps[-1]] * SOFTENED)
-    return gaps / (gaps.max() or 1)
+class Gaps:
+    """Gives gaps to the smallest of some values, with the largest at 1 and huge penalties drawn in."""
+
+    def __init__(self, values: Array) -> None:
+        self._low = _halved(values).min()
+        gaps = _halved(values) - self._low
+        ascending = np.sort(gaps[gaps > 0])
+        ascending = ascending[len(ascending) // 4 :]
+        jumps = np.flatnonzero(ascending[1:] / PENALTY > ascending[:-1])
+        self._cap = min(gaps.max(), ascending[jumps[-1]] * SOFTENED if len(jumps) else np.inf) or 1
+
+    def __call__(self, values: Array) -> Array:
+        return np.clip(_halved(values) - self._low, -self._cap, self._cap) / self._cap
 
 
-def losses(trials: list[Observation]) -> tuple[list[Observation], Array]:
-    """Return the trials that say something of the objective, and their gaps to the best.
+def _halved(values: Array) -> Array:
+    """Halved values can be subtracted without overflow."""
+    return np.clip(values, -1e308, 1e308) / 2
+
+
+def gaps(trials: list[Observation], objective: int = 0) -> tuple[list[Observation], Array]:
+    """Return the trials that say something of an objective, and their gaps to the best."""
+    used, values = losses(trials, objective)
+    return used, Gaps(values)(values) if used else values
+
+
+def losses(trials: list[Observation], objective: int) -> tuple[list[Observation], Array]:
+    """Return the trials that say something of an objective, and their losses.
 
     Until a trial is feasible, the objective is the violation. A pruned trial counts with its last value,
     but, as that may flatter it, with no less than a quantile of the complete ones that follows its rank.
@@ -61,17 +88,27 @@ def losses(trials: list[Observation]) -> tuple[list[Observation], Array]:
     used = [trial for trial in trials if trial.outcome.tier is not Tier.FAILED]
     if not used:
         return used, np.empty(0)
-    tiers, shortfalls, values = np.array([trial.outcome[:3] for trial in used], float).T
+    tiers, shortfalls, values = np.array(
+        [(*t.outcome[:2], t.outcome.losses[objective % len(t.outcome.losses)]) for t in used], float
+    ).T
     cut = tiers == Tier.PRUNED
     if cut.all():
         return used, np.linspace(0, 1, len(used))
     if tiers[0] == Tier.INFEASIBLE:
         values = np.where(cut, np.inf, np.minimum(shortfalls, 1e308))
+    elif len(used[0].outcome.losses) == 1:
+        known = [t.outcome for t in used if t.outcome.tier < Tier.PRUNED and t.outcome.curve][:FORECAST_FROM]
+        rows = [
+            row for row in np.flatnonzero(cut).tolist() if used[row].outcome.curve and values[row] < np.inf
+        ]
+        if known and rows and FORECAST:
+            mean, deviation = forecast([used[row].outcome.curve for row in rows], known)
+            values[rows] = mean + PESSIMISM * deviation
     if cut.any():
         complete = np.sort(values[~cut])
-        floors = complete[(np.linspace(0.1, 0.5, cut.sum()) * len(complete)).astype(np.intp)]
+        floors = complete[(np.linspace(*FLOORS, cut.sum()) * len(complete)).astype(np.intp)]
         values[cut] = np.maximum(np.where(np.isfinite(values[cut]), values[cut], complete[-1]), floors)
-    return used, _gaps(values)
+    return used, values
 
 
 def risks(trials: list[Observation]) -> tuple[list[Observation], Array]:
