@@ -1,8 +1,10 @@
 """The ``swarmsamplers`` command."""
 
+import gc
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from swarmsamplers._extras import needs_extra
@@ -27,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for table in args.table, getattr(args, "test", None):
             if table is not None and not table.is_file():
                 raise FileNotFoundError(f"There is no file {table}.")
-        with needs_extra("models"):
+        with needs_extra("models"), _kept_for_good(argv is None):
             command = import_module(f"swarmsamplers.cli.{args.command}")
         command.run(args)
     except KeyboardInterrupt:
@@ -37,3 +39,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 1
     return 0
+
+
+@contextmanager
+def _kept_for_good(own_process: bool) -> Iterator[None]:
+    """Spare the garbage collector the libraries' objects. Walking them takes a tenth of a short command."""
+    if not own_process:
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -13,7 +13,7 @@ from swarmsamplers.reports.scores import rmse
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.search import quiet_optuna
 
-_SHUFFLED_ROWS = 1000
+_SHUFFLED_ROWS = 600, 1000
 _MOST_PARAMETERS_RANKED = 20
 _EFFECT_ROWS, _EFFECT_VALUES, _EFFECT_LABELS = 60, 15, 10
 
@@ -23,7 +23,7 @@ def column_importances(
 ) -> list[dict[str, float]]:
     """For each column of ``y``, give the rise in RMSE as each of ``names`` is shuffled, largest first."""
     # A short test set is repeated, which shuffles it several times in one pass.
-    rows = np.resize(np.random.default_rng(0).permutation(len(y)), _SHUFFLED_ROWS)
+    rows = np.resize(np.random.default_rng(0).permutation(len(y)), np.clip(len(y), *_SHUFFLED_ROWS))
     X = X.iloc[rows].reset_index(drop=True)
     others = X.drop(columns=list(names))
 

@@ -41,10 +41,12 @@ def save(figure: Figure, folder: str | os.PathLike[str], name: str) -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     with style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # one warning for each character
+        if engine := figure.get_layout_engine():  # left in place, it would have each file drawn twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         for kind in "pdf", "svg":
             with atomic_path(Path(folder, f"{name}.{kind}")) as path:
                 figure.savefig(path, format=kind)
-            figure.set_layout_engine("none")  # once is enough
 
 
 class _PlainLabels(LogFormatter):

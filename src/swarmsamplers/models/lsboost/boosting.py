@@ -18,6 +18,7 @@ from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params
 
+_SMALL_CELLS = 20_000
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
 
 
@@ -187,7 +188,9 @@ class TrainingSet:
         for booster, params in zip(growing, settings, strict=True):
             rate = params.get("learning_rate", DEFAULTS["learning_rate"])
             removed += booster.feature_importance("gain") * rate * (2 - rate) / len(rows) / len(settings)
-            boosters.append(lightgbm.Booster(model_str=booster.model_to_string()))  # lets go of the data
+            # A copy lets go of the data. For a small table that is not worth its time.
+            large = self.matrix.size > _SMALL_CELLS
+            boosters.append(lightgbm.Booster(model_str=booster.model_to_string()) if large else booster)
         scaling = replace(self.scaling, unbounded=list(unbounded))
         return Ensemble(list(map(dict, settings)), seed, scaling, boosters, linear, share, removed.tolist())
 
