@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from ray.tune.schedulers import FIFOScheduler
 
+from swarmsamplers.core.curves import Curve
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 
 Result = Mapping[str, Any]
@@ -30,12 +31,13 @@ class Ending(NamedTuple):
             return cls("failed")
         return cls("complete", number) if pruned_at is None else cls("pruned", number, pruned_at)
 
-    def outcome(self, mode: str | None) -> Outcome:
-        """The ending in the swarm's terms."""
+    def outcome(self, mode: str | None, curve: Curve) -> Outcome:
+        """The ending and the curve of the metric, in the swarm's terms."""
         if self.value is None:
             return FAILED
-        loss = -self.value if mode == "max" else self.value
-        return pruned(self.progress, loss) if self.state == "pruned" else completed(loss)
+        sign = -1 if mode == "max" else 1
+        loss, curve = sign * self.value, tuple(s._replace(mean=sign * s.mean) for s in curve)
+        return pruned(self.progress, loss, curve) if self.state == "pruned" else completed(loss, (), curve)
 
 
 @dataclass
@@ -57,7 +59,7 @@ class ProgressTracker:
 
     def note_report(self, trial_id: str, result: Result, metric: str) -> None:
         """Note a flat report that did not stop its trial."""
-        progress = _progress(result, _scheduler())
+        progress = step_of(result) or 0
         self.latest[trial_id] = progress, finite(result.get(metric))
         self.furthest = max(self.furthest, progress)
 
@@ -69,13 +71,12 @@ class ProgressTracker:
         """
         progress, value = self.latest.pop(trial_id, (0, None))
         if result:
-            scheduler, continued_at = _scheduler(), progress
-            progress, value = _progress(result, scheduler), result.get(metric)
+            continued_at, progress, value = progress, step_of(result) or 0, result.get(metric)
             met_stop_condition = any(
                 (finite(result.get(key)) or 0) >= limit for key, limit in self.stop.items() if key in result
             )
             # A function that returns has already had its last report passed on as an ordinary one.
-            if progress in (0, continued_at) or met_stop_condition or type(scheduler) is FIFOScheduler:
+            if progress in (0, continued_at) or met_stop_condition or type(_scheduler()) is FIFOScheduler:
                 return Ending.of(value)
         short = progress <= self.furthest if self.max_t is None else progress < self.max_t
         return Ending.of(None if error and not result else value, progress if short else None)
@@ -89,8 +90,9 @@ def finite(value: Any) -> float | None:
         return None
 
 
-def _progress(result: Result, scheduler: Any) -> float:
-    return finite(result.get(getattr(scheduler, "_time_attr", TRAINING_ITERATION))) or 0
+def step_of(result: Result) -> float | None:
+    """Return a flat report's progress in the scheduler's unit, if it states any."""
+    return finite(result.get(getattr(_scheduler(), "_time_attr", TRAINING_ITERATION)))
 
 
 def _scheduler() -> Any:

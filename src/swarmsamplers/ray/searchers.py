@@ -16,6 +16,7 @@ from ray.tune.search import Searcher
 from ray.tune.utils import flatten_dict
 
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
+from swarmsamplers.core.curves import Curve, curve_of
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.core.variants import VariantName
@@ -87,7 +88,7 @@ class SwarmSearch(Searcher):
         self._settings(self._state)
         self._swarm: Swarm | None = None  # only a cache of the state
         self._numbers: dict[str, int] = {}
-        self._waiting_for_space: list[tuple[Config, Config | None, Ending | None]] = []
+        self._waiting_for_space: list[tuple[Config, Config | None, Ending | None, Curve]] = []
         self._restore_error: ValueError | None = None
 
         points = [] if points_to_evaluate is None else points_to_evaluate
@@ -175,11 +176,15 @@ class SwarmSearch(Searcher):
         return config
 
     def on_trial_result(self, trial_id: str, result: Config) -> None:
-        self._state.progress.note_report(trial_id, flatten_dict(result), self.metric)
+        report = flatten_dict(result)
+        self._state.progress.note_report(trial_id, report, self.metric)
+        self._state.curves.note_report(trial_id, report, self.metric)
 
     def on_trial_complete(self, trial_id: str, result: Config | None = None, error: bool = False) -> None:
         report, trial = flatten_dict(result or {}), self.get_trial(trial_id)
         ending = self._state.progress.ending(trial_id, report, self.metric, error)
+        self._state.curves.note_report(trial_id, report, self.metric)  # the report that stopped it
+        curve = self._state.curves.pop(trial_id)
         if trial is None:
             # Tuner.restore(restart_errored=True) runs a failed config again, under an id of its own.
             flat = {
@@ -189,13 +194,13 @@ class SwarmSearch(Searcher):
                 from ray._private.dict import unflatten_dict  # here, so that nothing else depends on it
 
                 with suppress(TypeError):  # its keys hold slashes, and cannot be nested again
-                    self._add_outside_point(unflatten_dict(flat), flat, ending, trial_id)
+                    self._add_outside_point(unflatten_dict(flat), flat, ending, curve, trial_id)
         elif trial.ending is None:
-            trial.ending = ending
+            trial.ending, trial.curve = ending, curve
             if self._swarm:
                 self._tell_swarm(self._swarm, self._state, self._numbers[trial_id], self._mode)
         elif trial.ending.state == "failed":  # Tuner.restore(resume_errored=True) has run it again
-            trial.ending, self._swarm = ending, None
+            trial.ending, trial.curve, self._swarm = ending, curve, None
 
     def add_evaluated_point(
         self,
@@ -205,12 +210,15 @@ class SwarmSearch(Searcher):
         pruned: bool = False,
         intermediate_values: Sequence[float] | None = None,
     ) -> None:
-        """Take in a result from elsewhere. It can join the swarm and lead it, and uses up no move."""
+        """Take in a result from elsewhere. It can join the swarm and lead it, and uses up no move.
+
+        ``intermediate_values`` are its reports at steps 1, 2 and so on.
+        """
         steps = [] if intermediate_values is None else list(intermediate_values)
         last = steps[-1] if pruned and value is None and steps else value
-        self._add_outside_point(
-            parameters, None, Ending.of(None if error else last, len(steps) if pruned else None)
-        )
+        ending = Ending.of(None if error else last, len(steps) if pruned else None)
+        curve = curve_of((step, x) for step, x in enumerate(map(finite, steps), 1) if x is not None)
+        self._add_outside_point(parameters, None, ending, curve)
 
     def add_evaluated_trials(
         self, trials_or_analysis: Trial | Iterable[Trial] | ExperimentAnalysis | ResultGrid, metric: str
@@ -288,12 +296,17 @@ class SwarmSearch(Searcher):
             self._add_outside_point(*point)
 
     def _add_outside_point(
-        self, config: Config, by_name: Config | None, ending: Ending | None, id: str | None = None
+        self,
+        config: Config,
+        by_name: Config | None,
+        ending: Ending | None,
+        curve: Curve = (),
+        id: str | None = None,
     ) -> None:
         """Take in a point that the swarm did not choose. Without an ending, it is queued to run."""
         space = self._state.space
         if space is None:
-            self._waiting_for_space.append((config, by_name, ending))
+            self._waiting_for_space.append((config, by_name, ending, curve))
             return
         values, problems = space.read(config, by_name)
         if ending is None:
@@ -306,7 +319,7 @@ class SwarmSearch(Searcher):
             )
             warnings.warn(f"An evaluated point is left out of the search: {cause}", stacklevel=3)
         else:
-            self._add(SearchTrial(id, values, None, ending))
+            self._add(SearchTrial(id, values, None, ending, curve))
 
     def _add(self, trial: SearchTrial) -> None:
         number = len(self.trials)
@@ -341,9 +354,8 @@ class SwarmSearch(Searcher):
         assert space is not None
         if trial.ending:
             dimensions = {name: space.dimensions[name] for name in trial.values}
-            swarm.tell(
-                number, space.point(trial.values), dimensions, trial.ending.outcome(mode), trial.record
-            )
+            outcome = trial.ending.outcome(mode, trial.curve)
+            swarm.tell(number, space.point(trial.values), dimensions, outcome, trial.record)
         elif trial.record and number >= state.run_start:
             swarm.start(trial.record)
 
