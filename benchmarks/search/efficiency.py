@@ -1,178 +1,141 @@
-"""Rebuilds the trial-efficiency tables and plots. It resumes, and keeps the peers' runs.
+"""Rebuilds the trial-efficiency tables and the plot. It resumes, and keeps the peers' runs.
 
-`--peers` runs only the peers, and `--tuning` prints the tuning suite's figures, on which to judge a change.
+Name parts to run only those. `tuning` prints the tuning suite's figures, on which to judge a change.
 """
 
-import argparse
-from concurrent.futures import ProcessPoolExecutor
+import sys
+from functools import partial
 
 import numpy as np
+import optuna
 from matplotlib.figure import Figure
+from scipy.stats import bootstrap
 
 from benchmarks.publish import ROOT, publish, table
-from benchmarks.search.runs import PEERS, SEEDS, curves, efficiency, summary
-from benchmarks.search.tasks import CHECK, TUNING, VALIDATION
-from swarmsamplers import minimize
+from benchmarks.search.runs import BAD_RUNS, MEDIAN, curves, efficiency, summary
+from benchmarks.search.tasks import CHECK, LIVE, LONG_CHECK, TUNING
+from swarmsamplers import HHOSampler
 from swarmsamplers.optuna import SAMPLERS
 
-PAGE = "docs/benchmarks.md"
-# The subsets for the costly parts are taken by position, not by result.
-QUICK = [name for name, task in CHECK.items() if task.family != "live"]
-HALF, THIRD = QUICK[::2], list(CHECK)[::3]
-TITLES = {
-    "tpe": "TPE",
-    "gp": "GP",
-    "cma-es": "CMA-ES",
-    "random": "random search",
-    "gaussian": "Gaussian steps",
-}
-TITLES |= {name: f"`{kind.__name__}`" for name, kind in SAMPLERS.items()}
-
-# Each comparison: our sampler, the peer, the tasks, the trials and the workers.
-HEADLINE = {name: (name, "tpe", CHECK, 100, 1) for name in [*SAMPLERS, "cma-es", "random"]}
-OTHERS = {
-    "GP, 100 trials": (("hho", "gp", THIRD, 100, 1), "≥ 1.5"),
-    "CMA-ES, 100 trials": (("hho", "cma-es", CHECK, 100, 1), ""),
-    "TPE, 30 trials": (("hho", "tpe", CHECK, 30, 1), "> 1"),
-    "CMA-ES, 30 trials": (("hho", "cma-es", CHECK, 30, 1), "> 1"),
-    "TPE, 400 trials": (("hho", "tpe", HALF, 400, 1), "> 1"),
-    "CMA-ES, 400 trials": (("hho", "cma-es", HALF, 400, 1), "> 1"),
-    "TPE, 100 trials, 8 workers each": (("hho", "tpe", QUICK, 100, 8), "≥ 1.7"),
-    "TPE, 100 trials, 32 workers each": (("hho", "tpe", QUICK, 100, 32), "≥ 1.7"),
-}
-ABLATION = {
-    "HHO, `paper`": ("hho-paper", "tpe", QUICK, 100, 1),
-    "HHO, `unguided`": ("hho-unguided", "tpe", QUICK, 100, 1),
-    "HHO, `guided`": ("hho", "tpe", QUICK, 100, 1),
-    "guided, with plain Gaussian steps in place of the hawks": ("gaussian", "tpe", QUICK, 100, 1),
-}
+PAGE = "docs/benchmarks/search.md"
+KINDS = list(dict.fromkeys(task.kind for task in CHECK))
+# The subset for the costly parts is taken by position, not by result.
+THIRD = [task for task in CHECK if task.kind not in LIVE][::3]
 
 
-def ratios(ours, peer, tasks, trials, workers):
-    """No sampler is told its budget, so a short run is the beginning of a longer one."""
+def ratios(ours, peer, tasks, quantile=MEDIAN, **options):
     return {
-        task: efficiency(
-            *(curves(name, task, max(trials, 100), workers)[:, :trials] for name in (ours, peer))
-        )
+        task: efficiency(*(curves(name, task, **options) for name in (ours, peer)), quantile)
         for task in tasks
     }
 
 
-def _fill(job):
-    curves(*job)
+def over_seeds(tasks, peer, quantile):
+    """Format HHO's geometric mean over some tasks, with a 95% interval from resampling the seeds."""
+    sides = [(curves("hho", task), curves(peer, task)) for task in tasks]
+
+    def mean(seeds):
+        return np.exp(np.mean([np.log(efficiency(a[seeds], b[seeds], quantile)) for a, b in sides]))
+
+    seeds = np.arange(len(sides[0][0]))
+    interval = bootstrap([seeds], mean, n_resamples=300, vectorized=False, method="percentile", rng=0)
+    return "{:.2f} ({:.1f} to {:.1f})".format(mean(seeds), *interval.confidence_interval)
 
 
-def run_all(comparisons, processes, only_peers):
-    jobs = {
-        (name, task, max(trials, 100), workers): None
-        for *names, tasks, trials, workers in comparisons
-        for name in names
-        for task in tasks
-        if name in PEERS or not only_peers
-    }
-    with ProcessPoolExecutor(processes) as pool:
-        list(pool.map(_fill, jobs))
-
-
-def tables():
-    results = {name: ratios(*comparison) for name, comparison in HEADLINE.items()}
-    families = list(dict.fromkeys(task.family for task in CHECK.values()))
-    rows = []
-    for name, result in results.items():
-        means = [
-            np.exp(np.mean([np.log(r) for t, r in result.items() if CHECK[t].family == f])) for f in families
-        ]
-        rows.append([TITLES[name], summary(result.values()), *(f"{mean:.2f}" for mean in means)])
-    publish(PAGE, "headline", table(["sampler", "against TPE", *families], rows))
-    publish(
-        "README.md", "headline", table(["sampler", "trial efficiency against TPE"], (r[:2] for r in rows))
-    )
-    rows = [[title, summary(ratios(*c).values()), target] for title, (c, target) in OTHERS.items()]
-    publish(PAGE, "others", table(["`HHOSampler` against", "efficiency", "target"], rows))
-    rows = [[title, summary(ratios(*comparison).values())] for title, comparison in ABLATION.items()]
-    publish(PAGE, "ablation", table(["search", "against TPE"], rows))
-    losses = [
-        [
-            title,
-            ", ".join(f"{task} ({ratio:.2f})" for task, ratio in ratios(*c).items() if ratio <= 1) or "none",
-        ]
-        for title, c in [("TPE, 100 trials", HEADLINE["hho"]), *((t, c) for t, (c, _) in OTHERS.items())]
+def kinds():
+    groups = {kind: [task for task in CHECK if task.kind == kind] for kind in KINDS} | {"all": CHECK}
+    columns = [(peer, quantile) for peer in ("tpe", "random") for quantile in (MEDIAN, BAD_RUNS)]
+    rows = [[kind, len(tasks), *(over_seeds(tasks, *c) for c in columns)] for kind, tasks in groups.items()]
+    header = ["kind of task", "tasks", "against TPE", "in bad runs", "against random search", "in bad runs"]
+    publish(PAGE, "kinds", table(header, rows))
+    brief = [[row[0], *(cell.split()[0] for cell in row[2:4])] for row in rows]
+    publish("README.md", "headline", table(["kind of task", "median run", "bad run"], brief))
+    lost = [
+        [title, ", ".join(f"{t.name} ({r:.2f})" for t, r in ratios("hho", "tpe", CHECK, q).items() if r <= 1)]
+        for title, q in (("median runs", MEDIAN), ("bad runs", BAD_RUNS))
     ]
-    publish(PAGE, "losses", table(["`HHOSampler` against", "tasks not won"], losses))
-    return results["hho"]
+    publish(PAGE, "losses", table(["", "tasks not won against TPE"], lost))
 
 
-def plots(hho):
-    lines = {"hho": "#c2410c", "tpe": "#1d4ed8", "cma-es": "#0f766e", "random": "#9ca3af"}
-    trials, progress = np.arange(1, 101), {name: [] for name in lines}
-    grid = Figure(figsize=(14, 15), layout="constrained")
-    for axes, task in zip(grid.subplots(7, 4).flat, CHECK, strict=True):
-        medians = {name: np.median(curves(name, task), axis=0) for name in lines}
-        for name, median in medians.items():
-            axes.plot(trials[4:], median[4:], color=lines[name], label=TITLES[name].strip("`"))
-            progress[name].append((median[:, None] <= medians["tpe"][-1]).ravel())
-        positive = min(median[-1] for median in medians.values()) > 0
-        axes.set(title=f"{task}: {hho[task]:.1f}", yscale="log" if positive else "linear")
-    grid.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
-    grid.savefig(ROOT / "docs/images/convergence.png", dpi=70)
+def traps():
+    names = ("hho", "tpe", "random")
+    rows = [
+        [f"{task.name}: runs below 0.3", *(f"{(curves(n, task)[:, -1] < 0.3).sum()} of 20" for n in names)]
+        for task in CHECK
+        if task.kind == "traps"
+    ]
+    digits = next(task for task in CHECK if task.name == "network-digits")
+    worst = [f"{curves(name, digits, seeds=40)[:, 49].max():.2f}" for name in names]
+    rows.append(["network-digits: the worst log loss of 40 runs, at 50 trials", *worst])
+    publish(PAGE, "traps", table(["", "`HHOSampler`", "TPE", "random search"], rows))
 
+
+def peers():
+    comparisons = {
+        "GP, 4 seeds": ratios("hho", "gp", THIRD, seeds=4),
+        "TPE, 8 workers each": ratios("hho", "tpe", THIRD, workers=8, seeds=7),
+        "TPE, 32 workers each": ratios("hho", "tpe", THIRD, workers=32, seeds=7),
+        "CMA-ES, 400 trials": ratios("hho", "cma-es", LONG_CHECK, trials=400, seeds=10),
+    }
+    shown, rows = [kind for kind in KINDS if kind not in LIVE], []
+    for title, result in comparisons.items():
+        logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in shown]
+        means = [f"{np.exp(np.mean(each)):.1f}" if each else "" for each in logs]
+        rows.append([title, summary(result.values()), *means])
+    publish(PAGE, "peers", table(["`HHOSampler` against", "all", *shown], rows))
+
+
+def samplers():
+    titles = {name: f"`{kind.__name__}`" for name, kind in SAMPLERS.items()}
+    titles["gaussian"] = "plain Gaussian steps in place of a swarm's moves"
+    titles |= {f"hho-{variant}": f'`HHOSampler(variant="{variant}")`' for variant in ("unguided", "paper")}
+    rows = [[title, summary(ratios(name, "tpe", THIRD, seeds=7).values())] for name, title in titles.items()]
+    publish(PAGE, "samplers", table(["sampler", "against TPE"], rows))
+
+
+def warm_start():
+    """LCBench studies that begin with the best points of three studies of other data sets."""
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+    def study_of(task, seed, points=()):
+        study = optuna.create_study(sampler=HHOSampler(seed=seed))
+        for point in points:
+            study.enqueue_trial(point)
+        study.optimize(task.make(seed), 100)
+        return study
+
+    is_lcbench = partial(filter, lambda task: task.kind == "recorded" and "lcbench" in task.name)
+    earlier, gains = [study_of(task, 0).best_params for task in is_lcbench(TUNING)], []
+    for task in is_lcbench(CHECK):
+        starts = [np.random.default_rng(seed).choice(earlier, 3, replace=False) for seed in range(7)]
+        values = [[t.value for t in study_of(task, *start).trials] for start in enumerate(starts)]
+        gains.append(efficiency(np.minimum.accumulate(values, axis=1), curves("hho", task, seeds=7)))
+    publish(PAGE, "warm-start", f"Against the same search from nothing: {summary(gains)}.")
+
+
+def plot():
     figure = Figure(figsize=(7, 3.4), layout="constrained")
     axes = figure.subplots()
-    for name, colour in lines.items():
-        axes.step(trials, 100 * np.mean(progress[name], axis=0), color=colour, label=TITLES[name].strip("`"))
+    goals = [np.median(curves("tpe", task)[:, -1]) for task in CHECK]
+    lines = {"hho": ("HHOSampler", "#c2410c"), "tpe": ("TPE", "#1d4ed8"), "random": ("random", "#9ca3af")}
+    for name, (label, colour) in lines.items():
+        reached = [curves(name, task) <= goal for task, goal in zip(CHECK, goals, strict=True)]
+        axes.plot(np.arange(1, 101), 100 * np.mean(reached, axis=(0, 1)), color=colour, label=label)
     axes.set(
-        xlabel="trials", ylabel="% of tasks", title="Tasks on which TPE's 100-trial result has been reached"
+        xlabel="trials", ylabel="% of all runs", title="Runs that have reached TPE's median 100-trial result"
     )
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     figure.savefig(ROOT / "docs/images/efficiency.png", dpi=110)
 
 
-def cheap_evaluations():
-    """`minimize` at 2,000 evaluations, on the check suite's plain BBOB tasks."""
-    import ioh
-
-    def best_so_far(function, size, seed, **options):
-        problem, values = ioh.get_problem(function, instance=seed + 1, dimension=size), []
-
-        def fun(x):
-            values.extend(np.array(problem(x.T.tolist())) - problem.optimum.y)
-            return values[-x.shape[1] :]
-
-        if options:
-            minimize(fun, [(-5, 5)] * size, max_evaluations=2000, vectorized=True, seed=seed, **options)
-        else:
-            fun(np.random.default_rng(seed).uniform(-5, 5, (size, 2000)))
-        return np.minimum.accumulate(values)
-
-    def on_all(**options):
-        pairs = [task.make.args for task in CHECK.values() if task.family in ("smooth", "multimodal")]
-        return [[best_so_far(*pair, seed, **options) for seed in range(SEEDS)] for pair in pairs]
-
-    random, rows = on_all(), []
-    for name in SAMPLERS:
-        unguided, paper = (on_all(algorithm=name, variant=variant) for variant in ("unguided", "paper"))
-        rows.append([name, *(summary(map(efficiency, unguided, peer)) for peer in (paper, random))])
-    publish(PAGE, "unguided", table(["`unguided`", "against `paper`", "against random search"], rows))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--processes", type=int, default=2)
-    parser.add_argument("--peers", action="store_true")
-    parser.add_argument("--tuning", action="store_true")
-    options = parser.parse_args()
-    if options.tuning:
-        run_all([("hho", "tpe", TUNING, 100, 1)], options.processes, options.peers)
-        for title, tasks in {"tuning suite": TUNING, "its validation part": VALIDATION}.items():
-            print(title, summary(ratios("hho", "tpe", tasks, 100, 1).values()))
-        return
-    comparisons = [*HEADLINE.values(), *(c for c, _ in OTHERS.values()), *ABLATION.values()]
-    run_all(comparisons, options.processes, options.peers)
-    if not options.peers:
-        plots(tables())
-        cheap_evaluations()
+def tuning():
+    for kind in KINDS:
+        tasks = [task for task in TUNING if task.kind == kind]
+        print(kind, *(over_seeds(tasks, "tpe", quantile) for quantile in (MEDIAN, BAD_RUNS)), sep=" | ")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (kinds, traps, plot, peers, samplers, warm_start, tuning)}
+    for part in sys.argv[1:] or list(parts)[:-1]:
+        parts[part]()

@@ -1,6 +1,6 @@
 """The samplers' own time and memory, as ratios to peers in the same run. Run it on a quiet machine.
 
-Name parts to run only those: early, late, memory, minimize, imports.
+Name parts to run only those: early, late, awkward, memory, minimize, imports.
 """
 
 import compileall
@@ -9,6 +9,7 @@ import sys
 import time
 import warnings
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,11 @@ from benchmarks import mealpy_env
 from benchmarks.memory import with_peak
 from benchmarks.publish import ROOT, publish, table
 from benchmarks.search.runs import OURS, PEERS
+from benchmarks.search.tasks.synthetic import late_winner
 from swarmsamplers import minimize
 from swarmsamplers.optuna import SAMPLERS
 
-PAGE = "docs/benchmarks.md"
+PAGE = "docs/benchmarks/time.md"
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.simplefilter("ignore")
 
@@ -45,9 +47,62 @@ def study_of(name, seed=0):
     return optuna.create_study(sampler=(PEERS | OURS)[name](seed=seed))
 
 
+def fill(study, count, objective=rugged):
+    """Bring a peer's study to ``count`` trials at random. TPE's time depends only on their number."""
+    sampler, study.sampler = study.sampler, PEERS["random"](seed=count)
+    study.optimize(objective, count - len(study.get_trials(deepcopy=False)))
+    study.sampler = sampler
+
+
+def timed(step, count):
+    began = time.process_time()
+    for _ in range(count):
+        step()
+    return 1000 * (time.process_time() - began) / count
+
+
+def booleans(trial):
+    used = np.array([trial.suggest_categorical(f"use{i}", [False, True]) for i in range(40)])
+    return np.sin(np.arange(40)) @ used + np.sin(used[:20] @ np.arange(20))
+
+
+def new_names(trial):
+    return rugged(trial, 3) + trial.suggest_float(f"extra{trial.number}", 0, 1)
+
+
+def awkward():
+    """Spaces and studies that could make a trial slower and slower. A case gives a function for one trial."""
+
+    def alone(objective):
+        return lambda study: lambda: study.optimize(objective, 1)
+
+    def in_turn(study):
+        studies = cycle([study, optuna.create_study(sampler=study.sampler)])
+        return lambda: next(studies).optimize(rugged, 1)
+
+    def dying(study):
+        steps = cycle([lambda: study.optimize(rugged, 1), lambda: rugged(study.ask())])
+        return lambda: next(steps)()
+
+    cases = {
+        "40 booleans": alone(booleans),
+        "7 branches of 2 floats": alone(late_winner(7, 2, seed=0)),
+        "a new parameter name in each trial": alone(new_names),
+        "one sampler for two studies in turn": in_turn,
+        "every second trial never finishes": dying,
+    }
+    rows = []
+    for title, case in cases.items():
+        ours, tpe = case(study_of("hho")), case(study_of("tpe"))
+        _, early, _, middle, _, late = (timed(ours, count) for count in (75, 50, 225, 100, 700, 100))
+        _, peer = (timed(tpe, count) for count in (75, 50))
+        rows.append([title, *(f"{each:.2f} ms" for each in (early, middle, late, peer))])
+    publish(PAGE, "time-awkward", table(["", "near trial 100", "400", "1,200", "TPE near 100"], rows))
+
+
 def early():
     names = ["tpe", "random", *(name for name in OURS if name != "gaussian")]
-    runs = [[milliseconds(study_of(name, seed), 100) for name in names] for seed in range(7)]
+    runs = [[milliseconds(study_of(name, seed), 100) for name in names] for seed in range(5)]
     times = dict(zip(names, np.median(runs, axis=0), strict=True))
     gp = milliseconds(study_of("gp"), 100)
     rows = [
@@ -62,15 +117,16 @@ def early():
     ]
     header = ["sampler", "guided", f"÷ TPE ({times['tpe']:.2f} ms)", f"÷ GP ({gp:.0f} ms)"]
     header += [f"unguided ÷ random ({times['random']:.2f} ms)", "paper ÷ random"]
-    publish(PAGE, "time-early", table(header, [["*target*", "", "≤ 1", "≤ 0.1", "≤ 3", "≤ 3"], *rows]))
+    publish(PAGE, "time-early", table(header, rows))
 
 
 def late():
     ours, tpe, rows = study_of("hho"), study_of("tpe"), []
-    for centre, target in ((1000, "≤ 0.25"), (3000, "≤ 0.1")):
-        own, peer = milliseconds(ours, centre, window=200), milliseconds(tpe, centre, window=200)
-        rows.append([f"{centre:,}", f"{own:.2f} ms", f"{peer:.1f} ms", f"{own / peer:.2f}", target])
-    publish(PAGE, "time-late", table(["near trial", "`HHOSampler`", "TPE", "ratio", "target"], rows))
+    for centre in (1000, 3000):
+        fill(tpe, centre - 50)
+        own, peer = milliseconds(ours, centre, window=200), milliseconds(tpe, centre, window=20)
+        rows.append([f"{centre:,}", f"{own:.2f} ms", f"{peer:.1f} ms", f"{own / peer:.2f}"])
+    publish(PAGE, "time-late", table(["near trial", "`HHOSampler`", "TPE", "ratio"], rows))
 
 
 def _long_run(name, size):
@@ -117,13 +173,18 @@ def imports():
     )
     compileall.compile_dir(ROOT / "src", quiet=1)  # as an installed package is
     share = np.median([float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(15)])
-    publish(
-        PAGE, "time-import", f"Importing a sampler adds {share:.1%} to `import optuna` (target: under 10%)."
-    )
+    publish(PAGE, "time-import", f"Importing a sampler adds {share:.1%} to `import optuna`.")
 
 
 if __name__ == "__main__":
-    parts = {"early": early, "late": late, "memory": memory, "minimize": minimize_rate, "imports": imports}
+    parts = {
+        "early": early,
+        "late": late,
+        "awkward": awkward,
+        "memory": memory,
+        "minimize": minimize_rate,
+        "imports": imports,
+    }
     with threadpool_limits(1):
         for part in sys.argv[1:] or parts:
             parts[part]()

@@ -11,7 +11,17 @@ from swarmsamplers.core.space.dimensions import Point, Space
 class Observation:
     """A finished trial's number, parameters and outcome. ``record`` is None for an outside point."""
 
-    __slots__ = ("_in_range", "_row", "_space", "number", "outcome", "params", "record", "remapped")
+    __slots__ = (
+        "_in_range",
+        "_position",
+        "_row",
+        "_space",
+        "number",
+        "outcome",
+        "params",
+        "record",
+        "remapped",
+    )
 
     def __init__(self, number: int, params: Point, outcome: Outcome, record: Record | None) -> None:
         self.number, self.params, self.outcome, self.record = number, params, outcome, record
@@ -27,6 +37,7 @@ class Observation:
             values = space.gather(self.params)
             self._space, self._row = space, space.encode(values)
             self._in_range = bool(space.in_range(values).all())
+            self._position: Array | None = None
             if self.remapped:
                 proposed = space.gather(self.remapped)
                 usable = ~np.isnan(proposed) & (space.in_range(proposed) | (not space.narrowed))
@@ -44,5 +55,9 @@ class Observation:
         row = self.row(space)
         if self.record is None or not (space.is_stepped or len(self.params) < len(space)):
             return row
-        proposed = space.encode(space.gather(self.record.named(self.record.position)))
-        return np.where(np.isnan(row) | (np.abs(space.snap(proposed) - row) < 1e-12), proposed, row)
+        if self._position is None:
+            proposed = space.encode(space.gather(self.record.named(self.record.position)))
+            self._position = np.where(
+                np.isnan(row) | (np.abs(space.snap(proposed) - row) < 1e-12), proposed, row
+            )
+        return self._position

@@ -5,7 +5,6 @@ from operator import attrgetter
 
 import numpy as np
 
-from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.population.archive import Archive
@@ -57,7 +56,6 @@ class Population:
         self.archive = Archive(ranking)
         self._settings = settings
         self._always = {move.name for move in settings.algorithm.moves if move.acceptance == "always"}
-        self._positions: tuple[Space | None, dict[Observation, Array]] = None, {}  # of the last flock
 
     def add(self, trial: Observation) -> None:
         """Take in a finished trial. An outside point is offered to the member that its number picks."""
@@ -77,10 +75,7 @@ class Population:
                 for row, trial in enumerate(trials)
             ]
         trials += focus.leaders[:2]
-        known = self._positions[1] if self._positions[0] is space else {}
-        positions = {t: known[t] if t in known else t.position(space) for t in set(trials)}
-        self._positions = space, positions
-        points = np.array([positions[trial] for trial in trials])
+        points = np.array([trial.position(space) for trial in trials])
         missing = np.isnan(points)
         if missing.any():
             points[missing] = rng.random(int(missing.sum()))

@@ -49,6 +49,7 @@ class Conditions:
         self._space: Space | None = None
         self._shapes: dict[Shape, Values] = {}
         self._rules: list[Rule] = []
+        self._groups: list[tuple[Rule, list[int]]] = []  # each distinct rule, and the axes that follow it
         self._switches: dict[str, Switch] = {}
         self._revision = 0
 
@@ -66,11 +67,11 @@ class Conditions:
         self._update(space)
         if self._rules:
             rows = rows.copy()
-        for rule in self._rules:
+        for rule, axes in self._groups:
             if rule.gate is not None:
-                rows[rule.closes(rows[:, rule.gate]), rule.axis] = np.nan
-            elif space.names[rule.axis] not in self._latest[1]:
-                rows[:, rule.axis] = np.nan
+                rows[rule.closes(rows[:, rule.gate]).nonzero()[0][:, None], axes] = np.nan
+            else:
+                rows[:, [axis for axis in axes if space.names[axis] not in self._latest[1]]] = np.nan
         return rows
 
     def version(self, space: Space) -> object:
@@ -94,6 +95,12 @@ class Conditions:
                 self._shapes[shape], changed = self._shapes.get(shape, set()) | taken, True
         if changed:
             self._rules = self._learn(space)
+            groups: dict[tuple[int | None, bytes], tuple[Rule, list[int]]] = {}
+            for rule in self._rules:
+                groups.setdefault((rule.gate, np.sort(rule.closing).tobytes()), (rule, []))[1].append(
+                    rule.axis
+                )
+            self._groups = list(groups.values())
             self._switches = _switches(self._rules, space)
             self._revision += 1
 

@@ -18,6 +18,7 @@ MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that i
 BEST_POINTS = 30
 REFIT_GROWTH = 0.2  # the kernel is fitted again when the history has grown by this share,
 REFIT_INTERVAL = 25  # or by this many trials
+NICHE_REFIT_GROWTH = 0.5  # niches are many, and each is used seldom
 
 # Gives those of some trials that bear on a quantity, and its values.
 Target = Callable[[list[Observation]], tuple[list[Observation], Array]]
@@ -28,10 +29,10 @@ def modelled_trials(archive: Archive, space: Space, among: int | None = None) ->
     return archive.sample(space, MAX_POINTS, BEST_POINTS, among)
 
 
-def _milestone(size: int) -> int:
+def _milestone(size: int, growth: float) -> int:
     """The latest of the fixed history sizes at which the kernel is fitted."""
     milestone = 1
-    while (step := max(1, int(milestone * REFIT_GROWTH))) < REFIT_INTERVAL:
+    while (step := max(1, int(milestone * growth))) < REFIT_INTERVAL:
         if milestone + step > size:
             return milestone
         milestone += step
@@ -61,7 +62,8 @@ class Fits:
         effort: Effort = DEFAULT_EFFORT,
     ) -> Fit:
         """Return the fit of a target on an archive's trials."""
-        milestone, kept = _milestone(len(archive)), self._kept.setdefault(archive, {})
+        milestone = _milestone(len(archive), NICHE_REFIT_GROWTH if archive.required else REFIT_GROWTH)
+        kept = self._kept.setdefault(archive, {})
         last_trial = archive.in_order[milestone - 1]
         if kept.get(target, ())[:2] != (space, last_trial):
             used, values = target(modelled_trials(archive, space, milestone))
