@@ -70,7 +70,7 @@ def main():
         return f"{median:.2g} ({limit:.2g})" + ("" if faithful else " **missed**")
 
     rows = [[name, *(cell(*check(name, algorithm)) for algorithm in ALGORITHMS)] for name in FUNCTIONS]
-    publish("docs/algorithms.md", "fidelity", table(["function", *ALGORITHMS], rows))
+    publish("docs/benchmarks/search.md", "fidelity", table(["function", *ALGORITHMS], rows))
 
 
 if __name__ == "__main__":
