@@ -186,6 +186,7 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble]):
                 n_models = self.n_models or 1
         whole = FoldObjective(scaled, folds, objective.constants, seed)
         self.predictor_ = whole.train_settings(_to_average(ranked, objective)[:n_models], self.threads)
+        del whole, objective, scaled  # their bins would stay in memory beside those of each fold
         self._calibrate(data, folds)
         self._keep_search(study, self._summarise(study, ranked[0][0]))
         return self
