@@ -1,5 +1,6 @@
 """The work that a search needs for a given result, with each pruner and without one."""
 
+import time
 from functools import partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from benchmarks.search.runs import OURS, PEERS, efficiency, kept_runs, summary
 from benchmarks.search.tasks.curves import CHECK
 from swarmsamplers import SwarmPruner
 
-SEEDS = 15
+PAGE, SEEDS = "docs/benchmarks/pruning.md", 15
 CODE = [stepping.__file__, simulation.__file__]
 CODE += [f"benchmarks/search/tasks/{name}.py" for name in ("curves", "live", "recorded")]
 PRUNERS = {
@@ -60,6 +61,27 @@ def ratios(ours, peer, whole_trials=stepping.WHOLE_TRIALS):
     return {task: ratio(task) for task in CHECK}
 
 
+def call_time():
+    """The mean CPU time of a call, over a study of 300 trials with 52 reports each."""
+    losses, spent = CHECK[0].make(0), {SwarmPruner: [], pruners.MedianPruner: []}
+    for kind, times in spent.items():
+        study = optuna.create_study(sampler=OURS["hho"](seed=0), pruner=kind())
+
+        def objective(trial, times=times):
+            for step, (_, loss) in enumerate(losses(trial), 1):
+                trial.report(loss, step)
+                began, stops = time.process_time(), trial.should_prune()
+                times.append(time.process_time() - began)
+                if stops:
+                    raise optuna.TrialPruned
+            return loss
+
+        study.optimize(objective, 300)
+    ours, median = (1000 * np.mean(times) for times in spent.values())
+    text = f"Over 300 trials, a call takes {ours:.2f} ms on average, and `MedianPruner`'s {median:.2f} ms."
+    publish(PAGE, "time", text)
+
+
 def main():
     stock = {"`MedianPruner`": "median", "`HyperbandPruner`": "hyperband", "ASHA, in Tune": "asha"}
     swarm, unpruned = ("hho", "swarm"), ("hho", "none")
@@ -80,10 +102,9 @@ def main():
     for titles, result in comparisons.items():
         logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in kinds]
         rows.append([*titles, summary(result.values()), *(f"{np.exp(np.mean(each)):.2f}" for each in logs)])
-    publish(
-        "docs/benchmarks/pruning.md", "efficiency", table(["search", "against", "all tasks", *kinds], rows)
-    )
+    publish(PAGE, "efficiency", table(["search", "against", "all tasks", *kinds], rows))
 
 
 if __name__ == "__main__":
     main()
+    call_time()

@@ -155,3 +155,10 @@ _curves = st.builds(
 def test_any_curves_give_a_forecast(curves, complete):
     mean, deviation = forecast(curves, complete)
     assert not np.isnan([mean, deviation]).any()
+
+
+def test_a_trial_is_judged_however_seldom_it_asks():
+    trial, flat = experienced().ask(), learning(0.3, 5)
+    for step in range(1, 19):
+        trial.report(flat(step), step)
+    assert trial.should_prune()

@@ -1,5 +1,6 @@
 """What makes one run trustworthy: fair trials of options, the start, stalls, fixed parameters and noise."""
 
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -197,3 +198,63 @@ def test_a_conditional_study_resumes_exactly_at_any_trial(kind):
         broken.sampler = kind(seed=0)
         broken.optimize(objective, 11)
     assert params(broken) == params(search(kind(seed=0), objective, 143))
+
+
+def by_model(trial):
+    """Option "a" is the best."""
+    return "abc".index(trial.suggest_categorical("m", list("abc"))) + sphere(trial, 2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ending", [KeyError, optuna.TrialPruned, "added", "an earlier objective"])
+def test_a_trial_that_had_only_an_option_does_not_ban_it(ending):
+    study, options = optuna.create_study(sampler=HHOSampler(seed=0)), list("abc")
+
+    def short(trial):
+        option = trial.suggest_categorical("m", options)
+        if ending == "an earlier objective":
+            return 9 + options.index(option)
+        if option == "a":
+            raise ending
+        return by_model(trial)
+
+    if ending == "added":
+        space = {"m": optuna.distributions.CategoricalDistribution(options)}
+        study.add_trial(optuna.create_trial(params={"m": "a"}, distributions=space, value=9))
+    else:
+        study.optimize(short, 3, catch=KeyError)
+    with warnings.catch_warnings(action="ignore" if ending == "an earlier objective" else "error"):
+        study.optimize(by_model, 3)  # the sampler cannot know yet that the objective has grown
+    study.optimize(by_model, 60)
+    assert study.best_value < 0.05
+
+
+def test_pruning_before_a_branch_is_entered_hides_no_condition():
+    def objective(trial):
+        trial.suggest_categorical("branch", range(4))
+        if trial.suggest_float("rate", 0, 1) > 0.7:
+            raise optuna.TrialPruned
+        return late_winner(4, 3, 0)(trial)
+
+    history = search(HHOSampler(seed=0), objective, 40).sampler._mirrors[-1].swarm._history
+    assert history.switches()["branch"].opens == dict.fromkeys(range(4), 3)
+
+
+def test_a_parameter_that_becomes_a_constant_is_searched_around():
+    def objective(trial, constant=None):
+        a, (x, y) = constant or trial.suggest_float("a", -5, 5), floats(trial, 2, -5, 5)
+        return (a + 2) ** 2 + (x - a) ** 2 + (y + a / 2) ** 2
+
+    study = search(HHOSampler(seed=0), objective, 40)
+    study.optimize(lambda trial: objective(trial, 3), 60)
+    assert min(trial.value for trial in study.trials[40:]) < 25.005
+
+
+def test_a_second_dive_keeps_the_branch_of_a_dive_into_another_one():
+    study = search(HHOSampler(seed=0), late_winner(4, 3, 0), 150)
+    branches, values = [p["branch"] for p in params(study)], [trial.value for trial in study.trials]
+    away = [
+        z for z in records(study) if z.parent and branches[z.parent] != branches[np.argmin(values[: z.trial])]
+    ]
+    assert len(away) >= 5
+    assert all(branches[z.trial] == branches[z.parent] for z in away)

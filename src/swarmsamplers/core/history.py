@@ -1,16 +1,18 @@
 """The trials that a swarm knows of."""
 
+import math
 from collections.abc import Mapping
 
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
-from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.running import Running
 from swarmsamplers.core.space.conditions import Conditions, Switch
-from swarmsamplers.core.space.dimensions import Dimension
-from swarmsamplers.core.space.ranges import Ranges
+from swarmsamplers.core.space.dimensions import Dimension, Point
+from swarmsamplers.core.space.ranges import STEADY, Ranges
 from swarmsamplers.core.space.repeats import Repeats
+
+LONG_USE = 10  # a parameter counts as dropped from the objective only after so many trials
 
 
 class History:
@@ -39,9 +41,12 @@ class History:
         self.finished[trial.number] = trial
         self._running.discard(trial.number)
         self.ranges.observe(trial.number, dimensions)
-        if trial.params and trial.outcome.tier is not Tier.FAILED:
+        if trial.params and trial.outcome.is_whole:
             self._conditions.observe(trial.number, trial.params, dimensions)
-        self._repeats.add(trial.number, trial.params, dimensions)
+        # An added trial can lack parameters that the objective would have asked for.
+        self._repeats.add(
+            trial.number, trial.params, dimensions, bool(trial.record) and trial.outcome.is_whole
+        )
         if trial.record:
             proposed = trial.record.named(trial.record.position).items()
             trial.remapped = {n: v for n, v in proposed if n in dimensions and not dimensions[n].covers(v)}
@@ -55,13 +60,31 @@ class History:
         """Return the choices, and the integers that turn other parameters on."""
         return self._conditions.switches(self.ranges.space)
 
+    def fixed(self) -> Point:
+        """Return the parameters that have been fixed in mid-study, by a range of one value or in the code.
+
+        One that nearly every trial had, and that is no longer asked for, gets a value that no trial had.
+        """
+        space, dropped = self.ranges.space, {}
+        for name in self._conditions.ungated(space):
+            _, last, count = self.ranges.span(name)
+            if count >= max(LONG_USE, 0.8 * last) and last <= self._conditions.latest - STEADY:
+                dropped[name] = math.inf
+        return space.fixed | dropped
+
+    def _last_addition(self) -> int:
+        """The trial at which the objective last gained a parameter that every trial since has had."""
+        spans = map(self.ranges.span, self._conditions.ungated(self.ranges.space))
+        latest = self._conditions.latest
+        return max((first for first, _, count in spans if count > max(latest - first, STEADY - 1)), default=0)
+
     def first_untried(self, rows: Array, as_run: Array) -> int | None:
         """Return the index of the first proposal that no trial has run or is running."""
-        space, running, seen = self.ranges.space, self.running, set()
+        space, running, since, seen = self.ranges.space, self.running, self._last_addition(), set()
         for index, (values, run) in enumerate(zip(space.decode(rows), as_run, strict=True)):
             if (key := run.tobytes()) not in seen:
                 seen.add(key)
-                tried = self._repeats.has(dict(zip(space.names, values.tolist(), strict=True)), space)
+                tried = self._repeats.has(dict(zip(space.names, values.tolist(), strict=True)), space, since)
                 if not (tried or running.has(values, run)):
                     return index
         return None

@@ -27,6 +27,11 @@ class Outcome(NamedTuple):
     curve: Curve = ()  # of the intermediate reports
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the trial asked for all its parameters. One that ends without a value may not have."""
+        return self.tier < Tier.PRUNED or (self.tier is Tier.PRUNED and self.loss < math.inf)
+
+    @property
     def loss(self) -> float:
         """The loss of a study with one objective."""
         return self.losses[0]

@@ -1,7 +1,6 @@
 """Decides whether a running trial is unlikely to beat the leader in the end."""
 
 from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 
@@ -27,28 +26,28 @@ def is_hopeless(curve: Curve, finished: Sequence[Outcome]) -> bool:
     leader = min((o for o in finished if o.tier is Tier.FEASIBLE), key=lambda o: o.loss, default=None)
     if len(complete) < MIN_COMPLETE or not (leader and curve):
         return False
-    stretches_left = median(outcome.curve[-1].place for outcome in complete) - curve[-1].place
+    stretches_left = max(outcome.curve[-1].place for outcome in complete) - curve[-1].place
     if not 0 < stretches_left <= DOUBLINGS * STRETCHES_PER_DOUBLING:
         return False
     rate = exchange_rate(complete)
     if not rate or _may_overtake(curve, leader.curve, rate, stretches_left):
         return False
     # A curve that looks as good as the leader's did at this point goes on, however little it foretells.
-    leaders = tuple(stretch for stretch in leader.curve if stretch.place <= curve[-1].place)
-    means, deviations = forecast([curve, leaders or curve], complete)
-    bar = max(leader.loss, means[1]) if leaders else leader.loss
+    leader_curve = tuple(stretch for stretch in leader.curve if stretch.place <= curve[-1].place)
+    means, deviations = forecast([curve, leader_curve or curve], complete)
+    bar = max(leader.loss, means[1]) if leader_curve else leader.loss
     return bool(means[0] - DEVIATIONS * deviations[0] > bar)
 
 
-def _may_overtake(curve: Curve, leaders: Curve, rate: float, stretches_left: float) -> bool:
+def _may_overtake(curve: Curve, leader_curve: Curve, rate: float, stretches_left: float) -> bool:
     """Say whether a curve has yet to level off, and would pass the leader's end at its present pace.
 
     No complete trial may have started as slowly, and then the forecast cannot know that such a trial can win.
     """
-    if not leaders:
+    if not leader_curve:
         return False
     places = curve[-1].place - STRETCHES_PER_DOUBLING * np.arange(3)
     now, before, earlier = rate * np.interp(places, [s.place for s in curve], [s.mean for s in curve])
     fall = before - now
     pace = PACE * fall * stretches_left / STRETCHES_PER_DOUBLING
-    return bool(fall >= STILL_FALLING * (earlier - before) and now - pace < rate * leaders[-1].mean)
+    return bool(fall >= STILL_FALLING * (earlier - before) and now - pace < rate * leader_curve[-1].mean)

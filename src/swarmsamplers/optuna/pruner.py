@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from swarmsamplers.core.outcomes import Outcome
 
 BEST, LATEST = 10, 30  # the complete trials whose curves are consulted
+MAX_VERDICTS = 1024
 DIVERGED = 3  # so many reports in a row that are not finite
 
 
@@ -22,27 +23,41 @@ class SwarmPruner(BasePruner):
 
     The forecast comes from the complete trials whose curves were at a similar level, and falling as fast,
     at the same step. So a slow starter that is still improving runs on. Nothing is pruned before three
-    trials with reports are complete, or in about the first tenth of a trial's steps.
+    trials with reports are complete, or in about the first tenth of the longest one's steps.
     """
 
     def __init__(self) -> None:
         self._outcomes: dict[tuple[Any, ...], Outcome] = {}  # only a cache, of the last call's trials
+        self._verdicts: dict[tuple[Any, ...], bool] = {}  # and of the judgments of each trial's stretches
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"_outcomes": {}}
+        return {"_outcomes": {}, "_verdicts": {}}
 
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
         # The core loads at the first call, not at import.
-        from swarmsamplers.core.stopping import MIN_COMPLETE, ends_a_stretch, is_hopeless
+        from swarmsamplers.core.curves import place_of
+        from swarmsamplers.core.stopping import MIN_COMPLETE, ends_a_stretch
+
+        steps = heapq.nlargest(DIVERGED, trial.intermediate_values)
+        if len(steps) == DIVERGED and not any(math.isfinite(trial.intermediate_values[s]) for s in steps):
+            return len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])) >= MIN_COMPLETE
+        if not steps:
+            return False
+        # The verdict is on the last finished stretch, however seldom the objective asks for it.
+        place = place_of(steps[0]) - (not ends_a_stretch(steps[1] if len(steps) > 1 else 0, steps[0]))
+        key = trial.number, trial.datetime_start, place
+        if (verdict := self._verdicts.get(key)) is None:
+            if len(self._verdicts) >= MAX_VERDICTS:
+                self._verdicts = {}
+            verdict = self._verdicts[key] = self._judge(study, trial, place)
+        return verdict
+
+    def _judge(self, study: Study, trial: FrozenTrial, place: int) -> bool:
+        from swarmsamplers.core.stopping import is_hopeless
         from swarmsamplers.optuna.storage import read_constraints
         from swarmsamplers.optuna.translation import to_curve, to_outcome
 
-        steps = heapq.nlargest(DIVERGED, trial.intermediate_values)
-        if not steps or not ends_a_stretch(steps[1] if len(steps) > 1 else 0, steps[0]):
-            return False
         complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        if len(steps) == DIVERGED and not any(math.isfinite(trial.intermediate_values[s]) for s in steps):
-            return len(complete) >= MIN_COMPLETE
         sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
         ranked = sorted(complete, key=lambda other: sign * other.values[0])
         feasible = (
@@ -56,4 +71,6 @@ class SwarmPruner(BasePruner):
         self._outcomes = outcomes = {
             key: known.get(key) or to_outcome(other, study.directions) for key, other in consulted.items()
         }
-        return is_hopeless(to_curve(trial, sign), list(outcomes.values()))
+        return is_hopeless(
+            tuple(s for s in to_curve(trial, sign) if s.place <= place), list(outcomes.values())
+        )

@@ -23,7 +23,7 @@ def basin_focus(main: Focus, space: Space, members: int, rng: np.random.Generato
     size = len(main.leaders[0].params)
     if rng.random() >= SHARE or not _has_stalled(main, space, size):
         return None
-    trials = main.rivals.sample(space, SAMPLE, BEST)
+    trials = main.incumbents.sample(space, SAMPLE, BEST)
     rows = np.nan_to_num([trial.row(space) for trial in trials], nan=0.5)
     squares = (rows * rows).sum(axis=1)
     distances = np.sqrt(np.abs(squares[:, None] + squares - 2 * rows @ rows.T))
@@ -40,7 +40,7 @@ def basin_focus(main: Focus, space: Space, members: int, rng: np.random.Generato
 
 
 def _has_stalled(main: Focus, space: Space, size: int) -> bool:
-    archive, patience = main.rivals, PATIENCE + PATIENCE_PER_PARAMETER * size
+    archive, patience = main.incumbents, PATIENCE + PATIENCE_PER_PARAMETER * size
     if len(archive) <= patience:
         return False
     if main.leaders[0].number < archive.in_order[-patience].number:

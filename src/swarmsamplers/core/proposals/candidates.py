@@ -15,7 +15,7 @@ CANDIDATES = 256  # screened for a guided trial, or searched for a configuration
 PAPER_FRAME = Frame(0.5, 1 / 200)  # every parameter on [−100, 100]
 MUTATION = 0.2  # the share of crossed candidates that take a fresh value for one parameter
 STOP_SHORT = 0.5  # the share of crossed candidates that stop short of a bound which they would have hit
-STEP_SHARES = (0.6, 1.3)
+STEP_SHARES = (0.6, 1.3)  # the least and the greatest factor on a step from a front's leader
 BORROWING, BORROWED = 0.3, 0.8  # the share of candidates that take a donor's values, and of the values
 
 
@@ -49,11 +49,12 @@ class CandidateGenerator:
         variant = self._settings.variant
         if not variant.screened:
             # Members that follow a front bunch at one end of it, unless single values are varied too.
-            on_front = len(self._focus.leaders) > 2
-            yield self._focused(self._crossed(draw(1)) if on_front else draw(1))
+            yield self._focused(self._crossed(draw(1)) if self._focus.follows_front else draw(1))
         if variant.avoids_repeats:
             moved = draw(CANDIDATES)
-            yield self._focused(moved if self._focus.valley else self._shared_out(self._crossed(moved)))
+            yield self._focused(
+                moved if self._focus.valley else self._spread_over_front(self._crossed(moved))
+            )
             yield self._focused(self._scattered(draw(CANDIDATES), CANDIDATES))
 
     def starts(self, count: int) -> Candidates:
@@ -108,10 +109,10 @@ class CandidateGenerator:
         candidates.points[fresh, rng.integers(size, size=len(fresh))] = rng.random(len(fresh))
         return candidates
 
-    def _shared_out(self, candidates: Candidates) -> Candidates:
+    def _spread_over_front(self, candidates: Candidates) -> Candidates:
         """With many leaders, take each candidate's step from one of them, and vary its length."""
         leaders, space, rng, points = self._focus.leaders, self._space, self._rng, candidates.points
-        if len(leaders) > 2:
+        if self._focus.follows_front:
             origins = np.array([trial.position(space) for trial in leaders])[
                 np.arange(len(points)) % len(leaders)
             ]

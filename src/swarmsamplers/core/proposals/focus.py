@@ -25,8 +25,8 @@ class Focus:
     """Where a move goes, whom it follows, and which trials it has to improve on."""
 
     modelled: Archive  # the trials that the surrogate learns from
-    rivals: Archive  # the trials to improve on
-    leaders: list[Observation]  # the first and the second; any more are followed by some candidates each
+    incumbents: Archive  # the trials to improve on
+    leaders: list[Observation]  # the first and the second, or many from a front
     held: Point = field(default_factory=dict)  # values that every candidate takes
     stand_ins: list[Observation] = field(default_factory=list)  # for the members that stand elsewhere
     anywhere: float = 0.0  # the share of candidates that are drawn at random
@@ -35,18 +35,25 @@ class Focus:
     radius: float | None = None  # how far the focus reaches from its leader, in the unit cube
     valley: Valley | None = None
 
+    @property
+    def follows_front(self) -> bool:
+        """Whether the leaders were drawn from a Pareto front."""
+        return len(self.leaders) > 2
+
     def contains(self, trial: Observation, space: Space) -> bool:
         """Say whether a trial lies within the focus."""
         if self.radius and np.nansum((trial.row(space) - self.leaders[0].row(space)) ** 2) > self.radius**2:
             return False
-        return self.rivals.admits(trial)
+        return self.incumbents.admits(trial)
 
 
 def main_focus(
     archive: Archive, space: Space, pinned: Point, members: int, rng: np.random.Generator
 ) -> Focus:
     """Follow the best trial that agrees with the ``pinned`` values, and learn from all trials."""
-    rivals = archive.subset(pinned, required=False)
-    if not len(rivals) or rivals is archive:
+    incumbents = archive.subset(pinned, required=False)
+    if not len(incumbents) or incumbents is archive:
         return Focus(archive, archive, archive.ranking.leaders(space, rng), pinned)
-    return Focus(archive, rivals, rivals.ranking.leaders(space, rng), pinned, rivals.best(space, members))
+    return Focus(
+        archive, incumbents, incumbents.ranking.leaders(space, rng), pinned, incumbents.best(space, members)
+    )

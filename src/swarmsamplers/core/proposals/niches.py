@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmsamplers.core.history import History
+from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.proposals.focus import Focus
 
@@ -37,14 +38,23 @@ def niche_focus(main: Focus, history: History, members: int, rng: np.random.Gene
     """Return the niche that is next, or None if this trial is the leader's."""
     if not history.switches() or (chance := rng.random() / SHARE) >= 1:
         return None
-    niches = _niches(main, main.rivals, history)
+    niches = _niches(main, main.incumbents, history)
     niche = _least_tried(niches, rng) or _most_promising(niches, main, history, chance)
     if niche is None:
         return None
     focus = _enter(niche, main, history, members, rng)
     # The niche may have choices of its own, which the leader never meets.
-    inner = _least_tried(_niches(focus, main.rivals, history), rng)
+    inner = _least_tried(_niches(focus, main.incumbents, history), rng)
     return replace(focus, held=focus.held | {inner.name: inner.value}) if inner else focus
+
+
+def niche_of(
+    trial: Observation, main: Focus, history: History, members: int, rng: np.random.Generator
+) -> Focus | None:
+    """Return the niche that a trial lies in, if it takes an option that turns other parameters on."""
+    niches = _niches(main, main.incumbents, history) if history.switches() else []
+    taken = [niche for niche in niches if niche.opens and trial.params.get(niche.name) == niche.value]
+    return _enter(max(taken, key=lambda niche: niche.opens), main, history, members, rng) if taken else None
 
 
 def _niches(focus: Focus, archive: Archive, history: History) -> list[Niche]:
@@ -70,7 +80,7 @@ def _least_tried(niches: list[Niche], rng: np.random.Generator) -> Niche | None:
 
 
 def _most_promising(niches: list[Niche], main: Focus, history: History, chance: float) -> Niche | None:
-    space, archive = history.ranges.space, main.rivals
+    space, archive = history.ranges.space, main.incumbents
     share = archive.ranking.trials_without_gain(archive.in_order, space, PATIENCE) / PATIENCE
     if not niches or chance >= share / (1 if any(niche.opens for niche in niches) else PLAIN_COST):
         return None
@@ -95,11 +105,11 @@ def _enter(niche: Niche, main: Focus, history: History, members: int, rng: np.ra
         for name in history.switches()[niche.name].gates
         if name in main.leaders[0].params
     }
-    held, rivals = gates | option | main.held, main.rivals.subset(option)
-    if not len(rivals):
+    held, incumbents = gates | option | main.held, main.incumbents.subset(option)
+    if not len(incumbents):
         return replace(main, held=held, anywhere=ANYWHERE)
-    leaders = rivals.ranking.leaders(space, rng)
-    modelled = rivals if niche.opens > OWN_MODEL * len(leaders[0].params) else main.modelled
+    leaders = incumbents.ranking.leaders(space, rng)
+    modelled = incumbents if niche.opens > OWN_MODEL * len(leaders[0].params) else main.modelled
     return Focus(
-        modelled, rivals, leaders, held, rivals.best(space, members), ANYWHERE, donor=main.leaders[0]
+        modelled, incumbents, leaders, held, incumbents.best(space, members), ANYWHERE, donor=main.leaders[0]
     )

@@ -12,13 +12,12 @@ from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.members import Population
-from swarmsamplers.core.population.pareto import ParetoRanking
 from swarmsamplers.core.population.turns import Turn
 from swarmsamplers.core.proposals.basins import basin_focus
 from swarmsamplers.core.proposals.candidates import CANDIDATES, CandidateGenerator, Candidates
 from swarmsamplers.core.proposals.focus import Focus, main_focus
 from swarmsamplers.core.proposals.frame import Flock
-from swarmsamplers.core.proposals.niches import niche_focus
+from swarmsamplers.core.proposals.niches import niche_focus, niche_of
 from swarmsamplers.core.proposals.races import uncontested
 from swarmsamplers.core.proposals.streams import Streams
 from swarmsamplers.core.proposals.valleys import valley_focus
@@ -104,7 +103,7 @@ class Proposer:
             overshoot, scale = (space.gather(y.named(vector), 0.0) for vector in (y.overshoot, y.scale))
             return generator.second_dives(turn.dive.position(space), overshoot, scale, count)
 
-        focuses = self._focuses(pinned, rng, diving=turn.dive is not None)
+        focuses = self._focuses(pinned, rng, dive=turn.dive)
         candidates, row, flock = self._choose(record, turn, focuses, draw, rng)
         point, overshoot = candidates.points[row], candidates.overshoot[row]
         record = replace(record, position=space.decode(point).tolist())
@@ -124,19 +123,20 @@ class Proposer:
         return record
 
     def _focuses(
-        self, pinned: Point, rng: np.random.Generator, starting: bool = False, diving: bool = False
+        self, pinned: Point, rng: np.random.Generator, starting: bool = False, dive: Observation | None = None
     ) -> Iterator[Focus]:
         """Yield the trial's focus, and then the main one in case the first has nothing left to try."""
         space, members = self._history.ranges.space, self._settings.population_size
-        pinned = space.fixed | pinned if self._settings.variant.avoids_repeats else {}
+        pinned = self._history.fixed() | pinned if self._settings.variant.avoids_repeats else {}
         main = main_focus(self._population.archive, space, pinned, members, rng)
         if self._surrogate:
-            side = niche_focus(main, self._history, members, rng)
+            if dive:  # Z belongs where its Y was
+                side = niche_of(dive, main, self._history, members, rng)
+            else:
+                side = niche_focus(main, self._history, members, rng)
             # Basins and valleys lie round a single best trial, which a front does not have.
-            if not (side or starting or isinstance(main.rivals.ranking, ParetoRanking)):
-                side = basin_focus(main, space, members, rng)
-                if not (side or diving):  # Z has to start from its Y, wherever that was
-                    side = valley_focus(main, space, rng)
+            if not (side or starting or dive or main.follows_front):
+                side = basin_focus(main, space, members, rng) or valley_focus(main, space, rng)
             if side:
                 yield side
         yield main

@@ -28,9 +28,9 @@ def valley_focus(main: Focus, space: Space, rng: np.random.Generator) -> Focus |
         ]
     )
     size = int(free.sum())
-    if not 2 <= size <= MAX_AXES or len(main.rivals) < AFTER * size or rng.random() >= SHARE:
+    if not 2 <= size <= MAX_AXES or len(main.incumbents) < AFTER * size or rng.random() >= SHARE:
         return None
-    trials = [t for t in main.rivals.best(space, MAX_TRIALS) if t.outcome.tier is Tier.FEASIBLE]
+    trials = [t for t in main.incumbents.best(space, MAX_TRIALS) if t.outcome.tier is Tier.FEASIBLE]
     rows = np.reshape([trial.row(space) for trial in trials], (-1, len(space)))
     held = np.nan_to_num(rows[:, ~free], nan=-1) == np.nan_to_num(leader.row(space)[~free], nan=-1)
     alike = held.all(axis=1) & ~np.isnan(rows[:, free]).any(axis=1)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
-MAX_GATE_LEVELS = 64  # a finer parameter is not taken for a gate
+MAX_GATE_LEVELS = 64  # a finer parameter is not taken for a gate, nor tried value by value
 
 Shape = frozenset[str]  # the names that a trial asked for
 Values = set[tuple[str, float]]  # the values that discrete parameters took
@@ -77,7 +77,17 @@ class Conditions:
     def version(self, space: Space) -> object:
         """Return a value that changes whenever :meth:`mask` does."""
         self._update(space)
-        return self._revision, [space.names[r.axis] in self._latest[1] for r in self._rules if r.gate is None]
+        return self._revision, [name in self._latest[1] for name in self.ungated(space)]
+
+    @property
+    def latest(self) -> int:
+        """The number of the latest trial that asked for all its parameters."""
+        return self._latest[0]
+
+    def ungated(self, space: Space) -> list[str]:
+        """Return the parameters that only some trials had, for no reason that has been found."""
+        self._update(space)
+        return [space.names[rule.axis] for rule in self._rules if rule.gate is None]
 
     def switches(self, space: Space) -> dict[str, Switch]:
         """Return the parameters whose every value deserves a trial."""
@@ -132,7 +142,7 @@ def _switches(rules: list[Rule], space: Space) -> dict[str, Switch]:
     gate_of, switches = {rule.axis: rule.gate for rule in rules}, {}
     for index, (name, axis) in enumerate(space.dimensions.items()):
         gated = [rule for rule in rules if rule.gate == index]
-        if name in space.enumerated and (gated or not axis.ordered):
+        if name in space.enumerated and axis.levels <= MAX_GATE_LEVELS and (gated or not axis.ordered):
             values = [axis.snap(axis.low + k * (axis.step or 0)) for k in range(int(axis.levels))]
             opens = np.zeros(len(values), int)
             for rule in gated:

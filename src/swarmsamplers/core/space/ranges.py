@@ -76,6 +76,11 @@ class Ranges:
         if ignoring != self._ignores_one_offs:
             self._space = None
 
+    def span(self, name: str) -> tuple[int, int, int]:
+        """Return the first and the last trial that had a parameter, and how many did."""
+        firsts, lasts, counts = zip(*self._uses[name].spans.values(), strict=True)
+        return min(firsts), max(lasts), sum(counts)
+
     @property
     def _ignores_one_offs(self) -> bool:
         return len(self._one_off_trials) > MAX_ONE_OFF_TRIALS

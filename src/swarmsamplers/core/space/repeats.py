@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
-MAX_LAYOUTS = 16  # kept for each set of values of the fixed parameters
+MAX_LAYOUTS = 16  # kept for each set of values of the common parameters
 
 Layout = tuple[tuple[str, Dimension], ...]
 
@@ -20,18 +20,19 @@ class Repeats:
 
     A trial's layout is the parameters that it asked for, with their ranges. It can depend on the values of
     other parameters in any way, but equal values give equal layouts. So a proposal is rounded in the
-    layouts of the trials that agree with it on the fixed parameters, which every trial has in one range.
+    layouts of the trials that agree with it on the common parameters, which every trial has in one range.
     """
 
     def __init__(self) -> None:
         self._tried: set[int] = set()
+        self._whole: dict[frozenset[str], int] = {}  # the latest whole trial with each set of names
         self._trials: list[tuple[int, Point, Layout]] = []
         self._distinct: dict[Layout, Layout] = {}
-        self._fixed: dict[str, Dimension] = {}
+        self._common: dict[str, Dimension] = {}
         self._layouts: dict[int, dict[Layout, int]] = {}  # with the latest trial of each
 
-    def add(self, number: int, params: Point, dimensions: Mapping[str, Dimension]) -> None:
-        """Take in a finished trial."""
+    def add(self, number: int, params: Point, dimensions: Mapping[str, Dimension], whole: bool) -> None:
+        """Take in a finished trial, which is ``whole`` if the objective had no more to ask for."""
         layout = tuple(item for item in sorted(dimensions.items()) if item[1].low < item[1].high)
         if not layout:
             return
@@ -39,28 +40,37 @@ class Repeats:
             layout = self._trials[-1][2]
         else:
             layout = self._distinct.setdefault(layout, layout)
-            fixed = {name: axis for name, axis in layout if not self._trials or self._fixed.get(name) == axis}
-            if fixed != self._fixed:
-                self._fixed, self._layouts = fixed, {}
+            common = {
+                name: axis for name, axis in layout if not self._trials or self._common.get(name) == axis
+            }
+            if common != self._common:
+                self._common, self._layouts = common, {}
         self._trials.append((number, params, layout))
+        if whole:
+            names = frozenset(name for name, _ in layout)
+            self._whole[names] = max(number, self._whole.get(names, number))
         self._tried.add(fingerprint((name, axis.snap(params[name])) for name, axis in layout))
         if len(self._distinct) > 1:
             for trial in self._trials[-1:] if self._layouts else self._trials:
                 self._index(*trial)
 
-    def has(self, proposal: Point, space: Space) -> bool:
-        """Say whether the unrounded values ``proposal`` would repeat a trial."""
+    def has(self, proposal: Point, space: Space, since: int) -> bool:
+        """Say whether the unrounded values ``proposal`` would repeat a trial.
+
+        A layout that lacks some parameters counts only if a whole trial has had it, from number ``since`` on.
+        """
         layouts = self._layouts.get(self._context(proposal), ()) if self._layouts else self._distinct
         return any(
             fingerprint((name, space.remap(name, proposal[name], axis)) for name, axis in layout)
             in self._tried
             for layout in layouts
             if all(name in proposal for name, _ in layout)
+            and (len(layout) == len(proposal) or self._whole.get(frozenset(dict(layout)), -1) >= since)
         )
 
     def _context(self, values: Point) -> int:
         return fingerprint(
-            (name, axis.snap(values[name])) for name, axis in self._fixed.items() if name in values
+            (name, axis.snap(values[name])) for name, axis in self._common.items() if name in values
         )
 
     def _index(self, number: int, params: Point, layout: Layout) -> None:

@@ -17,7 +17,7 @@ SAME_METRIC = 0.2  # reports are taken for the result's own metric if they end w
 OTHER_METRIC_TRIALS, OTHER_METRIC_CORRELATION = 5, 0.8  # what it takes to trust reports of another metric
 # The priors on the coefficients, for each doubling of the steps that is left. A lead is expected to last.
 LEVEL_SPREAD = 0.05
-FALL, FALL_SPREAD = 0.4, 0.2  # the share at which the fall is expected to go on
+FALL, FALL_SPREAD = 0.4, 0.2  # as a share of the fall over the last doubling
 NOISE = 0.5  # the prior's residual, as a share of how far the complete trials still had to go
 
 

@@ -34,15 +34,15 @@ class HypervolumeGain:
         directions = np.abs(rng.standard_normal((len(reference), DIRECTIONS)))
         directions /= np.linalg.norm(directions, axis=0)
         self._reference, extent = reference, np.maximum(reference - front.min(axis=0), 1e-9)
-        self._stretches = (1 / (directions * extent[:, None])).astype(np.float32)
+        self._scales = (1 / (directions * extent[:, None])).astype(np.float32)
         self._reached = np.maximum(self._distances(front).max(axis=0), 0)
 
     def _distances(self, results: Array) -> Array:
         """How far each result's dominated box reaches in each direction."""
         margins = np.clip(self._reference - results, -1e3, 1e3).astype(np.float32)
-        distances = margins[..., 0, None] * self._stretches[0]
+        distances = margins[..., 0, None] * self._scales[0]
         for objective in range(1, len(self._reference)):
-            np.minimum(distances, margins[..., objective, None] * self._stretches[objective], out=distances)
+            np.minimum(distances, margins[..., objective, None] * self._scales[objective], out=distances)
         return np.minimum(distances, 10, out=distances)  # so that its power cannot overflow
 
     def log_expected(self, samples: Array) -> Array:

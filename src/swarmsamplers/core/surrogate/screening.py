@@ -54,7 +54,7 @@ class Screen:
     def rate(self, focus: Focus, rng: np.random.Generator) -> Rating:
         """Model the trials that bear on a focus."""
         archive, leader = focus.modelled, focus.leaders[0]
-        space, ranking = self._history.ranges.space, focus.rivals.ranking
+        space, ranking = self._history.ranges.space, focus.incumbents.ranking
         trials = modelled_trials(archive, space)
         if leader not in trials:
             trials = archive.ranking.sort([*trials, leader])
@@ -80,11 +80,11 @@ class Screen:
         known = to_features(rows_of(used, space, self._history.running.rows()), space)
         posterior = Posterior(fit.kernel, known, fit.warp(values).values)
         fitted, pending = np.split(posterior.fitted, [len(used)])
-        rivals = [t.outcome.tier is leader.outcome.tier and focus.contains(t, space) for t in used]
+        incumbents = [t.outcome.tier is leader.outcome.tier and focus.contains(t, space) for t in used]
         bar = fitted.min()
-        if any(rivals):
+        if any(incumbents):
             # The fitted values, not the readings, say who leads: one reading may be luck.
-            best = int(np.where(rivals, fitted, np.inf).argmin())
+            best = int(np.where(incumbents, fitted, np.inf).argmin())
             leader, bar = leader if focus.radius else used[best], fitted[best]
         if not (focus.held or focus.radius):
             bar = pending.min(initial=bar)

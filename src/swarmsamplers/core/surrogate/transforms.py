@@ -8,7 +8,7 @@ import numpy as np
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
-from swarmsamplers.core.surrogate.forecast import forecast
+from swarmsamplers.core.surrogate.forecast import exchange_rate, forecast
 
 
 class Warped(NamedTuple):
@@ -22,8 +22,13 @@ class Warped(NamedTuple):
 Warp = Callable[[Array], Warped]
 
 # A value whose gap to the best is PENALTY times that of the next better one is modelled at SOFTENED times.
-FORECAST, FORECAST_FROM, PESSIMISM, FLOORS = 1, 40, 0.0, (0.1, 0.5)
 PENALTY, SOFTENED = 1e4, 10.0
+FORECAST_FROM = 40  # the best complete trials, from whose curves a pruned trial's result is foretold
+PESSIMISM = 0.5  # standard deviations that are added to it
+FLOORS = (
+    0.1,
+    0.5,
+)  # the quantiles of the complete results that the best and the worst pruned trial cannot beat
 
 
 def _lower_quartile(gaps: Array) -> float:
@@ -82,8 +87,8 @@ def gaps(trials: list[Observation], objective: int = 0) -> tuple[list[Observatio
 def losses(trials: list[Observation], objective: int) -> tuple[list[Observation], Array]:
     """Return the trials that say something of an objective, and their losses.
 
-    Until a trial is feasible, the objective is the violation. A pruned trial counts with its last value,
-    but, as that may flatter it, with no less than a quantile of the complete ones that follows its rank.
+    Until a trial is feasible, the objective is the violation. A pruned trial counts with the result that
+    its curve foretells, or else with its last value. As either may flatter it, it has a floor.
     """
     used = [trial for trial in trials if trial.outcome.tier is not Tier.FAILED]
     if not used:
@@ -101,7 +106,7 @@ def losses(trials: list[Observation], objective: int) -> tuple[list[Observation]
         rows = [
             row for row in np.flatnonzero(cut).tolist() if used[row].outcome.curve and values[row] < np.inf
         ]
-        if known and rows and FORECAST:
+        if known and rows and exchange_rate(known):
             mean, deviation = forecast([used[row].outcome.curve for row in rows], known)
             values[rows] = mean + PESSIMISM * deviation
     if cut.any():
