@@ -20,7 +20,10 @@ EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if not path.name
 NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
 # What each example prints, with # for a number, and what those numbers have to show.
 RESULTS = {
-    "bp_comparison": (r"\| BP +\| # ± .*?\| Default recipe +\| # ±", lambda plain, ours: ours < plain < 100),
+    "bp_comparison": (
+        r"^\| BP +\|[^|]+\| +# ± .*?^\| Default recipe +\|[^|]+\| +# ±",
+        lambda plain, ours: ours < plain < 100,
+    ),
     "conditional_space": (r"accuracy # with \{'C'", lambda accuracy: 0.95 < accuracy <= 1),
     "lsboost_concrete": (
         r"tuned +test RMSE # MPa\nuntuned +test RMSE #",

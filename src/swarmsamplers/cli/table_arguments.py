@@ -4,6 +4,8 @@ from argparse import Namespace
 from dataclasses import fields
 from typing import TypeVar
 
+import pyarrow as pa
+
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.stored import Settings, read_as_begun
@@ -21,6 +23,7 @@ def read_training_table(args: Namespace, earlier: Settings | None = None) -> Dat
     dataset = read_as_begun(
         args.table, options_from(args, ColumnRoles), options_from(args, ReadOptions), earlier
     )
+    pa.default_memory_pool().release_unused()  # the file's text, which training has no use for
     print(f"Read {len(dataset.y):,} rows from {args.table.name}. Target: {dataset.target}")
     for heading, names in dataset.describe().items():
         more = f" and {len(names) - 30:,} more" if len(names) > 30 else ""
