@@ -103,13 +103,17 @@ def test_every_option_gets_a_fair_trial_and_each_good_one_a_part_of_the_front():
 
 
 def test_an_enqueued_trial_can_lead():
-    def after(point):
+    def borrowed(point):
+        """How many later trials took over one of its values, as candidates do only from a leader."""
         study = optuna.create_study(sampler=HHOSampler(seed=0), directions=["minimize"] * 2)
         study.enqueue_trial(point)
         study.optimize(trade_off, 20)
-        return volume(study)
+        return sum(
+            p[name] == pytest.approx(point[name], abs=1e-9) for p in params(study)[1:] for name in "yz"
+        )
 
-    assert after({"x": 0.3, "y": 0.3, "z": 0.8}) > after({"x": 1, "y": 1, "z": 0})
+    assert borrowed({"x": 0.3, "y": 0.3, "z": 0.8}) >= 3
+    assert borrowed({"x": 0.99, "y": 0.99, "z": 0.01}) == 0
 
 
 def test_many_workers_spread_along_the_front():

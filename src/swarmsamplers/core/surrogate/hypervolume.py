@@ -12,7 +12,7 @@ from swarmsamplers.algorithms.base import Array
 DIRECTIONS, MEASURED = 256, 64
 MARGIN = 0.3  # beyond the front and the high quantile, as a share of their distance from the best
 QUANTILES = (0.5, 0.9)
-MIDDLE_SHARE = 0.75  # of the trials, whose reference point leaves out results that are worse than typical
+MIDDLE_SHARE = 0.6  # of the trials, whose reference point leaves out results that are worse than typical
 
 
 def reference_point(front: Array, typical: Array, rng: np.random.Generator) -> Array:
