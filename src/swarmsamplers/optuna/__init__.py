@@ -17,6 +17,7 @@ from swarmsamplers.optuna.samplers import (
 if TYPE_CHECKING:
     from swarmsamplers.optuna.plots import (
         plot_convergence,
+        plot_front,
         plot_moves,
         plot_paths,
         plot_spread,
@@ -34,6 +35,7 @@ __all__ = [
     "SwarmPruner",
     "SwarmSampler",
     "plot_convergence",
+    "plot_front",
     "plot_moves",
     "plot_paths",
     "plot_spread",

@@ -1,47 +1,67 @@
 """Plotly figures of a swarm's study, in the manner of ``optuna.visualization``."""
 
-import html
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from optuna import Study
-from optuna.study import StudyDirection
 
 from swarmsamplers._extras import needs_extra
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.records import START
+from swarmsamplers.optuna.figures import (
+    BLUE,
+    MAX_POINTS,
+    ORANGE,
+    as_text,
+    describe,
+    new_figure,
+    thinned,
+    value_axis,
+)
+from swarmsamplers.optuna.front_plots import front_figure, hypervolume_figure
 from swarmsamplers.optuna.replay import Replay
 
 with needs_extra("dashboard"):
     import plotly.graph_objects as go
-    from plotly.colors import qualitative
 
-# Publishing costs one storage write for every 2 KB, so a long study's curves are thinned.
-MAX_POINTS = 200
-MAX_STOPS = 40
+MAX_STOPS = 40  # of a member's path
 MAX_MEMBERS = 20
 MAX_PARAMS = 10
-
-_BLUE, _ORANGE = "#2f6fdd", "#e8710a"
-_AXIS = {"automargin": True, "zeroline": False}
-_T = TypeVar("_T")
 
 
 def plot_convergence(study: Study, *, target_name: str = "Objective Value") -> go.Figure:
     """Plot the best value so far, and the median of the values at which the members stand.
 
-    Only complete, feasible trials count. The first curve is drawn for a study of any sampler.
+    Only complete, feasible trials count. The first curve is drawn for a study of any sampler. With
+    several objectives the figure shows the hypervolume of the front so far instead.
 
     Args:
         study: The study to plot.
         target_name: The title of the value axis.
     """
-    return _convergence(Replay(study), study.direction, target_name)
+    return _convergence(Replay(study), target_name)
+
+
+def plot_front(
+    study: Study, objectives: Sequence[int] | None = None, *, target_names: Sequence[str] | None = None
+) -> go.Figure:
+    """Plot the Pareto front, the dominated trials and the members, in a panel for each pair of objectives.
+
+    Only complete, feasible trials are shown.
+
+    Args:
+        study: The study to plot, which has several objectives.
+        objectives: The indices of the objectives to show. By default the first four.
+        target_names: A title for each of the study's objectives. By default its ``metric_names``.
+    """
+    return front_figure(
+        Replay(study), objectives, study.metric_names if target_names is None else target_names
+    )
 
 
 def plot_spread(study: Study, params: Sequence[str] | None = None) -> go.Figure:
@@ -69,6 +89,8 @@ def plot_paths(study: Study, params: Sequence[str] | None = None) -> go.Figure:
 def plot_moves(study: Study) -> go.Figure:
     """Plot how often each move beat the member that made it, and how often it set a new best.
 
+    With several objectives, a new best is a trial that joined the front.
+
     Args:
         study: The study to plot.
     """
@@ -76,7 +98,7 @@ def plot_moves(study: Study) -> go.Figure:
 
 
 def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list[str]:
-    """Save the four figures in the study, for optuna-dashboard to show. A later call replaces them.
+    """Save the figures in the study, for optuna-dashboard to show. A later call replaces them.
 
     Args:
         study: The study to plot.
@@ -90,7 +112,8 @@ def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list
 
     replay = Replay(study)
     figures = {
-        "swarm-convergence": _convergence(replay, study.direction, target_name),
+        **({"swarm-front": front_figure(replay, None, study.metric_names)} if len(replay.signs) > 1 else {}),
+        "swarm-convergence": _convergence(replay, target_name),
         "swarm-spread": _spread(replay, None),
         "swarm-paths": _paths(replay, None),
         "swarm-moves": _moves(replay),
@@ -102,14 +125,12 @@ def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list
     ]
 
 
-def _convergence(replay: Replay, direction: StudyDirection, target_name: str) -> go.Figure:
-    sign = -1 if direction == StudyDirection.MAXIMIZE else 1
-    leaders: list[Observation] = []
-    medians = {}
-    shown = set(_thinned(replay.trials, MAX_POINTS))
-    for trial, members, leader, _ in replay:
-        if leader is trial and trial.outcome.tier is Tier.FEASIBLE:
-            leaders.append(trial)
+def _convergence(replay: Replay, target_name: str) -> go.Figure:
+    if len(replay.signs) > 1:
+        return hypervolume_figure(replay)
+    sign, medians = replay.signs[0], {}
+    shown = set(thinned(replay.trials, MAX_POINTS))
+    for trial, members, _ in replay:
         if trial in shown:
             losses = [
                 m.current.outcome.loss for m in members.values() if m.current.outcome.tier is Tier.FEASIBLE
@@ -119,34 +140,32 @@ def _convergence(replay: Replay, direction: StudyDirection, target_name: str) ->
     traces = []
     if medians:
         traces.append(
-            go.Scatter(x=[*medians], y=[*medians.values()], name="median member", line_color=_ORANGE)
+            go.Scatter(x=[*medians], y=[*medians.values()], name="median member", line_color=ORANGE)
         )
-    leaders = _thinned(leaders, MAX_POINTS)
+    leaders = thinned([t for t in replay.advances if t.outcome.tier is Tier.FEASIBLE], MAX_POINTS)
     best = [sign * trial.outcome.loss for trial in leaders]
     if leaders:
         traces.append(
             go.Scatter(
                 x=[trial.number for trial in (*leaders, replay.trials[-1])],
                 y=[*best, best[-1]],
-                text=[*map(_describe, leaders), "end of the study"],
+                text=[*map(describe, leaders), "end of the study"],
                 name="best so far",
                 mode="lines+markers",
-                line={"shape": "hv", "color": _BLUE},
+                line={"shape": "hv", "color": BLUE},
                 marker_size=[6] * len(best) + [0],
             )
         )
-    values = [*best, *medians.values()]
-    wide = bool(values) and 0 < 100 * min(values) < max(values)
-    axis = {"title": _text(target_name), "type": "log" if wide else "linear", "exponentformat": "power"}
-    return _figure("Convergence", traces, {"title": "Trial"}, axis)
+    axis = value_axis(target_name, [*best, *medians.values()])
+    return new_figure("Convergence", traces, {"title": "Trial"}, axis)
 
 
 def _spread(replay: Replay, params: Sequence[str] | None) -> go.Figure:
     space, names = replay.space, _checked(replay, params)
     columns = {name: space.names.index(name) for name in names}
     numbers, spreads = [], []
-    shown = set(_thinned(replay.trials, MAX_POINTS))
-    for trial, members, _, _ in replay:
+    shown = set(thinned(replay.trials, MAX_POINTS))
+    for trial, members, _ in replay:
         if trial in shown and len(members) > 1:
             rows = np.array([member.current.row(space) for member in members.values()])
             numbers.append(trial.number)
@@ -155,11 +174,13 @@ def _spread(replay: Replay, params: Sequence[str] | None) -> go.Figure:
     if numbers and names:
         gaps = np.ma.masked_invalid(spreads)
         for name, gap in zip(params or names[:MAX_PARAMS], gaps.T, strict=False):
-            traces.append(go.Scatter(x=numbers, y=_brief(gap), name=_text(name), mode="lines", line_width=1))
+            traces.append(
+                go.Scatter(x=numbers, y=_brief(gap), name=as_text(name), mode="lines", line_width=1)
+            )
         mean = _brief(gaps.mean(axis=1))
         traces.append(go.Scatter(x=numbers, y=mean, name="mean", line={"width": 3, "color": "#777"}))
     axis = {"title": "Distance between members", "tickformat": ".0%", "rangemode": "tozero"}
-    return _figure("Spread of the population", traces, {"title": "Trial"}, axis)
+    return new_figure("Spread of the population", traces, {"title": "Trial"}, axis)
 
 
 def _mean_gap(shares: Array, is_choice: bool) -> float:
@@ -182,7 +203,7 @@ def _paths(replay: Replay, params: Sequence[str] | None) -> go.Figure:
     elif len(params) not in (1, 2):
         raise ValueError(f"params={params!r} is not valid: give one or two parameter names.")
     paths: dict[int, list[Observation]] = defaultdict(list)
-    for _, members, _, _ in replay:
+    for _, members, _ in replay:
         for index in range(MAX_MEMBERS):
             at = members[index].current if index in members else None
             if at and paths[index][-1:] != [at] and all(name in at.params for name in names):
@@ -192,58 +213,48 @@ def _paths(replay: Replay, params: Sequence[str] | None) -> go.Figure:
         if name is None:
             return [trial.number for trial in path]
         shown = [replay.distributions[name].to_external_repr(trial.params[name]) for trial in path]
-        return shown if dimensions[name].ordered else [_text(value) for value in shown]
+        return shown if dimensions[name].ordered else [as_text(value) for value in shown]
 
     def axis(name: str | None) -> dict[str, Any]:
         if name is None:
             return {"title": "Trial"}
         kind = "log" if dimensions[name].log else "linear" if dimensions[name].ordered else "category"
-        return {"title": _text(name), "type": kind}
+        return {"title": as_text(name), "type": kind}
 
     x, y = [None, None, *names][-2:]
     traces = []
     for index, stops in sorted(paths.items()):
-        if names and (path := _thinned(stops, MAX_STOPS)):
+        if names and (path := thinned(stops, MAX_STOPS)):
             traces.append(
                 go.Scatter(
                     x=values(path, x),
                     y=values(path, y),
-                    text=[_describe(trial) for trial in path],
+                    text=[describe(trial) for trial in path],
                     name=f"member {index}",
                     mode="lines+markers",
                     line_width=1,
                     marker_size=[5] * (len(path) - 1) + [14],
                 )
             )
-    return _figure("Members' paths", traces, axis(x), axis(y))
+    return new_figure("Members' paths", traces, axis(x), axis(y))
 
 
 def _moves(replay: Replay) -> go.Figure:
-    results = defaultdict(list)
-    for trial, _, leader, beat_member in replay:
+    results, advances = defaultdict(list), set(replay.advances)
+    gain = "set a new best" if len(replay.signs) == 1 else "joined the front"
+    for trial, _, beat_member in replay:
         if (record := trial.record) and record.move != START:
             name = record.move if record.rival is None else f"{record.move} (Y)"
-            results[name].append((beat_member, leader is trial))
+            results[name].append((beat_member, trial in advances))
     moves = sorted(results)
-    labels = [f"{_text(move)}<br>n = {len(results[move])}" for move in moves]
+    labels = [f"{as_text(move)}<br>n = {len(results[move])}" for move in moves]
     rates = np.array([np.mean(results[move], axis=0) for move in moves]).T
     traces = [
         go.Bar(x=labels, y=rate.tolist(), name=name, marker_color=colour)
-        for rate, name, colour in zip(
-            rates, ("beat its member", "set a new best"), (_ORANGE, _BLUE), strict=False
-        )
+        for rate, name, colour in zip(rates, ("beat its member", gain), (ORANGE, BLUE), strict=False)
     ]
     axis = {"title": "Share of the move's trials", "tickformat": ".0%"}
-    return _figure("Success rate of each move", traces, {"type": "category"}, axis)
-
-
-def _figure(title: str, traces: list[Any], xaxis: dict[str, Any], yaxis: dict[str, Any]) -> go.Figure:
-    layout = {"title": title, "xaxis": xaxis, "yaxis": yaxis, "colorway": qualitative.D3 + qualitative.Set2}
-    figure = go.Figure(traces, layout).update_xaxes(_AXIS).update_yaxes(_AXIS)
-    if not traces:
-        note = "This study has no finished trials of a swarm to show."
-        figure.add_annotation(text=note, xref="paper", yref="paper", x=0.5, y=0.5, showarrow=False)
-    return figure
+    return new_figure("Success rate of each move", traces, {"type": "category"}, axis)
 
 
 def _checked(replay: Replay, params: Sequence[str] | None) -> list[str]:
@@ -253,19 +264,5 @@ def _checked(replay: Replay, params: Sequence[str] | None) -> list[str]:
     return list(names if params is None or not names else params)
 
 
-def _thinned(items: list[_T], limit: int) -> list[_T]:
-    """Return up to ``limit`` evenly spaced items, with the first and the last."""
-    return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(limit, len(items)))]
-
-
-def _describe(trial: Observation) -> str:
-    return f"trial {trial.number}" + (f": {_text(trial.record.label)}" if trial.record else "")
-
-
 def _brief(shares: np.ma.MaskedArray[Any, Any]) -> Any:
     return shares.round(4).tolist()
-
-
-def _text(value: object) -> str:
-    """Plotly reads tags and links in its labels, so the user's words are escaped."""
-    return html.escape(str(value), quote=False)

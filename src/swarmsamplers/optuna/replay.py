@@ -3,15 +3,18 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
+from optuna.study import StudyDirection
 
 from swarmsamplers.algorithms import ALGORITHMS, Algorithm
 from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.population.members import Member, Population
-from swarmsamplers.core.population.ranking import Ranking
+from swarmsamplers.core.population.pareto import front_of, new_ranking
 from swarmsamplers.core.records import RecordError
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.ranges import Ranges
@@ -25,7 +28,6 @@ class Moment(NamedTuple):
 
     trial: Observation
     members: dict[int, Member]
-    leader: Observation
     beat_member: bool
 
 
@@ -33,8 +35,7 @@ class Replay:
     """A study's finished trials in the order of their numbers, as the swarm that moved last sees them."""
 
     def __init__(self, study: Study) -> None:
-        if len(study.directions) > 1:
-            raise ValueError(f"Swarm plots show one objective, and this study has {len(study.directions)}.")
+        self.signs = [-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in study.directions]
         finished = [t for t in storage.all_trials(study) if t.state.is_finished() and t.params]
         records = {}
         for trial in finished:
@@ -56,15 +57,36 @@ class Replay:
         self.space = ranges.hull
         self.has_swarm = swarm is not None
 
+    @cached_property
+    def feasible(self) -> list[Observation]:
+        """The trials that are complete and feasible."""
+        return [trial for trial in self.trials if trial.outcome.tier is Tier.FEASIBLE]
+
+    @cached_property
+    def advances(self) -> list[Observation]:
+        """The trials that set a new best or, with several objectives, joined the front."""
+        advances: list[Observation] = []
+        if len(self.signs) == 1:
+            beats = new_ranking(1).beats
+            for trial in self.trials:
+                if not advances or beats(trial.outcome, advances[-1].outcome):
+                    advances.append(trial)
+            return advances
+        front = front_of([])
+        for trial in self.feasible:
+            if (front := front.joined([trial])).trials[-1] is trial:
+                advances.append(trial)
+        return advances
+
     def __iter__(self) -> Iterator[Moment]:
-        ranking = Ranking()
+        ranking = new_ranking(len(self.signs))
         population = Population(self._settings, ranking)
         for trial in self.trials:
             member = population.members.get(trial.record.member) if trial.record else None
             beat_member = member is not None and ranking.beats(trial.outcome, member.current.outcome)
             population.add(trial)
             members = population.members if self.has_swarm else {}
-            yield Moment(trial, members, ranking.best() or trial, beat_member)
+            yield Moment(trial, members, beat_member)
 
 
 class _UnknownAlgorithm(Algorithm):

@@ -46,3 +46,31 @@ def test_the_dashboard_shows_the_figures_and_each_trials_move(address, page):
         ).wait_for()
         assert " dive Y" in rows.nth(1).inner_text()
     assert errors == []
+
+
+def two_wells(trial):
+    x, y = trial.suggest_float("x", -5, 5), trial.suggest_float("y", -5, 5)
+    return -((x - 1) ** 2) - y**2, (x + 2) ** 2 + (y - 1) ** 2
+
+
+@on("journal")
+def test_the_dashboard_shows_a_front_in_its_own_view_and_in_ours(address, page):
+    study = address.study(HHOSampler(seed=0), directions=["maximize", "minimize"])
+    study.optimize(two_wells, 40)
+    publish_plots(study)
+    front, errors = sorted(trial.values[0] for trial in study.best_trials), []
+    page.on("pageerror", lambda error: errors.append(error))
+
+    with dashboard(address) as url:
+        page.goto(url)
+        ours = drawn_figure(page, "Pareto front").evaluate("plot => plot.data.find(t => t.name == 'front').x")
+        assert sorted(ours) == front
+        for title in ("Hypervolume by trial", *TITLES[1:]):
+            drawn_figure(page, title)
+
+        theirs = page.locator("#graph-pareto-front")
+        theirs.locator(".point").first.wait_for(state="attached")
+        traces = theirs.evaluate("plot => plot.data.map(trace => trace.x)")
+        assert sum(map(len, traces)) == 40
+        assert front in [sorted(trace) for trace in traces]
+    assert errors == []

@@ -130,11 +130,6 @@ def test_a_study_without_a_swarm_has_only_its_convergence():
     assert publish_plots(study) == ["swarm-convergence"]
 
 
-def test_several_objectives_are_refused():
-    with pytest.raises(ValueError, match="one objective, and this study has 2"):
-        plot_convergence(in_memory(None, directions=["minimize", "minimize"]))
-
-
 def test_a_long_study_is_published_in_few_writes():
     storage = optuna.storages.InMemoryStorage()
     study = in_memory(HHOSampler(seed=0, variant="unguided", population_size=30), storage=storage)
