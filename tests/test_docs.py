@@ -20,6 +20,10 @@ EXAMPLES = [path for path in sorted(ROOT.glob("examples/*.py")) if not path.name
 NUMBER = r"(\d[\d.]*(?:e[-+]\d+)?)"
 # What each example prints, with # for a number, and what those numbers have to show.
 RESULTS = {
+    "accuracy_against_latency": (
+        r"\Aaccuracy # in # ms.*accuracy # in # ms",  # the two ends of the front
+        lambda rough, quick, best, slow: rough < 0.9 < 0.96 < best and 2 * quick < slow,
+    ),
     "bp_comparison": (
         r"^\| BP +\|[^|]+\| +# ± .*?^\| Default recipe +\|[^|]+\| +# ±",
         lambda plain, ours: ours < plain < 100,
