@@ -86,7 +86,6 @@ def test_the_space_may_come_from_the_constructor_and_the_rest_from_the_tuner():
         (lambda: ready(HHOSearch(), {"x": 1}).suggest("a"), "no parameters to search"),
         (lambda: HHOSearch(BOX).suggest("a"), "minimise or maximise"),
         (lambda: HHOSearch(mode="minimize"), "mode='minimize' is not valid"),
-        (lambda: HHOSearch(metric=["a", "b"], mode=["min", "max"]), "one objective"),
         (lambda: ready(HHOSearch(mode="max")), "mode='max' and the Tuner 'min'"),
         (lambda: ready(HHOSearch({"z": tune.uniform(0, 1)})), "only once"),
         (lambda: HHOSearch(population_size=1), "population_size=1"),

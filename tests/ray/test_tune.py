@@ -18,9 +18,18 @@ from ray.tune.search.optuna import OptunaSearch
 from sklearn.datasets import load_diabetes
 
 from swarmsamplers import HHOSampler
+from swarmsamplers.core.curves import curve_of
 from swarmsamplers.models import LSBoostObjective
-from swarmsamplers.optuna import plot_moves, read_record
-from swarmsamplers.ray import HHOSearch, PSOSearch, StudyRecorder, as_param_space, as_trainable, newest_first
+from swarmsamplers.optuna import plot_front, plot_moves, read_record
+from swarmsamplers.ray import (
+    HHOSearch,
+    PSOSearch,
+    StudyRecorder,
+    SwarmScheduler,
+    as_param_space,
+    as_trainable,
+    newest_first,
+)
 from tests.ray.driving import BOX, bowl, drive, ready
 
 pytestmark = pytest.mark.usefixtures("local_ray")
@@ -99,6 +108,43 @@ def test_trials_that_a_scheduler_stops_are_pruned_for_the_swarm_and_in_the_study
     )
     with pytest.raises(ValueError, match="None of the 20 finished trials reported 'los'"):
         warm.add_evaluated_trials(results, "los")
+
+
+def test_the_swarm_scheduler_prunes_and_the_curves_are_in_its_unit(tmp_path):
+    def train(config):
+        for step in range(1, 9):
+            tune.report(
+                {"loss": (config["x"] - 1) ** 2 + (config["y"] + 2) ** 2 + 1 / step, "rows": 10 * step}
+            )
+
+    searcher = HHOSearch(seed=0)
+    results = fit(tmp_path, train, BOX, searcher, scheduler=SwarmScheduler("rows"), num_samples=10)
+    lengths = {result.metrics["trial_id"]: result.metrics["training_iteration"] for result in results}
+    assert {trial.ending.state for trial in searcher.trials} == {"pruned", "complete"}
+    for trial in searcher.trials:
+        steps = range(1, lengths[trial.id] + 1)
+        assert (trial.ending.state == "complete") == (len(steps) == 8)
+        assert trial.curve == curve_of((10 * step, bowl(trial.values) + 1 / step) for step in steps)
+    assert searcher.leader.values == min((trial.values for trial in searcher.trials), key=bowl)
+
+
+def test_several_objectives_are_searched_recorded_and_passed_on(tmp_path):
+    def train(config):
+        return {"score": -((config["x"] - 1) ** 2) - abs(config["y"]), "cost": {"ms": abs(config["x"] + 2)}}
+
+    goals = {"metric": ["score", "cost/ms"], "mode": ["max", "min"]}
+    searcher, storage = HHOSearch(**goals, seed=0), journal(tmp_path)
+    recorder = StudyRecorder(storage, "watch", searcher)
+    results = fit(tmp_path, train, BOX, searcher, [recorder], metric=None, mode=None, num_samples=12)
+    study = optuna.load_study(study_name="watch", storage=storage)
+    front = [(trial.values, list(trial.ending.value)) for trial in searcher.front]
+    assert 1 < len(front) < 12
+    assert [(trial.params, trial.values) for trial in study.best_trials] == front
+    assert [trace.name for trace in plot_front(study).data] == ["dominated", "front", "members"]
+
+    warm = PSOSearch(BOX, **goals)
+    warm.add_evaluated_trials(results, goals["metric"])
+    assert {trial.ending for trial in warm.front} == {trial.ending for trial in searcher.front}
 
 
 def test_without_a_scheduler_a_trial_that_ends_itself_early_is_complete(tmp_path):

@@ -9,6 +9,7 @@ from swarmsamplers.core.curves import Curve
 from swarmsamplers.core.records import Record
 from swarmsamplers.ray.curves import RunningCurves, curve_from_json
 from swarmsamplers.ray.endings import Ending, ProgressTracker
+from swarmsamplers.ray.objectives import Metric, Mode, checked, given
 from swarmsamplers.ray.space import SpaceNeeded, TuneSpace, Values
 
 KIND, VERSION = "searcher", 2
@@ -50,7 +51,7 @@ class State:
 
 
 def write_checkpoint(
-    path: str | os.PathLike[str], state: State, metric: str | None, mode: str | None
+    path: str | os.PathLike[str], state: State, metric: Metric | None, mode: Mode | None
 ) -> None:
     """Save a state whose space is known. An older file is replaced only by a whole new one."""
     assert state.space is not None
@@ -65,22 +66,23 @@ def write_checkpoint(
 
 def read_checkpoint(
     path: str | os.PathLike[str], space: TuneSpace | None
-) -> tuple[State, str | None, str | None]:
+) -> tuple[State, Metric | None, Mode | None]:
     """Return the saved state, metric and mode. ``space`` is the searcher's own, if it has one."""
     try:
         document = read_document(path, KIND, VERSION, checksum_since=2)
     except DamagedFile:
         raise damaged(path) from None
     try:
-        metric, mode, stored = document.pop("metric"), document.pop("mode"), document["space"]
+        metric, mode = checked(document.pop("metric"), document.pop("mode"))
+        stored = document["space"]
         document["space"] = space or TuneSpace.from_json(stored)
         document["progress"] = ProgressTracker(
             **document.pop("progress" if document.version > 1 else "referee")
         )
         document["curves"] = RunningCurves.from_json(document["curves"] if document.version > 1 else {})
-        document["trials"] = [_trial(*row) for row in document["trials"]]
+        document["trials"] = [_trial(metric, *row) for row in document["trials"]]
         state, same = State(**document), document["space"].has_same_parameters(stored)
-        if mode not in ("min", "max", None) or len(document) != len(fields(State)):
+        if len(document) != len(fields(State)):
             raise KeyError("a field")
         for values in [*state.queue, *(t.values for t in state.trials if not t.ending)] if same else ():
             document["space"].point(values)  # the finished ones are checked by replaying them
@@ -108,10 +110,12 @@ def damaged(path: str | os.PathLike[str]) -> ValueError:
     )
 
 
-def _trial(id: str | None, values: Values, record: Any, ending: Any, curve: Any = ()) -> SearchTrial:
+def _trial(
+    metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any, curve: Any = ()
+) -> SearchTrial:
     if ending is not None:
         state, value, progress = ending
-        ending = Ending.of(value, float(progress) if state == "pruned" else None)
+        ending = Ending.of(given(value, metric), float(progress) if state == "pruned" else None)
         if ending.state != state:
             raise ValueError(state)
     return SearchTrial(id, values, record and Record.from_json(record), ending, curve_from_json(curve))

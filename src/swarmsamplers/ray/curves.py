@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from swarmsamplers.core.curves import Curve, Stretch, extended, place_of
-from swarmsamplers.ray.endings import Result, finite, step_of
+from swarmsamplers.ray.endings import step_of
+from swarmsamplers.ray.objectives import Metric, Result, finite
 
 
 @dataclass
@@ -13,8 +14,10 @@ class RunningCurves:
 
     by_id: dict[str, tuple[float, Curve]] = field(default_factory=dict)
 
-    def note_report(self, trial_id: str, result: Result, metric: str) -> None:
+    def note_report(self, trial_id: str, result: Result, metric: Metric) -> None:
         """Add a flat report. Of several at one step the first counts, as in Optuna."""
+        if not isinstance(metric, str):  # the swarm forecasts only a single objective
+            return
         step, value = step_of(result), finite(result.get(metric))
         last, curve = self.by_id.get(trial_id, (None, ()))
         if step is None or value is None or step == last:

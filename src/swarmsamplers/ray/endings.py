@@ -1,8 +1,6 @@
 """Works out how a Tune trial ended. Tune reports a finished trial and one that was stopped early alike."""
 
-import math
 import traceback
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -10,34 +8,38 @@ from ray.tune.schedulers import FIFOScheduler
 
 from swarmsamplers.core.curves import Curve
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
-
-Result = Mapping[str, Any]
+from swarmsamplers.ray.objectives import Metric, Mode, Result, Value, each, finite, given, reported, signs
 
 TRAINING_ITERATION = "training_iteration"  # Tune adds it to every report
 
 
 class Ending(NamedTuple):
-    """How a trial ended, with its last value of the metric and, if it was pruned, how far it got."""
+    """How a trial ended, with its last value of the metric and, if it was pruned, how far it got.
+
+    With several objectives the value is a tuple, in the order of the metrics.
+    """
 
     state: Literal["complete", "pruned", "failed"]
-    value: float | None = None
+    value: Value | None = None
     progress: float = 0
 
     @classmethod
-    def of(cls, value: Any, pruned_at: float | None = None) -> "Ending":
-        """The ending of a trial whose last report was ``value``, which may be anything."""
-        number = finite(value)
-        if number is None:
+    def of(cls, value: Value | None, pruned_at: float | None = None) -> "Ending":
+        """The ending of a trial whose last report was ``value``. Without one it has failed."""
+        if value is None:
             return cls("failed")
-        return cls("complete", number) if pruned_at is None else cls("pruned", number, pruned_at)
+        return cls("complete", value) if pruned_at is None else cls("pruned", value, pruned_at)
 
-    def outcome(self, mode: str | None, curve: Curve) -> Outcome:
+    def outcome(self, mode: Mode | None, curve: Curve) -> Outcome:
         """The ending and the curve of the metric, in the swarm's terms."""
         if self.value is None:
             return FAILED
-        sign = -1 if mode == "max" else 1
-        loss, curve = sign * self.value, tuple(s._replace(mean=sign * s.mean) for s in curve)
-        return pruned(self.progress, loss, curve) if self.state == "pruned" else completed(loss, (), curve)
+        turns = signs(mode)
+        losses = [sign * value for sign, value in zip(turns, each(self.value), strict=True)]
+        curve = tuple(stretch._replace(mean=turns[0] * stretch.mean) for stretch in curve)
+        return (
+            pruned(self.progress, losses, curve) if self.state == "pruned" else completed(losses, (), curve)
+        )
 
 
 @dataclass
@@ -51,19 +53,19 @@ class ProgressTracker:
     max_t: float | None = None
     stop: dict[str, float] = field(default_factory=dict)
     furthest: float = 0  # the most progress after which any trial was allowed to continue
-    latest: dict[str, tuple[float, float | None]] = field(default_factory=dict)  # by id: progress, value
+    latest: dict[str, tuple[float, Value | None]] = field(default_factory=dict)  # by id: progress, value
 
     def set_stop_conditions(self, stop: Any) -> None:
         """Take in a run's ``stop`` argument."""
         self.stop = {key: float(limit) for key, limit in stop.items()} if isinstance(stop, dict) else {}
 
-    def note_report(self, trial_id: str, result: Result, metric: str) -> None:
+    def note_report(self, trial_id: str, result: Result, metric: Metric) -> None:
         """Note a flat report that did not stop its trial."""
         progress = step_of(result) or 0
-        self.latest[trial_id] = progress, finite(result.get(metric))
+        self.latest[trial_id] = progress, reported(result, metric)
         self.furthest = max(self.furthest, progress)
 
-    def ending(self, trial_id: str, result: Result | None, metric: str, error: bool = False) -> Ending:
+    def ending(self, trial_id: str, result: Result | None, metric: Metric, error: bool = False) -> Ending:
         """Classify a trial by its last flat report, which one stopped while paused or pending lacks.
 
         Tune gives no report with an error. Only ``Repeater`` does: the mean of the repeats that succeeded,
@@ -71,7 +73,7 @@ class ProgressTracker:
         """
         progress, value = self.latest.pop(trial_id, (0, None))
         if result:
-            continued_at, progress, value = progress, step_of(result) or 0, result.get(metric)
+            continued_at, progress, value = progress, step_of(result) or 0, reported(result, metric)
             met_stop_condition = any(
                 (finite(result.get(key)) or 0) >= limit for key, limit in self.stop.items() if key in result
             )
@@ -79,15 +81,7 @@ class ProgressTracker:
             if progress in (0, continued_at) or met_stop_condition or type(_scheduler()) is FIFOScheduler:
                 return Ending.of(value)
         short = progress <= self.furthest if self.max_t is None else progress < self.max_t
-        return Ending.of(None if error and not result else value, progress if short else None)
-
-
-def finite(value: Any) -> float | None:
-    """Return a reported value as a float, or None if it is not a finite number."""
-    try:
-        return float(value) if math.isfinite(value) else None
-    except (TypeError, ValueError, OverflowError, RuntimeError):  # PyTorch raises the last
-        return None
+        return Ending.of(None if error and not result else given(value, metric), progress if short else None)
 
 
 def step_of(result: Result) -> float | None:

@@ -1,13 +1,14 @@
 """A Tune callback that records trials in an Optuna storage while they run."""
 
 import uuid
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import optuna
 from optuna.distributions import CategoricalDistribution
-from optuna.exceptions import UpdateFinishedTrialError
+from optuna.exceptions import ExperimentalWarning, UpdateFinishedTrialError
 from optuna.storages import BaseStorage, RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
@@ -19,13 +20,15 @@ from ray.tune.utils import flatten_dict
 from swarmsamplers._passwords import is_url, without_password
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna.storage import store_record
-from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, finite
+from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
+from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite
 from swarmsamplers.ray.searchers import SwarmSearch
 from swarmsamplers.ray.space import Config, TuneSpace
 
 TUNE_ID_KEY, NODE_KEY = "tune_trial", "node"  # user attributes
 RUN_KEY = "swarmsamplers:tune_run"  # a system attribute, since several Tuners may share a study
 
+_DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
 
@@ -40,8 +43,8 @@ class StudyRecorder(Callback):
         study_name: The study, which is created if it does not exist.
         searcher: The Tuner's swarm searcher. It supplies the next three arguments, and each trial's move.
         param_space: With any other searcher, the Tuner's ``param_space``.
-        metric: With any other searcher, the reported value to record.
-        mode: With any other searcher, ``"min"`` or ``"max"``.
+        metric: With any other searcher, the reported value to record, or a list for several objectives.
+        mode: With any other searcher, ``"min"`` or ``"max"``, or a list with one for each objective.
     """
 
     def __init__(
@@ -51,8 +54,8 @@ class StudyRecorder(Callback):
         searcher: SwarmSearch | None = None,
         *,
         param_space: Config | None = None,
-        metric: str | None = None,
-        mode: str | None = None,
+        metric: Metric | None = None,
+        mode: Mode | None = None,
     ) -> None:
         if isinstance(storage, str) and is_url(storage):
             without_password(storage)  # refuses a malformed URL, which Optuna's own error would repeat
@@ -61,7 +64,8 @@ class StudyRecorder(Callback):
                 f"storage is a {type(storage).__name__} that is neither a database URL, such as "
                 "sqlite:///study.db, nor an Optuna storage."
             )
-        described = param_space is not None and metric is not None and mode in ("min", "max")
+        metric, mode = checked(metric, mode)
+        described = None not in (param_space, metric, mode)
         if not (described if searcher is None else isinstance(searcher, SwarmSearch) and not described):
             raise ValueError(
                 "Give StudyRecorder either the swarm searcher itself, without any wrapper, or all of "
@@ -88,15 +92,20 @@ class StudyRecorder(Callback):
         self._progress = ProgressTracker(self._searcher.max_t if self._searcher else None)
         self._progress.set_stop_conditions(stop)
         self._storage = optuna.storages.get_storage(self._location)
-        direction = StudyDirection.MAXIMIZE if self._mode == "max" else StudyDirection.MINIMIZE
+        directions = [_DIRECTIONS[mode or "min"] for mode in each(self._mode)]
         study = optuna.create_study(
-            storage=self._storage, study_name=self._study_name, direction=direction, load_if_exists=True
+            storage=self._storage, study_name=self._study_name, directions=directions, load_if_exists=True
         )
-        if study.directions != [direction]:
+        if study.directions != directions:
+            verbs = " and ".join(direction.name.lower() for direction in directions)
+            values = "one value" if len(directions) == 1 else f"{len(directions)} values, in that order,"
             raise ValueError(
-                f"The study {self._study_name!r} exists, and does not {direction.name.lower()} one value as "
+                f"The study {self._study_name!r} exists, and does not {verbs} {values} as "
                 "this run does. Use another study name."
             )
+        if isinstance(self._metric, list) and study.metric_names is None:  # the plots' axes show them
+            with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+                study.set_metric_names(self._metric)
         self._study_id = self._storage.get_study_id_from_name(self._study_name)
         ours = [t for t in study.get_trials(deepcopy=False) if t.system_attrs.get(RUN_KEY) == self._run]
         self._numbers = {trial.user_attrs[TUNE_ID_KEY]: trial.number for trial in ours}
@@ -122,7 +131,8 @@ class StudyRecorder(Callback):
         report = flatten_dict(result)
         if not report.get(DONE):
             self._progress.note_report(trial.trial_id, report, self._metric)
-        value = finite(report.get(self._metric))
+        # Optuna has intermediate values only for a single objective.
+        value = finite(report.get(self._metric)) if isinstance(self._metric, str) else None
         if value is not None and trial.trial_id in self._running:
             with suppress(UpdateFinishedTrialError):  # someone has ended it from the dashboard
                 stored = self._running[trial.trial_id]
@@ -172,7 +182,7 @@ class StudyRecorder(Callback):
 
     def _end(self, trial: Trial, ending: Ending) -> None:
         if trial.trial_id in self._running:
-            values = None if ending.value is None else [ending.value]
+            values = None if ending.value is None else each(ending.value)
             stored = self._running.pop(trial.trial_id)
             with suppress(UpdateFinishedTrialError):
                 self._storage.set_trial_user_attr(stored, NODE_KEY, trial.last_result.get(NODE_IP))

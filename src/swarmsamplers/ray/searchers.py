@@ -9,6 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
+import moocore
+import numpy as np
 from ray.tune import ExperimentAnalysis, ResultGrid
 from ray.tune.experiment import Trial
 from ray.tune.result import DEFAULT_METRIC, DONE
@@ -22,7 +24,8 @@ from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.core.variants import VariantName
 from swarmsamplers.ray import checkpoint
 from swarmsamplers.ray.checkpoint import SearchTrial, State
-from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, finite
+from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
+from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, given, reported, signs
 from swarmsamplers.ray.space import Config, TuneSpace
 
 _SHARED = ("seed", "variant", "population_size", "n_startup_trials", "n_trials", "max_iterations")
@@ -37,8 +40,8 @@ class SwarmSearch(Searcher):
 
     Args:
         space: The search space, if it is not the Tuner's ``param_space``.
-        metric: The reported value to optimise, if it is not the Tuner's.
-        mode: ``"min"`` or ``"max"``, if it is not the Tuner's.
+        metric: The reported value to optimise, if it is not the Tuner's. A list names several objectives.
+        mode: ``"min"`` or ``"max"``, if it is not the Tuner's. With several objectives, a list of them.
         points_to_evaluate: Configs to run first. The swarm fills in the parameters that one leaves out.
         evaluated_rewards: The metric of each of those points, which are then not run again.
         max_t: The progress of a full trial, in the scheduler's unit. By default the reports show it.
@@ -57,11 +60,11 @@ class SwarmSearch(Searcher):
     def __init__(
         self,
         space: Config | None = None,
-        metric: str | None = None,
-        mode: str | None = None,
+        metric: Metric | None = None,
+        mode: Mode | None = None,
         *,
         points_to_evaluate: Sequence[Config] | None = None,
-        evaluated_rewards: Sequence[float] | None = None,
+        evaluated_rewards: Sequence[float | Sequence[float]] | None = None,
         max_t: float | None = None,
         seed: int | None = None,
         variant: VariantName = "guided",
@@ -72,7 +75,10 @@ class SwarmSearch(Searcher):
         **constants: Any,
     ) -> None:
         super().__init__()
-        self._set_objective(metric, mode)
+        # Tune's annotations leave out the lists that its searchers take.
+        self._metric: Metric | None  # type: ignore[assignment]
+        self._mode: Mode | None  # type: ignore[assignment]
+        self._metric, self._mode = checked(metric, mode)
         if max_t is not None and not (finite(max_t) or 0) > 0:
             raise ValueError(f"max_t={max_t!r} is not valid: give a positive number, or leave it out.")
         shared = (
@@ -85,7 +91,7 @@ class SwarmSearch(Searcher):
         )
         options = {name: v for name, v in zip(_SHARED, shared, strict=True) if v is not None} | constants
         self._state = State(self.algorithm.name, options, secrets.randbits(53), ProgressTracker(max_t))
-        self._settings(self._state)
+        self._new_swarm(self._state, self._mode)  # refuses bad options at once
         self._swarm: Swarm | None = None  # only a cache of the state
         self._numbers: dict[str, int] = {}
         self._waiting_for_space: list[tuple[Config, Config | None, Ending | None, Curve]] = []
@@ -102,9 +108,10 @@ class SwarmSearch(Searcher):
                 "Give one for each, or add the evaluated points with add_evaluated_point."
             )
         for index, point in enumerate(points):
-            self._add_outside_point(
-                point, None, None if evaluated_rewards is None else Ending.of(evaluated_rewards[index])
-            )
+            if evaluated_rewards is None:
+                self._add_outside_point(point, None, None)
+            else:
+                self.add_evaluated_point(point, evaluated_rewards[index])
         if space is not None:
             self._set_space(TuneSpace(space))
 
@@ -112,7 +119,7 @@ class SwarmSearch(Searcher):
         return self.__dict__ | {"_swarm": None}
 
     @property
-    def metric(self) -> str:
+    def metric(self) -> Metric:  # type: ignore[override]
         """The reported value to optimise. With only a mode, it is the number that the trainable returns."""
         return self._metric or (self._mode and DEFAULT_METRIC)  # type: ignore[return-value]
 
@@ -139,8 +146,23 @@ class SwarmSearch(Searcher):
     @property
     def leader(self) -> SearchTrial | None:
         """The best finished trial, by the swarm's ranking."""
+        if isinstance(self._metric, list):
+            raise ValueError(
+                f"With several objectives ({', '.join(self._metric)}) no one trial is the best. Use "
+                "searcher.front, which lists the best trade-offs."
+            )
         leader = self._current_swarm().leader
         return self.trials[leader.number] if leader else None
+
+    @property
+    def front(self) -> list[SearchTrial]:
+        """The Pareto front: the complete trials that no other dominates, by number."""
+        complete = [(t, t.ending.value) for t in self.trials if t.ending and t.ending.state == "complete"]
+        if not complete:
+            return []
+        losses = np.array([each(value) for _, value in complete]) * signs(self._known_mode())
+        on_front = moocore.is_nondominated(losses, keep_weakly=True)
+        return [trial for (trial, _), kept in zip(complete, on_front, strict=True) if kept]
 
     def get_trial(self, trial_id: str) -> SearchTrial | None:
         """Return the trial that Tune knows by ``trial_id``, if this searcher knows it too."""
@@ -150,7 +172,7 @@ class SwarmSearch(Searcher):
         self, metric: str | None, mode: str | None, config: Config, **spec: Any
     ) -> bool:
         state, space = self._state, TuneSpace(config or {})
-        self._set_objective(metric, mode)
+        self._take_tuners_objective(metric, mode)
         if space.parameters:
             if state.space and not space.has_same_parameters(state.space.to_json()):
                 raise ValueError(
@@ -168,11 +190,11 @@ class SwarmSearch(Searcher):
         if self._restore_error:
             raise self._restore_error
         swarm, space, queue = self._current_swarm(), self.space, self._state.queue
-        given = queue.pop(0) if queue else {}
-        record = swarm.ask(len(self.trials), pinned=space.point(given))
+        fixed = queue.pop(0) if queue else {}
+        record = swarm.ask(len(self.trials), pinned=space.point(fixed))
         proposed = swarm.values(record, space.dimensions)
-        config, values = space.config({n: space.parameters[n].value(x) for n, x in proposed.items()} | given)
-        self._add(SearchTrial(trial_id, values, None if given else record))  # a given point uses up no move
+        config, values = space.config({n: space.parameters[n].value(x) for n, x in proposed.items()} | fixed)
+        self._add(SearchTrial(trial_id, values, None if fixed else record))  # a given point uses up no move
         return config
 
     def on_trial_result(self, trial_id: str, result: Config) -> None:
@@ -205,7 +227,7 @@ class SwarmSearch(Searcher):
     def add_evaluated_point(
         self,
         parameters: Config,
-        value: float | None,
+        value: float | Sequence[float] | None,
         error: bool = False,
         pruned: bool = False,
         intermediate_values: Sequence[float] | None = None,
@@ -216,24 +238,32 @@ class SwarmSearch(Searcher):
         """
         steps = [] if intermediate_values is None else list(intermediate_values)
         last = steps[-1] if pruned and value is None and steps else value
-        ending = Ending.of(None if error else last, len(steps) if pruned else None)
+        ending = Ending.of(None if error else given(last, self._metric), len(steps) if pruned else None)
         curve = curve_of((step, x) for step, x in enumerate(map(finite, steps), 1) if x is not None)
-        self._add_outside_point(parameters, None, ending, curve)
+        self._add_outside_point(parameters, None, ending, () if isinstance(self._metric, list) else curve)
 
     def add_evaluated_trials(
-        self, trials_or_analysis: Trial | Iterable[Trial] | ExperimentAnalysis | ResultGrid, metric: str
+        self, trials_or_analysis: Trial | Iterable[Trial] | ExperimentAnalysis | ResultGrid, metric: Metric
     ) -> None:
         """Take in an earlier run's finished trials. Those stopped short of the longest count as pruned."""
         source: Any = getattr(trials_or_analysis, "_experiment_analysis", trials_or_analysis)
         trials = [source] if isinstance(source, Trial) else getattr(source, "trials", source)
         ended = [(t, flatten_dict(t.last_result)) for t in trials if t.is_finished()]
-        if not any(metric in report for _, report in ended):
-            raise ValueError(f"None of the {len(ended)} finished trials reported {metric!r}. Check the name.")
+        if len(each(metric)) != len(each(self._metric)):
+            raise ValueError(
+                f"metric={metric!r} does not match the searcher's {self._metric!r}: give one name for each "
+                "of its objectives."
+            )
+        for name in each(metric):
+            if not any(name in report for _, report in ended):
+                raise ValueError(
+                    f"None of the {len(ended)} finished trials reported {name!r}. Check the name."
+                )
         full = self.max_t or max(report.get(TRAINING_ITERATION, 0) for _, report in ended)
         for trial, report in ended:
             progress = report.get(TRAINING_ITERATION, full)
             returned = not trial.metric_analysis.get(DONE, {}).get("last", True)
-            value = None if trial.status == Trial.ERROR else report.get(metric)
+            value = None if trial.status == Trial.ERROR else reported(report, metric)
             ending = Ending.of(value, None if returned or progress >= full else progress)
             self._add_outside_point(trial.config, trial.evaluated_params, ending)
 
@@ -276,17 +306,18 @@ class SwarmSearch(Searcher):
             self._restore_error = error  # Tune would only log it, and start the experiment afresh
             raise
 
-    def _set_objective(self, metric: str | None, mode: str | None) -> None:
-        if not isinstance(metric, str | None) or mode not in ("min", "max", None):
-            raise ValueError(
-                f"metric={metric!r} with mode={mode!r} is not valid: {type(self).__name__} searches for one "
-                "objective. Give its name, and 'min' or 'max'."
-            )
+    def _take_tuners_objective(self, tuners_metric: Any, tuners_mode: Any) -> None:
+        metric, mode = checked(tuners_metric, tuners_mode)
+        if isinstance(metric, list) and metric != self._metric:
+            raise ValueError(f"A Tuner takes one objective. Give metric={metric!r} and mode to the searcher.")
+        # The Tuner may name one of several objectives, for its scheduler and its get_best_result.
+        for name, direction in zip(each(self._metric), each(self._mode), strict=True):
+            if isinstance(self._metric, list) and metric in (name, None) and mode in (direction, None):
+                return
         for name, ours, theirs in (("metric", self._metric, metric), ("mode", self._mode, mode)):
             if ours and theirs and ours != theirs:
                 raise ValueError(f"The searcher has {name}={ours!r} and the Tuner {theirs!r}. Give only one.")
-        self._metric: str | None = self._metric or metric
-        self._mode: str | None = self._mode or mode
+        self._metric, self._mode = self._metric or metric, self._mode or mode
 
     def _set_space(self, space: TuneSpace) -> None:
         """Adopt the space, and read the points that have been waiting for it."""
@@ -331,25 +362,27 @@ class SwarmSearch(Searcher):
 
     def _current_swarm(self) -> Swarm:
         if self._swarm is None:
-            state = replace(self._state, space=self.space)
-            if self._mode is None:
-                raise ValueError(
-                    f"{type(self).__name__} does not know whether to minimise or maximise. Give metric and "
-                    "mode to the TuneConfig, or to the searcher if the Tuner has no param_space."
-                )
-            self._swarm = self._replay(state, self._mode)
+            self._swarm = self._replay(replace(self._state, space=self.space), self._known_mode())
         return self._swarm
 
-    def _replay(self, state: State, mode: str | None) -> Swarm:
+    def _known_mode(self) -> Mode:
+        if self._mode is None:
+            raise ValueError(
+                f"{type(self).__name__} does not know whether to minimise or maximise. Give metric and "
+                "mode to the TuneConfig, or to the searcher if the Tuner has no param_space."
+            )
+        return self._mode
+
+    def _replay(self, state: State, mode: Mode | None) -> Swarm:
         assert state.space is not None
-        swarm = Swarm(self._settings(state))
+        swarm = self._new_swarm(state, mode)
         swarm.declare(state.space.dimensions)
         for number in range(len(state.trials)):
             self._tell_swarm(swarm, state, number, mode)
         return swarm
 
     @staticmethod
-    def _tell_swarm(swarm: Swarm, state: State, number: int, mode: str | None) -> None:
+    def _tell_swarm(swarm: Swarm, state: State, number: int, mode: Mode | None) -> None:
         trial, space = state.trials[number], state.space
         assert space is not None
         if trial.ending:
@@ -359,10 +392,10 @@ class SwarmSearch(Searcher):
         elif trial.record and number >= state.run_start:
             swarm.start(trial.record)
 
-    def _settings(self, state: State) -> Settings:
+    def _new_swarm(self, state: State, mode: Mode | None) -> Swarm:
         constants = {"seed": state.seed, "n_trials": state.planned} | state.options
         shared: dict[str, Any] = {name: constants.pop(name) for name in _SHARED if name in constants}
-        return Settings.checked(self.algorithm, constants, **shared)
+        return Swarm(Settings.checked(self.algorithm, constants, **shared), len(each(mode)))
 
 
 class HHOSearch(SwarmSearch):
