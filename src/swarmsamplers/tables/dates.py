@@ -24,11 +24,14 @@ _NAMED = (
     rf"(?i:(?:[a-z]+,? )?(?:\d{{1,2}}\w*\.?[- ]{_MONTH},?[- ]\d{{2}}"
     rf"|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})).*"
 )
+_MONTH_AND_YEAR = r"(?i)(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)-(?P<year>\d\d)"
+_SHORT_YEAR = r"(?:\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]+[- ])\d\d(?: .*)?"
 # Spellings that pandas does not read, and what each becomes. A period stands for its first day.
 _RESPELLED = {
     r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
     r"^(\d{4})[-M](0[1-9]|1[0-2])$": r"\1-\2-01",
     rf"(?i)^(\d{{4}})[- ]({_MONTH})$": r"\2 \1",
+    f"^{_MONTH_AND_YEAR}$": r"1 \1 \2",
     r"^(\d{4})[- ]?W(\d\d)$": r"\1-W\2-1",
     r"^(0?[1-9]|1[0-2])[-/]((?:19|20)\d\d)$": r"\2-\1-01",
     r"(?i)^Q([1-4])[-/ ]?(\d{4})$": r"\2Q\1",
@@ -73,6 +76,29 @@ def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
     return default is not False
 
 
+def check_short_years(cells: Cells, day_first: bool | None) -> None:
+    """Refuse years of two digits that may be days, as in Jan-20, or that would fall into two centuries."""
+    if not cells.is_text or not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
+        return
+    advice = (
+        f"Write the dates with four-digit years; if they are labels, give --category {cells.name!r} "
+        "(in Python, use pandas.to_datetime or column_kinds)."
+    )
+    if (monthly := matches(cells.text, _MONTH_AND_YEAR)).any():
+        parts = groups_of(cells.text.filter(monthly), _MONTH_AND_YEAR)
+        months, numbers = parts["month"].to_numpy(zero_copy_only=False), floats(parts["year"])
+        # From row to row, a year changes far more seldom than the month does, and a day more often.
+        slow = 2 * np.count_nonzero(np.diff(numbers)) < np.count_nonzero(months[1:] != months[:-1])
+        if not slow and numbers.min() >= 1 and numbers.max() <= 31:
+            cells.refuse(monthly, "could end in a year or in a day", advice)
+    dates = _parse(cells.text.drop_null().unique(), bool(day_first))
+    years = np.unique(dates[~np.isnat(dates)].astype("datetime64[Y]")).astype(int)
+    # If the years would lie closer together with some of them moved by a century, they have been torn apart.
+    if len(years) > 1 and np.diff(years).max() > 100 - np.ptp(years):
+        short = matches(_respelled(cells.text), _SHORT_YEAR)
+        cells.refuse(short, "has a year of two digits, and the column leaves its century open", advice)
+
+
 def read_dates(
     cells: Cells, advice: str, day_first: bool | None = None, missing: Sequence[str] = ()
 ) -> Dates:
@@ -102,7 +128,7 @@ def _in_iso_spelling(cells: Cells) -> Dates | None:
 
 
 def _respelled(text: pa.Array) -> pa.Array:
-    if matches(text, r".*[年Qq].*|\d\d?[-/]\d{4}|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
+    if matches(text, r".*[年Qq].*|\d\d?[-/]\d{4}|[A-Za-z]+-\d\d|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
         for pattern, plain in _RESPELLED.items():
             text = pc.replace_substring_regex(text, pattern, plain)
     return text

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, floats, matches
 from swarmsamplers.tables.columns import Column, Kind
-from swarmsamplers.tables.dates import day_comes_first, looks_like_date, read_dates
+from swarmsamplers.tables.dates import check_short_years, day_comes_first, looks_like_date, read_dates
 from swarmsamplers.tables.durations import looks_like_duration, minutes_come_first, read_durations
 from swarmsamplers.tables.numbers import WrittenNumbers, decimal_marks, parse_numbers, read_numbers
 from swarmsamplers.tables.options import Hints
@@ -42,7 +42,8 @@ def settle_columns(
 ) -> list[Column]:
     """Give each column's kind and spelling. What is ``declared``, a kind or a whole column, is kept.
 
-    In the ``confirmed`` columns, by default the declared ones, a number may leave out the others' unit.
+    In the ``confirmed`` columns, by default the declared ones, a number may leave out the others' unit,
+    and a year of two digits raises no doubt.
     """
     confirmed = declared if confirmed is None else confirmed
     kinds = [declared.get(c.name) or guess_kind(c, hints.missing, alone=len(table) == 1) for c in table]
@@ -60,6 +61,8 @@ def settle_columns(
                 read_numbers(cells, hints.advice, mark, column.unit, hints.missing, unit_optional=False)
         elif kind == "date":
             column = replace(column, day_first=day_comes_first(cells, hints.day_first))
+            if cells.name not in confirmed:
+                check_short_years(cells, column.day_first)
         elif kind == "duration":
             column = replace(column, minutes_first=minutes_come_first(cells))
         columns.append(column)
