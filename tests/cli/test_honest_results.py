@@ -173,6 +173,15 @@ def test_a_test_table_is_read_by_the_training_schema_and_not_learnt_from(tune, t
     assert (check["tuned"]["rows"], check["tuned"]["mae"]) == (10, pytest.approx(500, abs=10))
 
 
+def test_a_test_table_unlike_the_training_rows_is_called_so(tune, tmp_path, capsys):
+    own = noisy(30, seed=1).assign(a=lambda rows: rows["a"] * 1000, mix="new")
+    own.to_csv(test := tmp_path / "test.csv", index=False)
+    summary = tune(noisy().assign(mix=["dry", "wet"] * 40), "--trials", 2, "--test", test)
+    for said in capsys.readouterr().out, " ".join(summary["notes"]):
+        assert "a in 30 row(s)" in said
+        assert "mix: in 30 row(s) an unseen category" in said
+
+
 @pytest.mark.parametrize(("table", "option"), [(trend(), "--time month"), (subjects(), "--group patient")])
 def test_a_test_sheet_works_with_time_and_groups(table, option, tmp_path):
     with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:

@@ -4,12 +4,14 @@ import csv
 import decimal
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 import pytest
 import scipy.io
 
+from swarmsamplers.tables.held_out_file import read_test_table
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema
@@ -145,3 +147,44 @@ def test_a_test_table_is_read_with_its_target(file):
     assert read_new_rows(path, schema, dataset.layout, ReadOptions()).X["strength"].tolist() == list(
         dataset.y
     )
+
+
+@pytest.mark.parametrize("target", ["strength", "t"])
+def test_a_column_never_stands_in_for_one_of_a_like_name(file, target):
+    dataset = read(file(pd.DataFrame(NUMBERS, columns=["T", "t", "strength"]).to_csv(index=False)), target)
+    with pytest.raises(ValueError, match="no column 'T'"):
+        new_rows(file("t,strength\n1,2\n"), dataset)
+    assert new_rows(file("t,T,STRENGTH\n1,2,3\n"), dataset).X["T"].tolist() == [2]
+
+
+def test_a_table_without_a_header_is_said_to_lack_its_target(file):
+    dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False)), None)
+    assert "taken to lack column 3" in new_rows(file("2000,3\n" * 2), dataset).notes[0]
+    assert not new_rows(file("2000,3,40\n" * 2), dataset).notes
+
+
+@pytest.mark.parametrize("name", ["mass", "strength"])
+def test_a_code_that_only_the_test_table_has_is_named(file, name):
+    dataset = read(file(CSV))
+    path = file(CLEAN[:5].assign(**{name: CLEAN[name].mask(CLEAN.index == 2, -999)}).to_csv(index=False))
+    with pytest.raises(ValueError, match=f"test table: Column '{name}', row 4.*--missing -999"):
+        read_test_table(path, dataset, ReadOptions())
+    test = read_test_table(path, dataset, ReadOptions(missing=["-999"]))
+    assert min(test.y.min(), test.X["mass"].min()) > 0
+    assert len(read_test_table(path, dataset, ReadOptions(), confirmed=[name.upper()]).y) == 5
+
+
+def test_test_rows_before_the_last_training_row_are_counted(file):
+    dataset = read(file(CLEAN[:25].to_csv(index=False)), time="cast")
+    [note] = read_test_table(file(CLEAN[20:].to_csv(index=False)), dataset, ReadOptions()).notes
+    assert note.startswith("4 row(s) are earlier")
+
+
+def test_a_copied_label_is_no_number_in_a_workbook(trained, file, tmp_path):
+    text = "x,z,section,code,load\n20.5,1,1.1,3E5,1.50\n20.50,1,1.10,A7,NA\n21,1,2,<r>a & b</r>,2\n"
+    new_rows(file(text), trained()).write(path := tmp_path / "out.xlsx", {})
+    assert list(openpyxl.load_workbook(path).active.values)[1:] == [
+        (20.5, 1, "1.1", "3E5", 1.5),
+        (20.5, 1, "1.10", "A7", "NA"),
+        (21, 1, "2", "<r>a & b</r>", 2),
+    ]

@@ -80,10 +80,11 @@ def _hold_out(args: Namespace, dataset: Dataset, group_copies: bool) -> HeldOut:
     if args.test is None:
         shuffle = args.split != "ordered"
         return HeldOut.within(dataset, args.test_size, args.seed, shuffle=shuffle, group_copies=group_copies)
-    sheet = args.test_sheet or (args.sheet if args.test.suffix == args.table.suffix else None)
-    test = read_test_table(args.test, dataset, replace(options_from(args, ReadOptions), sheet=sheet))
-    print(f"Read {len(test.y):,} test rows from {args.test.name}.", *test.notes, sep="\n  ")
-    return HeldOut.beside(dataset, test, args.test_size)
+    sheet = args.test_sheet or (args.sheet if args.test.suffix.lower() == args.table.suffix.lower() else None)
+    options = replace(options_from(args, ReadOptions), sheet=sheet)
+    rows = HeldOut.beside(dataset, read_test_table(args.test, dataset, options, args.number), args.test_size)
+    print(f"Read {len(rows.test.y):,} test rows from {args.test.name}.", *rows.test.notes, sep="\n  ")
+    return rows
 
 
 def _estimator(args: Namespace) -> Any:
@@ -131,7 +132,9 @@ def _tune(
     print(
         f"Testing on {counts['test']:,} rows ({which}); tuning with {model.algorithm} on {counts['train']:,}."
     )
-    if not rows.own_file and (copies := counts["all"] - counts["train"] - counts["test"]):
+    if rows.own_file:
+        notes += [f"In the test table: {note}" for note in rows.test.notes]
+    elif copies := counts["all"] - counts["train"] - counts["test"]:
         notes.append(f"{copies:,} held-out row(s) are copies of training rows, and are not scored.")
         print(notes[-1])
     final, findings = assess(model, rows, args.seed)

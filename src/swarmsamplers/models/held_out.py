@@ -1,5 +1,6 @@
 """Divides a table that was read from a file into training and test rows."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +11,7 @@ from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.splits import hold_out
 from swarmsamplers.tables.cells import Flags
 from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tables.schema import Schema
+from swarmsamplers.tables.schema import Schema, TableWarning
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class HeldOut:
     def beside(cls, dataset: Dataset, test: Dataset, share: float) -> Self:
         """Test on a table of its own, which the saved model does not learn from."""
         schema = Schema.fit(dataset.X, dataset.schema.by_name)
-        matrix = np.concatenate([schema.transform(part.X) for part in (dataset, test)])
+        with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
+            matrix = np.concatenate([schema.transform(dataset.X), schema.transform(test.X, warn=True)])
+        test = replace(test, notes=[*test.notes, *(str(warning.message) for warning in caught or [])])
         labels = find_copies(matrix, np.concatenate([dataset.y, test.y]).reshape(len(matrix), -1))
         new = None if labels is None else ~np.isin(labels[len(dataset.y) :], labels[: len(dataset.y)])
         if new is not None and not new.any():

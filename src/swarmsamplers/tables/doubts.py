@@ -14,14 +14,7 @@ _COMMON = 5  # rows
 
 def check_numbers(cells: Cells, numbers: Floats) -> None:
     """Refuse a column with what looks like a code for "no value", or with labels that would merge."""
-    for code in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
-        if _is_code(float(code), numbers):
-            cells.refuse(
-                numbers == code,
-                "lies apart from all other values, like a code for a missing one",
-                f"If it is a code, give --missing {code:g}; "
-                f"if it is a true value, give --number {cells.name!r}.",
-            )
+    check_codes(cells, numbers, numbers)
     if cells.is_text and len(cells.sample.text.unique()) <= FEW_LABELS:
         counts = Counter(cells.sample.text.drop_null().to_pylist())
         for label, count in counts.items():
@@ -30,6 +23,18 @@ def check_numbers(cells: Cells, numbers: Floats) -> None:
                     f"Column {cells.name!r} holds both {label} and {label}0. If they are different labels, "
                     f"give --category {cells.name!r}; if they are one number, give --number {cells.name!r}."
                 )
+
+
+def check_codes(cells: Cells, numbers: Floats, known: Floats) -> None:
+    """Refuse what looks like a code for "no value" among all ``known`` values, which include ``numbers``."""
+    for code in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
+        if _is_code(float(code), known):
+            cells.refuse(
+                numbers == code,
+                "lies apart from all other values, like a code for a missing one",
+                f"If it is a code, give --missing {code:g}; "
+                f"if it is a true value, give --number {cells.name!r}.",
+            )
 
 
 def _is_code(value: float, numbers: Floats) -> bool:

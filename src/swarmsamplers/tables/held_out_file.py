@@ -1,19 +1,25 @@
 """Reads a table to test on, just as the training table was read."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from swarmsamplers.tables.cells import Cells
 from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.doubts import check_codes
+from swarmsamplers.tables.files.header import name_key
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema
 
 
-def read_test_table(path: Path, training: Dataset, options: ReadOptions) -> Dataset:
-    """Give the rows that have a target and some input."""
+def read_test_table(
+    path: Path, training: Dataset, options: ReadOptions, confirmed: Collection[str] = ()
+) -> Dataset:
+    """Give the rows that have a target and some input. The ``confirmed`` columns hold no missing codes."""
     columns = [
         replace(column, kind="category")
         if column.name == training.group_column and not column.is_input
@@ -22,6 +28,7 @@ def read_test_table(path: Path, training: Dataset, options: ReadOptions) -> Data
     ]
     try:
         rows = read_new_rows(path, Schema([*columns, *training.target_columns]), training.layout, options)
+        _check_codes(rows.X, training, confirmed)
     except ValueError as error:
         raise ValueError(f"In the test table: {error}") from None
     y = np.column_stack(
@@ -39,8 +46,22 @@ def read_test_table(path: Path, training: Dataset, options: ReadOptions) -> Data
         and time in X
         and (column := training.schema.by_name[time]).kind != "category"
     ):
-        times = column.quantity(X[time].to_numpy())
+        values = {name: X[name].to_numpy() for name in (time, column.clock) if name in X}
+        times = column.quantity(Schema([column]).with_clocks(values)[time])
+        if training.times is not None and (early := (times < training.times.max()).sum()):
+            notes.append(f"{early:,} row(s) are earlier than the last training row, so test no forecast.")
     if training.group_column is not None:
         groups = pd.factorize(rows.X[training.group_column][kept], use_na_sentinel=False)[0]
     y = y[kept].reshape(-1, *training.y.shape[1:])
     return replace(training, X=X, y=y, notes=notes, times=times, groups=groups)
+
+
+def _check_codes(test: pd.DataFrame, training: Dataset, confirmed: Collection[str]) -> None:
+    """Stop at a value such as -999, as training does, if only the test table has it."""
+    trained = dict(zip(training.targets, training.y.reshape(len(training.y), -1).T, strict=True))
+    keys = set(map(name_key, confirmed))
+    for column in *training.schema.inputs, *training.target_columns:
+        if column.kind == "number" and name_key(name := column.name) not in keys:
+            numbers = test[name].to_numpy()
+            known = np.concatenate([trained[name] if name in trained else training.X[name], numbers])
+            check_codes(Cells.of(test[name], name), numbers, known)

@@ -1,5 +1,6 @@
 """Reads a further table by a schema that training has settled: rows to predict, or to test on."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers.tables.cells import Cells, matches
+from swarmsamplers.tables.columns import Kind
 from swarmsamplers.tables.dataset import skipped_rows
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
@@ -27,15 +29,15 @@ class NewRows:
     """A column for each of the schema's inputs. The index gives each row's number in the file."""
     decimal: str
     notes: list[str]
-    labels: list[str]
-    """The table's columns that hold categories."""
+    kinds: dict[str, Kind]
+    """Of the table's columns that the schema reads."""
 
     def write(self, path: Path, added: Mapping[str, np.ndarray]) -> list[str]:
         """Write all rows with the ``added`` columns, which follow the rows of ``X``. Give notes."""
         columns = {name: pd.Series(values, self.X.index) for name, values in added.items()}
         header, notes = extended_header(self.table, added)
         if path.suffix.lower() == ".xlsx":
-            write_workbook(path, self.table, header, columns, self.decimal, self.labels)
+            write_workbook(path, self.table, header, columns, self.decimal, self.kinds)
         else:
             write_csv(path, self.table, header, columns, self.decimal)
         return notes
@@ -61,6 +63,8 @@ def read_new_rows(
         raise ValueError(
             f"The table lacks {absent[0]!r}. Give all {len(layout.columns)} columns, as in training."
         )
+    if table.header is not None and not by_position:
+        _check_own_columns(found, layout)
     for name in names:
         if (unit := table.units.get(found[name], "") if layout.units else "") and unit != layout.units.get(
             name, unit
@@ -74,8 +78,13 @@ def read_new_rows(
     cells, hints = cells_of(rows), options.hints(table.separator)
     schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
     values = schema.read(cells, hints.advice)
+    notes = table.notes + skipped_rows(table)
     if table.header is None and len(found) < len(layout.columns):
         _check_not_shifted(schema, values, len(rows), layout)
+        notes.append(
+            f"The table has no header, and {len(found)} of training's {len(layout.columns)} columns, so it "
+            f"is taken to lack {', '.join(layout.targets)}. If it lacks another, the predictions are wrong."
+        )
 
     X = pd.DataFrame(values, rows.index, copy=False)
     bare = X.isna().to_numpy().all(axis=1)
@@ -84,12 +93,22 @@ def read_new_rows(
             f"No row of {path} has a value in any of the model's columns: {', '.join(names[:30])}."
         )
     table.check_short_rows(X.index[~bare], [found[c.name] for c in schema.inputs if c.kind != "category"])
-    notes = table.notes + skipped_rows(table)
     if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
         notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
     commas = table.separator is not None and any(column.decimal == "," for column in schema.inputs)
-    labels = [found[column.name] for column in schema.inputs if column.kind == "category"]
-    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes, labels)
+    kinds = {found[column.name]: column.kind for column in schema.inputs}
+    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes, kinds)
+
+
+def _check_own_columns(found: Mapping[str, str], layout: Layout) -> None:
+    """Refuse a column that was found by a like name, as "t" is for "T", if it stands for another too."""
+    uses = Counter(found.values())
+    for name, column in found.items():
+        if column != name and (uses[column] > 1 or column in layout.columns):
+            raise ValueError(
+                f"The table has no column {name!r}. It has {column!r}, but training had several columns "
+                "with such a name. Add the column, or spell its name exactly."
+            )
 
 
 def _upright(table: Table, layout: Layout) -> Table:

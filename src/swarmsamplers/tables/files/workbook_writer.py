@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -33,16 +33,16 @@ def write_workbook(
     header: list[str],
     added: Mapping[str, pd.Series],
     decimal: str,
-    labels: Collection[str],
+    kinds: Mapping[str, str],
 ) -> None:
-    """Write every row of ``table``. A text file's numbers become numbers, except in columns of ``labels``."""
+    """Write every row of ``table``. A text file's numbers become numbers, unless they may be labels."""
     if len(table.cells) >= _MOST_ROWS or len(header) > _MOST_COLUMNS:
         raise ValueError(
             f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns, too few for this table. "
             "End --out in .csv."
         )
     columns = [
-        values if table.separator is None or name in labels else _typed(values, decimal)
+        values if table.separator is None else _typed(values, decimal, kinds.get(name))
         for name, values in table.cells.items()
     ]
     columns += [values.reindex(table.cells.index) for values in added.values()]
@@ -60,13 +60,17 @@ def write_workbook(
                 _write_cell(sheet, number, place, cell, formats)
 
 
-def _typed(values: pd.Series, decimal: str) -> pd.Series:
+def _typed(values: pd.Series, decimal: str, kind: str | None) -> pd.Series:
     """Turn the plain numbers of a column of text into floats, unless that would lose zeros or digits."""
     cells = Cells.of(values, "")
-    if not cells.is_text or matches(cells.text, r"[-+]?(?:0\d+|\d{16,})").any():
+    if kind == "category" or not cells.is_text or matches(cells.text, r"[-+]?(?:0\d+|\d{16,})").any():
         return values
     plain = matches(cells.text, rf"-?\d+(?:[{decimal}]\d+)?(?:[eE][-+]?\d\d?)?")
     numbers = pd.Series(parse_numbers(cells, decimal)[0], values.index)
+    if kind != "number":  # 3E5 among words, or 1.1 beside 1.10, may be a label
+        among_words = plain.sum() <= (~cells.missing()).sum() / 2
+        if among_words or len(cells.text.filter(plain).unique()) > numbers[plain].nunique():
+            return values
     return numbers if (plain | values.isna()).all() else values.astype(object).mask(plain, numbers)
 
 
@@ -92,6 +96,8 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: Mapping[t
         sheet.write_datetime(row, column, cell, formats[kind])
     elif len(text) > _LONGEST_TEXT:
         raise ValueError(f"A sheet's cell holds only {_LONGEST_TEXT:,} characters. End --out in .csv.")
+    elif text.startswith("<r>"):  # XlsxWriter 3.2 would copy it into the sheet as XML, unless it is in pieces
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
     else:
         sheet.write_string(row, column, text)
 
