@@ -57,7 +57,7 @@ def default_fit():
     tables["deliveries, first 8 numeric columns"] = X.select_dtypes("number").iloc[:, :8].to_numpy(float), y
     rows = []
     for name, (X, y) in tables.items():
-        ours = seconds(SwarmBPRegressor(n_jobs=1), X, y, 3)
+        ours = seconds(SwarmBPRegressor(intervals=False, n_jobs=1), X, y, 3)
         peers = seconds(MLPRegressor(), X, y, 3), seconds(MLPRegressor(), scale(X), scale(y), 3)
         rows.append([name, f"{ours:.2f} s", *(f"{peer:.2f} s, {ours / peer:.1f}×" for peer in peers)])
     header = ["table", "default fit", "`MLPRegressor`, raw data", "`MLPRegressor`, standardised data"]
@@ -65,7 +65,7 @@ def default_fit():
 
 
 def long_table(n_rows):
-    model = SwarmBPRegressor(n_jobs=1)
+    model = SwarmBPRegressor(intervals=False, n_jobs=1)
     spent = seconds(model, *make_friedman1(n_rows, 8, noise=1, random_state=0), 1)
     shape = f"{len(model.weights_)} × {model.network_}"
     return [f"{n_rows:,}", shape, f"{spent:.1f} s", f"{spent / n_rows * 1e3:.2f} ms"]
