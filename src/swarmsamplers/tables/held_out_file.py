@@ -46,7 +46,7 @@ def read_test_table(
         and time in X
         and (column := training.schema.by_name[time]).kind != "category"
     ):
-        values = {name: X[name].to_numpy() for name in (time, column.clock) if name in X}
+        values = {name: X[name].to_numpy() for name in (time, column.clock) if name and name in X}
         times = column.quantity(Schema([column]).with_clocks(values)[time])
         if training.times is not None and (early := (times < training.times.max()).sum()):
             notes.append(f"{early:,} row(s) are earlier than the last training row, so test no forecast.")
