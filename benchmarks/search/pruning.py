@@ -1,6 +1,5 @@
 """The work that a search needs for a given result, with each pruner and without one."""
 
-import time
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,6 @@ from benchmarks.publish import publish, table
 from benchmarks.search import simulation, stepping
 from benchmarks.search.runs import OURS, PEERS, efficiency, kept_runs, summary
 from benchmarks.search.tasks.curves import CHECK
-from swarmsamplers import SwarmPruner
 
 PAGE, SEEDS = "docs/benchmarks/pruning.md", 15
 CODE = [stepping.__file__, simulation.__file__]
@@ -20,7 +18,6 @@ PRUNERS = {
     "none": lambda steps: pruners.NopPruner(),
     "median": lambda steps: pruners.MedianPruner(),
     "hyperband": lambda steps: pruners.HyperbandPruner(1, steps),
-    "swarm": lambda steps: SwarmPruner(),
 }
 
 
@@ -48,55 +45,23 @@ def run(sampler, pruner, task, index):
 
 def curves(sampler, pruner, task, seeds=SEEDS):
     code = CODE + ["src/swarmsamplers/ray"] * (pruner == "asha" and sampler in OURS)
-    name, peer = f"{sampler}_{pruner}_{task.name}_{task.first_seed}", sampler in PEERS and pruner != "swarm"
+    name, peer = f"{sampler}_{pruner}_{task.name}_{task.first_seed}", sampler in PEERS
     return kept_runs(partial(run, sampler, pruner, task), name, seeds, *code, peer=peer)
 
 
-def ratios(ours, peer, whole_trials=stepping.WHOLE_TRIALS):
-    def ratio(task):
-        return efficiency(
-            *(curves(*side, task)[:, : whole_trials * task.make.args[-1]] for side in (ours, peer))
-        )
-
-    return {task: ratio(task) for task in CHECK}
-
-
-def call_time():
-    """The mean CPU time of a call, over a study of 300 trials with 52 reports each."""
-    losses, spent = CHECK[0].make(0), {SwarmPruner: [], pruners.MedianPruner: []}
-    for kind, times in spent.items():
-        study = optuna.create_study(sampler=OURS["hho"](seed=0), pruner=kind())
-
-        def objective(trial, times=times):
-            for step, (_, loss) in enumerate(losses(trial), 1):
-                trial.report(loss, step)
-                began, stops = time.process_time(), trial.should_prune()
-                times.append(time.process_time() - began)
-                if stops:
-                    raise optuna.TrialPruned
-            return loss
-
-        study.optimize(objective, 300)
-    ours, median = (1000 * np.mean(times) for times in spent.values())
-    text = f"Over 300 trials, a call takes {ours:.2f} ms on average, and `MedianPruner`'s {median:.2f} ms."
-    publish(PAGE, "time", text)
+def ratios(ours, peer):
+    return {task: efficiency(curves(*ours, task), curves(*peer, task)) for task in CHECK}
 
 
 def main():
     stock = {"`MedianPruner`": "median", "`HyperbandPruner`": "hyperband", "ASHA, in Tune": "asha"}
-    swarm, unpruned = ("hho", "swarm"), ("hho", "none")
-    against_tpe = [ratios(swarm, ("tpe", pruner)) for pruner in stock.values()]
+    unpruned = ("hho", "none")
     comparisons = {
         **{
             (f"HHO with {title}", "TPE with the same"): ratios(("hho", p), ("tpe", p))
             for title, p in stock.items()
         },
         **{(f"HHO with {title}", "HHO unpruned"): ratios(("hho", p), unpruned) for title, p in stock.items()},
-        ("HHO with `SwarmPruner`", "HHO unpruned, at the cost of 10 trials"): ratios(swarm, unpruned, 10),
-        ("HHO with `SwarmPruner`", "HHO unpruned"): ratios(swarm, unpruned),
-        ("HHO with `SwarmPruner`", "TPE with its best of those three"): min(
-            against_tpe, key=lambda result: np.log(list(result.values())).sum()
-        ),
     }
     kinds, rows = list(dict.fromkeys(task.kind for task in CHECK)), []
     for titles, result in comparisons.items():
@@ -107,4 +72,3 @@ def main():
 
 if __name__ == "__main__":
     main()
-    call_time()

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
         HHOSampler,
         IHAOAVOASampler,
         PSOSampler,
-        SwarmPruner,
     )
     from swarmsamplers.standalone.minimize import minimize
 
@@ -20,7 +19,6 @@ __all__ = [
     "HHOSampler",
     "IHAOAVOASampler",
     "PSOSampler",
-    "SwarmPruner",
     "minimize",
 ]
 

@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from swarmsamplers.optuna.pruner import SwarmPruner
 from swarmsamplers.optuna.samplers import (
     SAMPLERS,
     AOSampler,
@@ -32,7 +31,6 @@ __all__ = [
     "HHOSampler",
     "IHAOAVOASampler",
     "PSOSampler",
-    "SwarmPruner",
     "SwarmSampler",
     "plot_convergence",
     "plot_front",
