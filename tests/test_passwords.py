@@ -24,6 +24,7 @@ BAD = [
     "nosuch://me:SESAME/db",
     "nosuch:///me:SESAME@127.0.0.1/db",
     "nosuch:///?odbc_connect=SERVER%3D127.0.0.1%3BPWD%3DSESAME",
+    "nosuch:///?odbc_connect=SERVER%3D127.0.0.1%3BPWD%3Dopen&SESAME=1",
     "nosuch://127.0.0.1/db;password=SESAME",
     "postgresql:/me:SESAME@127.0.0.1/db",
     "postgresql//me:SESAME@127.0.0.1",

@@ -75,9 +75,7 @@ def _safe_url(url: str) -> str:
         raise ValueError(f"The storage URL can be read in more than one way. {_ESCAPES}")
     if re.search(r"[{}]", url.replace("{SCHEMA_VERSION}", "")):  # Optuna would format it, and quote the part
         raise ValueError(f"The storage URL has a brace. {_ESCAPES}")
-    secret = [
-        key
-        for key, value in parsed.query.items()
-        if re.search(_SECRET, key, re.IGNORECASE) or _SECRET_SETTING.search(str(value))
-    ]
+    # In a whole connection string, as in odbc_connect, an unescaped & puts part of a password in other keys.
+    nested = any(_SECRET_SETTING.search(str(value)) for value in parsed.query.values())
+    secret = [key for key in parsed.query if nested or re.search(_SECRET, key, re.IGNORECASE)]
     return parsed._replace(password=None).difference_update_query(secret).render_as_string()
