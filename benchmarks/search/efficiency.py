@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy.stats import bootstrap
 
 from benchmarks.publish import ROOT, publish, table
-from benchmarks.search.runs import BAD_RUNS, MEDIAN, curves, efficiency, summary
+from benchmarks.search.runs import BAD_RUNS, MEDIAN, by_kind, curves, efficiency, summary
 from benchmarks.search.tasks import CHECK, LIVE, LONG_CHECK, TUNING
 from swarmsamplers import HHOSampler
 from swarmsamplers.optuna import SAMPLERS
@@ -79,9 +79,7 @@ def peers():
     }
     shown, rows = [kind for kind in KINDS if kind not in LIVE], []
     for title, result in comparisons.items():
-        logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in shown]
-        means = [f"{np.exp(np.mean(each)):.1f}" if each else "" for each in logs]
-        rows.append([title, summary(result.values()), *means])
+        rows.append([title, summary(result.values()), *by_kind(result, shown)])
     publish(PAGE, "peers", table(["`HHOSampler` against", "all", *shown], rows))
 
 

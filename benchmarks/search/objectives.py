@@ -10,7 +10,7 @@ import optuna
 
 from benchmarks.publish import publish, table
 from benchmarks.search import simulation
-from benchmarks.search.runs import BAD_RUNS, MEDIAN, OURS, PEERS, efficiency, kept_runs, summary
+from benchmarks.search.runs import BAD_RUNS, MEDIAN, OURS, PEERS, by_kind, efficiency, kept_runs, summary
 from benchmarks.search.tasks.several import CHECK, dtlz
 
 PAGE, SEEDS = "docs/benchmarks/objectives.md", 10
@@ -69,10 +69,8 @@ def results():
     }
     kinds, rows = ["recorded", "live", "synthetic"], []
     for title, result in comparisons.items():
-        logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in kinds]
         lost = ", ".join(f"{task.name} ({ratio:.2f})" for task, ratio in result.items() if ratio <= 1)
-        means = [f"{np.exp(np.mean(each)):.1f}" if each else "" for each in logs]
-        rows.append([title, summary(result.values()), *means, lost])
+        rows.append([title, summary(result.values()), *by_kind(result, kinds), lost])
     publish(PAGE, "efficiency", table(["`HHOSampler` against", "all tasks", *kinds, "not won"], rows))
 
 

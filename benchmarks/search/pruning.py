@@ -2,13 +2,12 @@
 
 from functools import partial
 
-import numpy as np
 import optuna
 from optuna import pruners
 
 from benchmarks.publish import publish, table
 from benchmarks.search import simulation, stepping
-from benchmarks.search.runs import OURS, PEERS, efficiency, kept_runs, summary
+from benchmarks.search.runs import OURS, PEERS, by_kind, efficiency, kept_runs, summary
 from benchmarks.search.tasks.curves import CHECK
 
 PAGE, SEEDS = "docs/benchmarks/pruning.md", 15
@@ -65,8 +64,7 @@ def main():
     }
     kinds, rows = list(dict.fromkeys(task.kind for task in CHECK)), []
     for titles, result in comparisons.items():
-        logs = [[np.log(ratio) for task, ratio in result.items() if task.kind == kind] for kind in kinds]
-        rows.append([*titles, summary(result.values()), *(f"{np.exp(np.mean(each)):.2f}" for each in logs)])
+        rows.append([*titles, summary(result.values()), *by_kind(result, kinds, decimals=2)])
     publish(PAGE, "efficiency", table(["search", "against", "all tasks", *kinds], rows))
 
 

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 import optuna
-from scipy.stats import bootstrap
+from scipy.stats import bootstrap, gmean
 
 from benchmarks.cache import code_version
 from benchmarks.publish import CACHE
@@ -96,3 +96,9 @@ def summary(ratios):
     logs = np.log(list(ratios))
     low, high = np.exp(bootstrap([logs], np.mean, method="percentile", rng=0).confidence_interval)
     return f"{np.exp(logs.mean()):.2f} ({low:.2f} to {high:.2f}), won {(logs > 0).sum()} of {len(logs)}"
+
+
+def by_kind(ratios, kinds, decimals=1):
+    """Format the geometric mean of each kind's tasks. A kind without any gets an empty cell."""
+    groups = [[ratio for task, ratio in ratios.items() if task.kind == kind] for kind in kinds]
+    return [f"{gmean(group):.{decimals}f}" if group else "" for group in groups]
