@@ -39,7 +39,7 @@ class Front:
         )
 
     def crowding_distances(self) -> Array:
-        """Return how much room each trial has, as in NSGA-II. One at an end has twice the most."""
+        """Return how much room each trial has, as in NSGA-II. An objective's best gets twice the most."""
         order = self.losses.argsort(axis=0, kind="stable")
         ascending = np.take_along_axis(self.losses, order, axis=0) / 2
         gaps, spans = np.zeros_like(ascending), ascending[-1] - ascending[0]

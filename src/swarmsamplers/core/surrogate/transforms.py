@@ -25,10 +25,8 @@ Warp = Callable[[Array], Warped]
 PENALTY, SOFTENED = 1e4, 10.0
 FORECAST_FROM = 40  # the best complete trials, from whose curves a pruned trial's result is foretold
 PESSIMISM = 0.5  # standard deviations that are added to it
-FLOORS = (
-    0.1,
-    0.5,
-)  # the quantiles of the complete results that the best and the worst pruned trial cannot beat
+# The quantiles of the complete results that the best and the worst pruned trial cannot beat.
+FLOORS = 0.1, 0.5
 
 
 def _lower_quartile(gaps: Array) -> float:
