@@ -147,10 +147,9 @@ def test_a_headerless_table_is_matched_by_position(tmp_path, predict, capsys):
     x = np.random.default_rng(0).uniform(size=(60, 2))
     np.savetxt(tmp_path / "a.txt", np.c_[x, x @ [1, 10]])
     assert run("tune", tmp_path / "a.txt", "--out", tmp_path / "run", "--trials", 2) == 0
-    for row in ("0.2,0.5", "0.2,0.5,99"):
-        assert float(predict(row, "--overwrite", folder=tmp_path / "run")[1][-1]) == pytest.approx(
-            5.2, abs=0.05
-        )
+    for row, *stated in (["0.2,0.5", "--no-target"], ["0.2,0.5,99"]):
+        rows = predict(row, "--overwrite", *stated, folder=tmp_path / "run")
+        assert float(rows[1][-1]) == pytest.approx(5.2, abs=0.05)
     assert predict("1,2,3,4", "--overwrite", folder=tmp_path / "run") is None
     assert "takes 2 columns" in capsys.readouterr().err
 

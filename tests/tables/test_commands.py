@@ -118,6 +118,15 @@ def test_a_network_learns_two_targets(tmp_path):
     np.testing.assert_allclose(output[["prediction_a", "prediction_b"]], table[["a", "b"]], atol=0.5)
 
 
+def test_a_test_table_has_its_own_header_row_and_encoding(tmp_path, file, capsys):
+    table = pd.DataFrame({"марка": ["дуб", "ель"] * 40, "x": X, "y": X + NOISE})
+    train = file("Опыты\n\n" + table[:60].to_csv(index=False), "cp1251")
+    test = file(table[60:].to_csv(index=False), name="test.csv")
+    options = ["--target", "y", "--header", 3, "--encoding", "cp1251", "--test", test]
+    assert tune(train, tmp_path / "run", *options, "--test-encoding", "utf-8") == 0
+    assert "Read 20 test rows" in capsys.readouterr().out
+
+
 def test_the_same_file_is_the_same_data_under_any_pandas(file):
     text = "id,day,took,kind,x,y\n" + "".join(
         f"{i},2024-01-{i + 1:02},0:{i:02}:30,{'ab'[i % 2]},{i / 7 if i else ''},{i % 9}\n" for i in range(25)

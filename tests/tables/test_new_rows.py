@@ -126,11 +126,21 @@ def test_text_stays_text_in_a_spreadsheet(trained, file, tmp_path):
 
 def test_columns_without_a_header_never_shift(file):
     dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False), name="train.csv"), None)
-    for text, expected in [("2000,3", [2000, 3]), ("2000,3,40", [2000, 3]), (",3,40", [np.nan, 3])]:
+    for text, expected in [("2000,3,40", [2000, 3]), ("2000,3,", [2000, 3]), (",3,40", [np.nan, 3])]:
         np.testing.assert_array_equal(new_rows(file(f"{text}\n" * 2), dataset).X, [expected] * 2)
-    for text, message in [("1,2,3,4", "takes 2 columns"), ("2000", "takes 2"), ("3,40", "fewer columns")]:
+    for text, message in [("1,2,3,4", r"has 4\.$"), ("2000", r"has 1\.$"), ("2000,3", "give --no-target")]:
         with pytest.raises(ValueError, match=message):
             new_rows(file(f"{text}\n" * 2), dataset)
+    with pytest.raises(ValueError, match=r"takes 2 columns and the target, but the table has 2\.$"):
+        read_test_table(file("2000,3\n" * 2), dataset, ReadOptions())
+
+
+def test_a_table_without_a_header_can_be_said_to_lack_its_target(file):
+    dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False)), "2")
+    rows = new_rows(file("2000,40\n"), dataset, no_target=True)
+    assert rows.X.to_dict("list") == {"column 1": [2000], "column 3": [40]}
+    with pytest.raises(ValueError, match="takes 2 columns, but the table has 3"):
+        new_rows(file("2000,3,40\n"), dataset, no_target=True)
 
 
 def test_a_matlab_matrix_is_turned_as_in_training(tmp_path):
@@ -155,12 +165,6 @@ def test_a_column_never_stands_in_for_one_of_a_like_name(file, target):
     with pytest.raises(ValueError, match="no column 'T'"):
         new_rows(file("t,strength\n1,2\n"), dataset)
     assert new_rows(file("t,T,STRENGTH\n1,2,3\n"), dataset).X["T"].tolist() == [2]
-
-
-def test_a_table_without_a_header_is_said_to_lack_its_target(file):
-    dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False)), None)
-    assert "taken to lack column 3" in new_rows(file("2000,3\n" * 2), dataset).notes[0]
-    assert not new_rows(file("2000,3,40\n" * 2), dataset).notes
 
 
 @pytest.mark.parametrize("name", ["mass", "strength"])

@@ -144,7 +144,7 @@ def encoded(*cells):
         (["1:02.5", "0:58.25"], [62.5, 58.25]),
         (["37:30:00", "1 day, 2:00:00", "0 days 01:00:00", "-0:30:00"], [135000, 93600, 3600, -1800]),
         (["1h 30m", "45 min", "14h30", "PT1H5S"], [5400, 2700, 52200, 3605]),
-        ([datetime.time(8, 30), datetime.timedelta(hours=26), "8:01"], [30600, 93600, 28860]),
+        ([datetime.time(8, 30), datetime.timedelta(hours=26), "8:01:00"], [30600, 93600, 28860]),
         ([datetime.timedelta(hours=-1), datetime.timedelta(seconds=1.5)], [-3600, 1.5]),
     ],
 )

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from tests.tables.samples import CLEAN, CSV, HEADER, NUMBERS, fitted, matrix, read, with_column
+from tests.tables.samples import CLEAN, CSV, HEADER, NUMBERS, fitted, matrix, new_rows, read, with_column
 
 LINES = CSV.splitlines()
 
@@ -191,6 +191,15 @@ def test_several_targets(file):
 def test_a_time_as_the_target_is_in_seconds(file):
     dataset = read(file(with_column(strength=[str(datetime.timedelta(minutes=7 * i)) for i in range(30)])))
     assert dataset.y.tolist() == list(range(0, 30 * 420, 420))
+
+
+@pytest.mark.parametrize(("times", "seconds"), [("ms", 225), ("hm", 13_500)])
+def test_hours_or_minutes_can_be_stated_and_carry_over(file, times, seconds):
+    path = file(with_column(mass=["3:45", "1:02:00"] * 15))
+    with pytest.raises(ValueError, match="--times hm or --times ms"):
+        read(path)
+    later = new_rows(file(with_column(mass="3:45"), name="new.csv"), read(path, times=times))
+    assert set(later.X["mass"].dt.total_seconds()) == {seconds}
 
 
 def test_rare_labels_are_not_lost_without_a_word(file):

@@ -55,7 +55,9 @@ def build_parser() -> ArgumentParser:
     predict.add_argument(
         "--explain", action="store_true", help="lsboost: add each column's part of a prediction"
     )
-    _add_reading(predict)
+    _add_reading(predict)(
+        "--no-target", action="store_true", help="a table without a header has every column but the target"
+    )
 
     compare = command("compare", "compare the swarms with their baselines on repeated splits of a table")
     _add_training_table(compare, "DIR", "a new folder for the results, or an earlier one to resume or extend")
@@ -109,6 +111,7 @@ def _add_reading(parser: ArgumentParser) -> Callable[..., object]:
         choices=["dmy", "mdy"],
         help="the order in dates like 03/04/2024, where the file leaves it open",
     )
+    add("--times", choices=["hm", "ms"], help="whether 12:30 is hours and minutes, or minutes and seconds")
     add("--missing", metavar="WORD", **_SEVERAL, help="further words or numbers that mean 'no value'")
     return add
 
@@ -138,6 +141,7 @@ def _add_tuning(parser: ArgumentParser) -> None:
     add = _add_held_out(parser).add_argument
     add("--test", metavar="TABLE", type=Path, help="test on this table, and hold out no rows")
     add("--test-sheet", metavar="NAME", help="that table's sheet (default: as --sheet)")
+    add("--test-encoding", metavar="ENCODING", help="that table's encoding (default: as --encoding)")
 
     add = parser.add_argument_group("running in parallel").add_argument
     add("--workers", metavar="N", type=_COUNT, help="processes that run trials (default: 1)")

@@ -81,7 +81,13 @@ def _hold_out(args: Namespace, dataset: Dataset, group_copies: bool) -> HeldOut:
         shuffle = args.split != "ordered"
         return HeldOut.within(dataset, args.test_size, args.seed, shuffle=shuffle, group_copies=group_copies)
     sheet = args.test_sheet or (args.sheet if args.test.suffix.lower() == args.table.suffix.lower() else None)
-    options = replace(options_from(args, ReadOptions), sheet=sheet)
+    # --header counts the training file's rows. The test table's header is the row with training's names.
+    options = replace(
+        options_from(args, ReadOptions),
+        sheet=sheet,
+        encoding=args.test_encoding or args.encoding,
+        header=None,
+    )
     rows = HeldOut.beside(dataset, read_test_table(args.test, dataset, options, args.number), args.test_size)
     print(f"Read {len(rows.test.y):,} test rows from {args.test.name}.", *rows.test.notes, sep="\n  ")
     return rows
@@ -97,6 +103,8 @@ def _estimator(args: Namespace) -> Any:
         raise ValueError("--test gives the test rows, so leave out --split.")
     if args.test_sheet and not args.test:
         raise ValueError("--test-sheet needs --test, which may name the training file again.")
+    if args.test_encoding and not args.test:
+        raise ValueError("--test-encoding needs --test.")
     model = MODELS[args.model](random_state=args.seed, verbose=True)
     for option, parameter in (_FIXED | _BUDGET | _MACHINE).items():
         if (value := getattr(args, option)) is not None:

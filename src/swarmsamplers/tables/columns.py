@@ -36,7 +36,7 @@ class Column:
     """Empty for bare numbers. None, in a model that did not record it, allows any one unit."""
     decimal: str | None = None
     day_first: bool | None = None
-    minutes_first: bool = False
+    minutes_first: bool | None = None
     """A time such as 12:30 is minutes and seconds."""
     missing: list[str] = field(default_factory=list)
     """Words and codes that mean "no value", besides the usual ones."""

@@ -25,7 +25,10 @@ _NAMED = (
     rf"|{_MONTH}[- ](?:\d{{1,2}}\w*,? )?\d{{4}})).*"
 )
 _MONTH_AND_YEAR = r"(?i)(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)-(?P<year>\d\d)"
-_SHORT_YEAR = r"(?:\d\d?[-/.]\d\d?[-/.]|\d\d?[- ][A-Za-z]+[- ])\d\d(?: .*)?"
+_BEFORE_YEAR = r"\d\d?[-/.]\d\d?[-/.]|(?:[A-Za-z]+,? )?\d\d?[A-Za-z]*\.?[- ][A-Za-z]+\.?,?[- ]"
+_AFTER_YEAR = r"(?:[^\d.:].*)?"
+_SHORT_YEAR = rf"(?:{_BEFORE_YEAR})\d\d{_AFTER_YEAR}"
+_CENTURIES = {"19": r"69|[7-9]\d", "20": r"\d\d"}  # as in POSIX; pandas would go by today's date
 # Spellings that pandas does not read, and what each becomes. A period stands for its first day.
 _RESPELLED = {
     r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
@@ -81,22 +84,25 @@ def check_short_years(cells: Cells, day_first: bool | None) -> None:
     if not cells.is_text or not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
         return
     advice = (
-        f"Write the dates with four-digit years; if they are labels, give --category {cells.name!r} "
+        f"write the dates with four-digit years; if they are labels, give --category {cells.name!r} "
         "(in Python, use pandas.to_datetime or column_kinds)."
     )
-    if (monthly := matches(cells.text, _MONTH_AND_YEAR)).any():
-        parts = groups_of(cells.text.filter(monthly), _MONTH_AND_YEAR)
-        months, numbers = parts["month"].to_numpy(zero_copy_only=False), floats(parts["year"])
-        # From row to row, a year changes far more seldom than the month does, and a day more often.
-        slow = 2 * np.count_nonzero(np.diff(numbers)) < np.count_nonzero(months[1:] != months[:-1])
-        if not slow and numbers.min() >= 1 and numbers.max() <= 31:
-            cells.refuse(monthly, "could end in a year or in a day", advice)
+    if not day_first and (monthly := matches(cells.text, _MONTH_AND_YEAR)).any():
+        numbers = floats(groups_of(cells.text.filter(monthly), _MONTH_AND_YEAR)["year"])
+        if numbers.min() >= 1 and numbers.max() <= 31:
+            cells.refuse(
+                monthly, "could end in a year or in a day", f"If in a year, give --dates dmy; else {advice}"
+            )
     dates = _parse(cells.text.drop_null().unique(), bool(day_first))
     years = np.unique(dates[~np.isnat(dates)].astype("datetime64[Y]")).astype(int)
     # If the years would lie closer together with some of them moved by a century, they have been torn apart.
     if len(years) > 1 and np.diff(years).max() > 100 - np.ptp(years):
         short = matches(_respelled(cells.text), _SHORT_YEAR)
-        cells.refuse(short, "has a year of two digits, and the column leaves its century open", advice)
+        cells.refuse(
+            short,
+            "has a year of two digits, and the column leaves its century open",
+            f"To settle it, {advice}",
+        )
 
 
 def read_dates(
@@ -136,6 +142,10 @@ def _respelled(text: pa.Array) -> pa.Array:
 
 def _parse(text: pa.Array, day_first: bool) -> Dates:
     text = _respelled(text)
+    if matches(text, _SHORT_YEAR).any():
+        for century, years in _CENTURIES.items():
+            short = f"^({_BEFORE_YEAR})({years})({_AFTER_YEAR})$"
+            text = pc.replace_substring_regex(text, short, rf"\1{century}\2\3")
     dates, year_last = np.full(len(text), _NOT_A_DATE), matches(text, _YEAR_LAST)
     for chosen, swap in ((year_last, day_first), (matches(text, _DATE) & ~year_last, False)):
         if not chosen.any():

@@ -42,33 +42,39 @@ def looks_like_duration(text: pa.Array) -> Flags:
     return found if matches(text, r"\d\d\.00\.\d\d").any() else found & ~dotted
 
 
-def minutes_come_first(cells: Cells) -> bool:
-    """Tell whether a column's times such as 12:30 are minutes and seconds, and not hours and minutes."""
-    if not cells.is_text or not (short := matches(cells.text, _TWO_FIELDS)).any():
-        return False
+def minutes_come_first(cells: Cells, settled: bool | None) -> bool | None:
+    """Tell whether a column's times such as 12:30 are minutes and seconds; None if it has no such time."""
+    if settled is not None or not cells.is_text or not (short := matches(cells.text, _TWO_FIELDS)).any():
+        return settled
     parts = groups_of(cells.text.filter(short).unique(), _TWO_FIELDS)
-    first = floats(parts["first"])
     if matches(parts["fraction"], ".+").any():
         return True
-    full = _seconds(cells.text.filter(matches(cells.text, r"\d+:\d\d:.*")).unique(), False) / 3600
-    if not len(full := full[~np.isnan(full)]):
-        return bool(24 < first.max() < 60)
-    # A stopwatch leaves the hours out only below one hour.
-    as_minutes = first.max() < 60 and full.min() >= 1
-    if as_minutes and full.max() <= 24 < first.max():
-        return True
-    if as_minutes and not np.floor(full.min()) <= np.median(first) <= full.max():
-        cells.refuse(short, "could be h:mm or m:ss", "Write every time in the column as h:mm:ss.")
-    return False
+    longest = floats(parts["first"]).max()
+    hours = floats(groups_of(cells.text.unique(), r"(?P<hours>\d+):\d\d:.*")["hours"].drop_null())
+    # A stopwatch leaves the hours out below one hour, and only there.
+    if not len(hours) or hours.min() < 1 or longest >= 60:
+        return False
+    if not hours.max() <= 24 < longest:
+        refuse_short_times(cells)
+    return True
+
+
+def refuse_short_times(cells: Cells) -> None:
+    """Name the first time such as 12:30, if there is one."""
+    cells.refuse(
+        matches(cells.text, _TWO_FIELDS),
+        "could be h:mm or m:ss",
+        "Say which with --times hm or --times ms (in Python, write every time as h:mm:ss).",
+    )
 
 
 def read_durations(
-    cells: Cells, advice: str, minutes_first: bool = False, missing: Sequence[str] = ()
+    cells: Cells, advice: str, minutes_first: bool | None = None, missing: Sequence[str] = ()
 ) -> Durations:
     """Read a column of durations or times of day, and name the first cell that is neither."""
     if pa.types.is_duration(cells.array.type):
         return cells.array.to_numpy(zero_copy_only=False).astype("timedelta64[us]")
-    seconds = by_distinct(cells.text, lambda text: _seconds(text, minutes_first))
+    seconds = by_distinct(cells.text, lambda text: _seconds(text, bool(minutes_first)))
     blank = cells.missing(missing)
     if len(rest := np.flatnonzero(np.isnan(seconds) & ~blank)):
         blank[rest] = np.isin(parse_numbers(cells.take(rest), ".")[0], missing_codes(missing))

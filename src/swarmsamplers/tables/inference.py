@@ -64,7 +64,7 @@ def settle_columns(
             if cells.name not in confirmed:
                 check_short_years(cells, column.day_first)
         elif kind == "duration":
-            column = replace(column, minutes_first=minutes_come_first(cells))
+            column = replace(column, minutes_first=minutes_come_first(cells, hints.minutes_first))
         columns.append(column)
     for pair in pairwise(range(len(table))):
         for date, clock in (pair, pair[::-1]):

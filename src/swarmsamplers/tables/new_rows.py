@@ -1,7 +1,7 @@
 """Reads a further table by a schema that training has settled: rows to predict, or to test on."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -52,23 +52,14 @@ def read_new_rows(
     """
     names = [column.name for column in schema.inputs]
     table = read_table(path, options, [] if by_position else names, has_header=layout.header)
-    if table.transposed is None:
-        table = _upright(table, layout)
-    found = (
-        _by_position(table, layout)
-        if by_position or table.header is None
-        else {name: table.find(name) for name in names}
-    )
-    if absent := [name for name in names if name not in found]:
-        raise ValueError(
-            f"The table lacks {absent[0]!r}. Give all {len(layout.columns)} columns, as in training."
-        )
-    if table.header is not None and not by_position:
+    if by_position or table.header is None:
+        table, found = _by_position(table, layout, names, options.no_target)
+    else:
+        found = {name: table.find(name) for name in names}
         _check_own_columns(found, layout)
+    units = table.units
     for name in names:
-        if (unit := table.units.get(found[name], "") if layout.units else "") and unit != layout.units.get(
-            name, unit
-        ):
+        if (unit := units.get(found[name])) and unit != layout.units.get(name, unit):
             raise ValueError(
                 f"Column {name!r} is in {unit!r} by the row of units, but was in {layout.units[name]!r} in "
                 "training. Convert it."
@@ -79,12 +70,6 @@ def read_new_rows(
     schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
     values = schema.read(cells, hints.advice)
     notes = table.notes + skipped_rows(table)
-    if table.header is None and len(found) < len(layout.columns):
-        _check_not_shifted(schema, values, len(rows), layout)
-        notes.append(
-            f"The table has no header, and {len(found)} of training's {len(layout.columns)} columns, so it "
-            f"is taken to lack {', '.join(layout.targets)}. If it lacks another, the predictions are wrong."
-        )
 
     X = pd.DataFrame(values, rows.index, copy=False)
     bare = X.isna().to_numpy().all(axis=1)
@@ -111,42 +96,36 @@ def _check_own_columns(found: Mapping[str, str], layout: Layout) -> None:
             )
 
 
-def _upright(table: Table, layout: Layout) -> Table:
-    """Turn a bare matrix the way that it was in training, or the only way that fits."""
-    widths = (len(layout.columns), len(layout.columns) - len(layout.targets))
-    as_rows, as_columns = table.cells.shape[1] in widths, table.cells.shape[0] in widths
-    return of_matrix(table.cells.T, True) if as_columns and (layout.transposed or not as_rows) else table
+def _by_position(
+    table: Table, layout: Layout, needed: Collection[str], no_target: bool
+) -> tuple[Table, dict[str, str]]:
+    """Match the training file's columns with those of a table that has no header.
 
-
-def _by_position(table: Table, layout: Layout) -> dict[str, str]:
-    """Match the training file's columns with those of a table that has no header."""
+    Nothing in such a table shows which column it lacks, so the user has to say so.
+    """
     inputs = [name for name in layout.columns if name not in layout.targets]
     if layout.header:
         raise ValueError(
             f"The table has no header, and the model finds its columns by name: {', '.join(inputs[:30])}."
         )
+    optional = not any(target in needed for target in layout.targets)
+    forms = {len(inputs): inputs} if no_target else {len(layout.columns): layout.columns}
+    if (
+        table.transposed is None and layout.transposed
+    ):  # training had a matrix of inputs, and so has this file
+        table = of_matrix(table.cells.T, True)
+        forms |= {len(inputs): inputs} if optional else {}
     columns = list(table.cells.columns)
-    while len(columns) > len(layout.columns) and table.cells[columns[-1]].isna().all():
+    while len(columns) > max(forms) and table.cells[columns[-1]].isna().all():
         columns.pop()
-    if len(columns) not in (len(inputs), len(layout.columns)):
+    if len(columns) not in forms:
+        also = " and the target" * bool(layout.targets and not no_target)
+        advice = " No header says which is missing. If it is the target, give --no-target."
         raise ValueError(
-            f"The model takes {len(inputs)} columns{', or those and the target' if layout.targets else ''}, "
-            f"but the table has {len(columns)}."
+            f"The model takes {len(inputs)} columns{also}, but the table has {len(columns)}."
+            + advice * (optional and len(columns) == len(inputs))
         )
-    return dict(zip(inputs if len(columns) == len(inputs) else layout.columns, columns, strict=True))
-
-
-def _check_not_shifted(schema: Schema, values: Mapping[str, np.ndarray], rows: int, layout: Layout) -> None:
-    """Refuse a table that is short of a column, if that may be another than the target."""
-    quantities = replace(schema, columns=[column for column in schema.inputs if column.kind != "date"])
-    for name, outside in quantities.outside_range(values).items():
-        if outside > rows / 2:
-            raise ValueError(
-                f"The table has fewer columns than the {len(layout.columns)} of training, and no header "
-                f"to say which is missing. It may not be the target, since {name!r} would lie outside its "
-                f"training range in {outside:,} of {rows:,} rows. Give all the columns; "
-                "the target's cells may be empty."
-            )
+    return table, dict(zip(forms[len(columns)], columns, strict=True))
 
 
 def _keep_lone_labels(table: Table, schema: Schema, found: Mapping[str, str]) -> None:

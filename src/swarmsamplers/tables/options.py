@@ -15,8 +15,11 @@ class ReadOptions:
     """The number of the row that names the columns, or 0 if none does."""
     short_rows: bool = False
     """A row with too few cells lacks its last ones."""
+    no_target: bool = False
+    """A table without a header has all the training file's columns but the target."""
     decimal: Literal["point", "comma"] | None = None
     dates: Literal["dmy", "mdy"] | None = None
+    times: Literal["hm", "ms"] | None = None
     missing: Sequence[str] = ()
 
     def hints(self, separator: str | None) -> "Hints":
@@ -24,6 +27,7 @@ class ReadOptions:
         return Hints(
             decimal={"point": ".", "comma": ",", None: None}[self.decimal],
             day_first={"dmy": True, "mdy": False, None: None}[self.dates],
+            minutes_first={"ms": True, "hm": False, None: None}[self.times],
             missing=self.missing,
             semicolons=separator == ";",
             advice="Correct it, or mark it as missing with --missing WORD.",
@@ -48,6 +52,7 @@ class Hints:
 
     decimal: str | None = None
     day_first: bool | None = None
+    minutes_first: bool | None = None
     missing: Sequence[str] = ()
     semicolons: bool = False
     """Where semicolons separate the cells, 1.234 may well be a thousand."""

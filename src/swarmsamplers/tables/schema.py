@@ -15,6 +15,7 @@ from scipy.sparse import issparse
 from swarmsamplers.tables.cells import MISSING, Cells, Floats
 from swarmsamplers.tables.columns import DATE_PARTS, Column, Kind, Values
 from swarmsamplers.tables.dates import day_comes_first
+from swarmsamplers.tables.durations import minutes_come_first
 from swarmsamplers.tables.inference import settle_columns
 from swarmsamplers.tables.labels import MAX_CATEGORIES, READ_AS_NAN, commonest_labels
 from swarmsamplers.tables.limits import MAX_CELLS
@@ -115,6 +116,9 @@ class Schema:
             if column.kind == "date":
                 default = column.day_first if hints.day_first is None else hints.day_first
                 column = replace(column, day_first=day_comes_first(cells[column.name], default))
+            elif column.kind == "duration":
+                default = column.minutes_first if hints.minutes_first is None else hints.minutes_first
+                column = replace(column, minutes_first=minutes_come_first(cells[column.name], default))
             if hints.missing or marks.get(column.name) != column.decimal:
                 missing = [*column.missing, *hints.missing]
                 column = replace(column, decimal=marks.get(column.name), missing=missing)
