@@ -1,5 +1,6 @@
 """A clean table, and short ways to read tables as the commands do."""
 
+import zipfile
 from dataclasses import fields
 
 import numpy as np
@@ -48,6 +49,19 @@ def assert_clean(dataset):
     inputs = CLEAN.drop(columns="strength")
     np.testing.assert_allclose(matrix(dataset), Schema.fit(inputs).transform(inputs))
     np.testing.assert_allclose(dataset.y, CLEAN["strength"])
+
+
+def open_document(path, rows):
+    """Write an OpenDocument sheet from its rows' XML."""
+    urn = "urn:oasis:names:tc:opendocument:xmlns"
+    content = (
+        f'<office:document-content xmlns:office="{urn}:office:1.0" xmlns:table="{urn}:table:1.0">'
+        f'<table:table table:name="data">{rows}</table:table></office:document-content>'
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", content)
 
 
 def with_column(**columns):

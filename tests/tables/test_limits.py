@@ -13,7 +13,7 @@ import pyarrow.parquet
 import pytest
 import scipy.io
 
-from tests.tables.samples import CLEAN
+from tests.tables.samples import CLEAN, open_document, read
 
 pytest.importorskip("resource")
 
@@ -50,17 +50,13 @@ def long_texts(path):
             archive.writestr(name, content.replace(b"LONG", b"a" * 100_000))
 
 
-def open_document(path):
-    cell = '<t:table-cell o:value-type="float" o:value="1"/>'
-    content = (
-        '<o:document-content xmlns:o="urn:oasis:names:tc:opendocument:xmlns:office:1.0" '
-        f'xmlns:t="urn:oasis:names:tc:opendocument:xmlns:table:1.0">'
-        f'<t:table t:name="data"><t:table-row>{cell}'
-        '</t:table-row><t:table-row t:number-rows-repeated="90000"/><t:table-row>'
-        f'<t:table-cell t:number-columns-repeated="1000"/>{cell}</t:table-row></t:table></o:document-content>'
+def far_cell_in_open_document(path):
+    cell = '<table:table-cell office:value-type="float" office:value="1"/>'
+    open_document(
+        path,
+        f'<table:table-row>{cell}</table:table-row><table:table-row table:number-rows-repeated="90000"/>'
+        f'<table:table-row><table:table-cell table:number-columns-repeated="1000"/>{cell}</table:table-row>',
     )
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("content.xml", content)
 
 
 def parquet(path, column):
@@ -74,7 +70,7 @@ def write_small_files(folder):
     workbook(folder / "unused sheet.xlsx", "spare")
     workbook(folder / "used sheet.xlsx", "data", "ALL150000")
     long_texts(folder / "long text.xlsx")
-    open_document(folder / "far cell.ods")
+    far_cell_in_open_document(folder / "far cell.ods")
     parquet(folder / "many rows.parquet", np.zeros(10_000_000, np.int8))
     parquet(folder / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
     scipy.io.savemat(folder / "zeros.mat", {"a": np.zeros((5_000_000, 4), np.int8)}, do_compression=True)
@@ -87,5 +83,12 @@ def test_small_files_that_unpack_to_gigabytes(tmp_path):
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
     assert results.pop("unused sheet.xlsx") == "30 rows"
-    assert "'data' reaches to row 150,000 and column 1,000" in results["used sheet.xlsx"]
+    assert "the sheet 'data' unpacks past" in results["used sheet.xlsx"]
     assert {name: said for name, said in results.items() if "past the limit" not in said} == {}
+
+
+def test_a_sheet_is_stopped_at_the_limit_without_any_cap(tmp_path):
+    workbook(path := tmp_path / "book.xlsx", "spare", "ALL20000")  # 640 MB, which the system would grant
+    assert "Did not look at the sheet 'spare'" in read(path).notes[1]
+    with pytest.raises(ValueError, match="'spare' unpacks past the limit of 251 MB"):
+        read(path, sheet="spare")

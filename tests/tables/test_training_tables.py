@@ -8,7 +8,18 @@ import pandas as pd
 import pytest
 import scipy.io
 
-from tests.tables.samples import CLEAN, CSV, HEADER, NUMBERS, fitted, matrix, new_rows, read, with_column
+from tests.tables.samples import (
+    CLEAN,
+    CSV,
+    HEADER,
+    NUMBERS,
+    fitted,
+    matrix,
+    new_rows,
+    open_document,
+    read,
+    with_column,
+)
 
 LINES = CSV.splitlines()
 
@@ -171,6 +182,17 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
     CLEAN.assign(firm=firms).set_index(["firm", "mass"]).to_excel(path := tmp_path / "book.xlsx", startrow=1)
     assert openpyxl.load_workbook(path).active.merged_cells.ranges
     assert read(path).X["firm"].tolist() == firms.tolist()
+
+
+def test_a_merged_cell_holds_in_open_document_too(tmp_path):
+    number = '<table:table-cell office:value-type="float" office:value="{}" {}/>'.format
+    rows = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
+    for row in range(30):
+        merged = "<table:covered-table-cell/>" if row % 10 else number(row, 'table:number-rows-spanned="10"')
+        twice = number(row % 7, 'table:number-columns-repeated="2"')
+        rows += f"<table:table-row>{twice}{merged}{number(row % 4, '')}</table:table-row>"
+    open_document(path := tmp_path / "book.ods", rows)
+    assert read(path, None).X["column 3"].tolist() == [0] * 10 + [10] * 10 + [20] * 10
 
 
 def test_a_workbooks_text_takes_the_decimal_mark_of_the_columns_beside_it(tmp_path):

@@ -31,6 +31,11 @@ def most_unpacked(file_size: int) -> int:
     return min(max(_ALWAYS_FINE, MAX_EXPANSION * file_size), 2 * MAX_BYTES)
 
 
+def most_for_workbook(file_size: int) -> int:
+    """Give the bytes that the parser of a workbook may take. Real sheets stay far below that."""
+    return min(250_000_000 + 200 * file_size, 4 * MAX_BYTES)
+
+
 def check_unpacked(size: int, file_size: int) -> None:
     """Refuse a file that unpacks to too much."""
     if size > (most := most_unpacked(file_size)):

@@ -2,19 +2,16 @@
 
 import csv
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from xml.etree import ElementTree
 
 import clevercsv
 import pandas as pd
 import pyarrow
-import python_calamine
 
 from swarmsamplers.tables import limits
 from swarmsamplers.tables.cells import MISSING
@@ -36,10 +33,7 @@ _UNREADABLE = (
     csv.Error,
     clevercsv.Error,
     pyarrow.ArrowException,
-    python_calamine.CalamineError,
-    ElementTree.ParseError,
     zipfile.BadZipFile,
-    zlib.error,
 )
 
 
