@@ -39,6 +39,8 @@ def tables(rows):
     )
     yield "ids, dates, labels, numbers and gaps", mixed, {}
     yield "semicolons and decimal commas", numbers.round(2), {"sep": ";", "decimal": ","}
+    as_on_windows = mixed.assign(b=numbers["b"].round(1), c=mixed["c"].replace("oak", "chêne"))
+    yield "accents, spaces in names, Windows line ends", as_on_windows.rename(columns={"d": "the site"}), {}
 
 
 def write(table, path, options):
@@ -46,6 +48,7 @@ def write(table, path, options):
     style = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.Table.from_pandas(table), text, style)
     content = text.getvalue().to_pybytes()
+    content = content if content.isascii() else content.replace(b"\n", b"\r\n")
     path.write_bytes(content.translate(bytes.maketrans(b",.", b";,")) if options else content)
 
 

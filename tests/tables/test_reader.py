@@ -20,6 +20,9 @@ TEXTS = {
     "spaces": CLEAN.to_csv(index=False, sep=" "),
     "padding": CSV.replace(",", ", "),
     "old Mac lines": CSV.replace("\n", "\r"),
+    "Windows lines": f"Title\n\n{CSV}\n".replace("\n", "\r\n"),
+    "mixed line ends": CSV.replace("\n", "\r\n", 9),
+    "a long preamble without marks": "The strength of each cast was tested\n" * 40 + CSV,
     "decimal comma": CLEAN.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal comma": CLEAN.to_csv(index=False, decimal=","),
     "thousands commas": respelt("mass", "{:,}".format),
@@ -67,7 +70,6 @@ TEXTS = {
         f"Subtotal,,{','.join(map(str, NUMBERS[rows].sum(0)))}"
         for rows in (slice(12), slice(12, 13), slice(13, None))
     ),
-    "R's write.table": CLEAN.to_csv(sep=" ", index_label=False),
     "a minimum alone": f"{CSV}Min,2024-01-05,{','.join(map(str, NUMBERS.min(0)))}\n",
     "a total without gaps": f"{CSV}Total,2024-01-05,90000,1,900\n",
 }

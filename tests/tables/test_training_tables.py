@@ -114,9 +114,12 @@ def test_rows_keep_their_numbers_in_a_long_file(file):
         read(file("x,part,strength\n" + "\n".join([*lines[:200], '1,"big,2', *lines])))
 
 
-def test_a_cell_may_hold_several_lines(file):
-    dataset = read(file(with_column(mix=["12 Main St,\nSpringfield", "dry"] * 15)))
-    assert labels_of(dataset, "mix") == ["12 Main St,\nSpringfield", "dry"]
+@pytest.mark.parametrize(
+    "cell", ["12 Main St,\nSpringfield", "Bars:\r\nsee 1, 2, 3\r\nand\r\nsee 4, 5, 6, 7"]
+)
+def test_a_cell_may_hold_several_lines(file, cell):
+    dataset = read(file(with_column(mix=[cell, "dry"] * 15)))
+    assert labels_of(dataset, "mix") == [cell, "dry"]
     assert dataset.X.index[-1] == 31
 
 
@@ -137,9 +140,19 @@ def test_a_header_of_numbers(file, names):
     values = np.random.default_rng(0).uniform(size=(30, 5))
     path = file(pd.DataFrame(values, columns=names).to_csv(index=False))
     assert_numbers(read(path, names[-1]), values)
-    with pytest.raises(ValueError, match=r"--target.*--header 0"):
+    with pytest.raises(ValueError, match=r"could be names.*--header 1.*--header 0"):
         read(path, None)
     assert len(read(path, None, header=0, number=[f"column {n}" for n in range(1, 6)]).y) == 31
+
+
+def test_the_numbers_that_pandas_writes_for_names_are_a_header(file):
+    assert_numbers(read(file(pd.DataFrame(NUMBERS).to_csv(index=False)), "2"))
+
+
+def test_a_rare_label_that_is_another_as_a_number_stops(file):
+    table = pd.DataFrame({"section": ["1.1", "2.5"] * 2000 + ["1.10"] * 5, "strength": np.arange(4005) % 7})
+    with pytest.raises(ValueError, match=r"both 1\.1 and 1\.10"):
+        read(file(table.to_csv(index=False)))
 
 
 def test_a_label_may_begin_like_a_comment(file):
@@ -188,7 +201,7 @@ def test_a_merged_cell_holds_in_open_document_too(tmp_path):
     number = '<table:table-cell office:value-type="float" office:value="{}" {}/>'.format
     rows = '<table:table-row table:number-rows-repeated="2"><table:table-cell/></table:table-row>'
     for row in range(30):
-        merged = "<table:covered-table-cell/>" if row % 10 else number(row, 'table:number-rows-spanned="10"')
+        merged = "<table:covered-table-cell/>" if row % 10 else number(row, 'table:number-rows-spanned="12"')
         twice = number(row % 7, 'table:number-columns-repeated="2"')
         rows += f"<table:table-row>{twice}{merged}{number(row % 4, '')}</table:table-row>"
     open_document(path := tmp_path / "book.ods", rows)

@@ -23,7 +23,7 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 """The usual ways to write "no value" among numbers, dates and times, in lower case."""
 
 TEXT = pa.large_string()
-_SAMPLE_SIZE = 1000
+_SAMPLE_SIZE = 300
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class Cells:
 
     @cached_property
     def sample(self) -> Self:
-        """Up to a thousand of the cells that are not empty: always the same ones, from the whole column."""
+        """A few hundred of the cells that are not empty: always the same ones, from the whole column."""
         positions = _sampled(len(self) - self.array.null_count)
         if self.array.null_count:
             positions = np.flatnonzero(flags(self.array.is_valid()))[positions]
@@ -99,7 +99,39 @@ class Cells:
     @cached_property
     def plain(self) -> Floats | None:
         """The numbers, if all cells are empty or written as a program would write them. Most columns are."""
-        return plain_numbers(self.array) if self.is_text else None
+        return _plain_numbers(self.array) if self.is_text else None
+
+    @cached_property
+    def plain_with_commas(self) -> Floats | None:
+        """The numbers, if all cells would be ``plain`` but for a decimal comma."""
+        if not self.is_text or self.array.null_count == len(self) or self.contains(b"."):
+            return None
+        # In one pass over all the characters, which is ten times as fast as Arrow's replacement.
+        validity, offsets, characters = self.array.buffers()
+        codes = np.frombuffer(characters, np.uint8)
+        points = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(ord(".") - ord(",")))
+        return _plain_numbers(
+            pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=self.array.offset)
+        )
+
+    @cached_property
+    def plain_dates(self) -> NDArray[np.datetime64] | None:
+        """The dates, if the cells have such a type, or are all in ISO 8601 without an offset."""
+        if pa.types.is_timestamp(self.array.type) or pa.types.is_date(self.array.type):
+            return self.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
+        with suppress(pa.ArrowInvalid):
+            if self.is_text:
+                return self.array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+        return None
+
+    def contains(self, piece: bytes) -> bool:
+        """Tell whether the text holds ``piece``, many times as fast as a search cell by cell."""
+        if not self.is_text or self.array.null_count == len(self):
+            return False
+        _, offsets, characters = self.array.buffers()
+        start, end = np.frombuffer(offsets, np.int64)[[self.array.offset, self.array.offset + len(self)]]
+        text = characters[start:end].to_pybytes() if end > start else b""
+        return piece[:1] in text and piece in text  # one byte is the quicker to find
 
     def take(self, positions: NDArray[np.intp]) -> Self:
         """Give the cells at these positions."""
@@ -112,8 +144,8 @@ class Cells:
         """Tell which cells are empty, or hold one of ``words`` or a usual word for "no value"."""
         if not self.is_text:
             return flags(self.array.is_null(nan_is_null=True))
-        if self.plain is not None and not words:
-            return np.isnan(self.plain)
+        if not words and (plain := self.plain_with_commas if self.plain is None else self.plain) is not None:
+            return np.isnan(plain)
         return flags(self.text.is_null()) | among(self.text, [*MISSING, *words])
 
     def refuse(self, wrong: Flags, problem: str, advice: str) -> None:
@@ -137,15 +169,6 @@ def floats(array: pa.Array) -> Floats:
     return array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
-def plain_numbers(text: pa.Array) -> Floats | None:
-    """Read text that is all written as a program would write numbers; None if it is not."""
-    try:
-        floats(text[:100])  # a failure costs as much as a success, so a few cells go first
-        return floats(text)
-    except pa.ArrowInvalid:
-        return None
-
-
 def matches(text: pa.Array, pattern: str) -> Flags:
     """Tell which strings match a regular expression as a whole."""
     return flags(pc.match_substring_regex(text, f"^(?:{pattern})$"))
@@ -167,6 +190,14 @@ def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]], null: 
     encoded = text.dictionary_encode()
     results = read(encoded.dictionary)
     return np.append(results, np.array(null, results.dtype))[encoded.indices.fill_null(-1).to_numpy()]
+
+
+def _plain_numbers(text: pa.Array) -> Floats | None:
+    try:
+        floats(text[:100])  # a failure costs as much as a success, so a few cells go first
+        return floats(text)
+    except pa.ArrowInvalid:
+        return None
 
 
 @lru_cache(8)

@@ -58,11 +58,9 @@ def is_serial(numbers: Floats) -> Flags:
 
 def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
     """Settle the order in dates such as 03/04/2024 by the column's own cells, else by ``default``."""
-    if (
-        not cells.is_text
-        or _in_iso_spelling(cells) is not None
-        or not (unclear := matches(cells.text, _YEAR_LAST)).any()
-    ):
+    if not cells.is_text or cells.plain_dates is not None:
+        return default
+    if not (unclear := matches(cells.text, _YEAR_LAST)).any():
         return default
     parts = groups_of(cells.text.filter(unclear).unique(), _YEAR_LAST)
     first, second = floats(parts["first"]).max(), floats(parts["second"]).max()
@@ -81,7 +79,9 @@ def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
 
 def check_short_years(cells: Cells, day_first: bool | None) -> None:
     """Refuse years of two digits that may be days, as in Jan-20, or that would fall into two centuries."""
-    if not cells.is_text or not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
+    if not cells.is_text or cells.plain_dates is not None:
+        return
+    if not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
         return
     advice = (
         f"write the dates with four-digit years; if they are labels, give --category {cells.name!r} "
@@ -109,11 +109,9 @@ def read_dates(
     cells: Cells, advice: str, day_first: bool | None = None, missing: Sequence[str] = ()
 ) -> Dates:
     """Read a column of dates or serial numbers, and name the first cell that is neither."""
-    if pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type):
-        return cells.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
-    if (dates := _in_iso_spelling(cells)) is None:
+    if (dates := cells.plain_dates) is None:
         dates = by_distinct(cells.text, lambda text: _parse(text, bool(day_first)), _NOT_A_DATE)
-    elif not missing:
+    elif not missing or not cells.is_text:
         return dates
     blank = cells.missing(missing)
     if len(rest := np.flatnonzero(np.isnat(dates) & ~blank)):
@@ -124,13 +122,6 @@ def read_dates(
         dates[rest[serial]] = _SERIAL_ZERO + np.round(numbers[serial] * 86_400).astype("timedelta64[s]")
         cells.refuse(np.isnat(dates) & ~blank, "is not a date", advice)
     return np.where(blank, _NOT_A_DATE, dates)
-
-
-def _in_iso_spelling(cells: Cells) -> Dates | None:
-    with suppress(pa.ArrowInvalid):
-        if cells.is_text:
-            return cells.array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    return None
 
 
 def _respelled(text: pa.Array) -> pa.Array:

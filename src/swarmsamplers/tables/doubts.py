@@ -1,7 +1,6 @@
 """Stops at columns of numbers that have a second reading, which only their author can rule out."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
@@ -15,10 +14,12 @@ _COMMON = 5  # rows
 def check_numbers(cells: Cells, numbers: Floats) -> None:
     """Refuse a column with what looks like a code for "no value", or with labels that would merge."""
     check_codes(cells, numbers, numbers)
-    if cells.is_text and len(cells.sample.text.unique()) <= FEW_LABELS:
-        counts = Counter(cells.sample.text.drop_null().to_pylist())
+    if len(cells.sample.array.unique()) <= FEW_LABELS and cells.contains(b"."):
+        counts = dict(
+            zip(*(part.to_pylist() for part in cells.text.drop_null().value_counts().flatten()), strict=True)
+        )
         for label, count in counts.items():
-            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts[f"{label}0"]) >= _COMMON:
+            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts.get(f"{label}0", 0)) >= _COMMON:
                 raise ValueError(
                     f"Column {cells.name!r} holds both {label} and {label}0. If they are different labels, "
                     f"give --category {cells.name!r}; if they are one number, give --number {cells.name!r}."

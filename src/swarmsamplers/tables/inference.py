@@ -82,7 +82,7 @@ def guess_kind(cells: Cells, missing: Sequence[str] = (), *, alone: bool = False
         return "ignored"
     if cells.categorical:
         return "category"
-    kind = _text_kind(values.text) if cells.is_text and values.plain is None else _typed_kind(values)
+    kind = _plain_kind(values) or _text_kind(values.text)
     if alone or len(cells) < _ROWS_TO_SPOT_AN_ID or kind in ("date", "duration"):
         return kind
     if kind == "number":
@@ -128,11 +128,13 @@ def _is_constant(cells: Cells) -> bool:
     return len(cells.sample.array.unique()) == 1 and len(cells.array.unique()) == 1
 
 
-def _typed_kind(cells: Cells) -> Kind:
-    if cells.is_numeric or cells.plain is not None:
+def _plain_kind(cells: Cells) -> Kind | None:
+    """Give the kind of cells that have a type, or are written as a program would write them."""
+    if cells.is_numeric or cells.plain is not None or cells.plain_with_commas is not None:
         return "number"
-    is_date = pa.types.is_timestamp(cells.array.type) or pa.types.is_date(cells.array.type)
-    return "date" if is_date else "duration"
+    if cells.plain_dates is not None:
+        return "date"
+    return None if cells.is_text else "duration"
 
 
 def _text_kind(text: pa.Array) -> Kind:
@@ -143,13 +145,11 @@ def _text_kind(text: pa.Array) -> Kind:
         """Most will do, so that a stray word is reported and not learnt."""
         return bool(match.mean() > 0.5 or counts[match].sum() > counts.sum() / 2)
 
-    if matches(distinct, r"-?\d+(?:[.,]\d+)?").all():
-        return "number"
-    if not matches(distinct, r"(?is).*\p{Nd}.*|true|false").any():
+    dates = looks_like_date(distinct)
+    if not mostly(dates | matches(distinct, r"(?s)[^A-Za-z].*|P[T\d].*|(?i:true|false)")):  # words
         return "category"
     written, durations = WrittenNumbers(distinct), looks_like_duration(distinct)
-    numbers = ~np.isnan(written.values(".")) | ~np.isnan(written.values(","))
-    numbers &= ~(dates := looks_like_date(distinct))
+    numbers = ~(np.isnan(written.values(".")) & np.isnan(written.values(","))) & ~dates
     units = Counter(written.units.filter(numbers & ~_is_zero(written)).to_pylist())
     # "90 min" throughout is a number with a unit.
     if mostly(durations) and not (len(units) == 1 and numbers[durations].all()):
@@ -159,18 +159,12 @@ def _text_kind(text: pa.Array) -> Kind:
     if not mostly(numbers):
         return "category"
     # What follows the digits is a unit, or part of a label such as 42.5R, 1988F1 or 2nd.
-    attached = numbers & matches(written.parts["space"], "")
-    suffixes = written.parts["suffix"].filter(attached)
+    suffixes = written.parts["suffix"].filter(matches(written.parts["space"], ""))
     if len(distinct) <= min(FEW_LABELS, counts.sum() / 2):
-        among_words = "" not in units and counts[~numbers].sum() > counts.sum() / 20
-        lettered = bool(matches(suffixes, r"[A-Z]|[A-Z]+\d").any())
-        labels = len(units) > 1 or among_words or lettered or bool(matches(distinct, r"\d+-").all())
-    elif units[""] > units.total() / 2:
-        labels = False
+        among_words = "" not in units and counts[~numbers].sum() > counts.sum() / 20  # 100m, 200m, Mile
+        labels = len(units) > 1 or among_words or matches(suffixes, r"[A-Z]|[A-Z]+\d").any()
     else:
-        whole = matches(written.parts["digits"], r"\d+")[numbers].all()
-        lettered = bool(len(units) > 1 and whole and matches(suffixes, "[A-Z]+").any())
-        labels = bool(len(units) > 3 or lettered or matches(suffixes, r"[A-Z]+\d").any())
+        labels = units[""] <= units.total() / 2 and (len(units) > 3 or matches(suffixes, r"[A-Z]+\d").any())
     return "category" if labels else "number"
 
 

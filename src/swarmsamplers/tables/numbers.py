@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches, plain_numbers
+from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches
 from swarmsamplers.tables.options import Hints
 
 BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -19,6 +19,12 @@ _PARTS = (
 _DIGITS = {
     ".": r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?",
     ",": r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?",
+}
+# Where a mark cannot set off thousands: 1.5 and 1.2345; 0.123 and 1234.567; 1,234.567 and 1,234,567; 1.234e5.
+_PROOFS = {
+    mark: rf"[{mark}](?:\d\d?|\d{{4,}})(?:$|[^\d.,])|(?:^|[^\d.,])(?:0?|\d{{4,}})[{mark}]\d"
+    rf"|[{other}]\d+[.,]\d|\d[^\d.,]\d{{3}}[{mark}]|[{mark}]\d+[eE][-+]?\d"
+    for mark, other in (".,", ",.")
 }
 _RESPELLED = {"−": "-", "’": "'", "(?i)^true$": "1", "(?i)^false$": "0"}
 _is_bare_number = re.compile(BARE_NUMBER).fullmatch
@@ -49,11 +55,6 @@ class WrittenNumbers:
         values = floats(pc.if_else(fits, _join(plain, exponent), None))
         return np.where(matches(self._joined("sign", "inner_sign", "end"), ".*[-(].*"), -values, values)
 
-    def mark(self) -> str | None:
-        """Give the decimal mark that more of the numbers fit, if there is one."""
-        point, comma = (matches(self.parts["digits"], _DIGITS[mark]).sum() for mark in ".,")
-        return None if point == comma else "." if point > comma else ","
-
     def _joined(self, *names: str) -> pa.Array:
         return _join(*(self.parts[name] for name in names))
 
@@ -73,15 +74,10 @@ def decimal_marks(
         mark = shown[cells.name] or hints.decimal
         if mark is None and len(departures) < 2:
             mark = next(iter(departures), saved.get(cells.name))
-        if (
-            mark is None
-            and cells.is_text
-            and len(cells)
-            and (_has_byte(cells, b",") or _has_byte(cells, b"."))
-        ):
+        if mark is None and (cells.contains(b",") or cells.contains(b".")):
             # A workbook holds 1.234 as text among true numbers because the spreadsheet could not read it.
             wary = hints.semicolons or len(departures) > 1 or cells.typed_numbers is not None
-            if wary or _has_byte(cells, b","):
+            if wary or cells.contains(b","):
                 cells.refuse(
                     matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*"),
                     "has a mark that could set off decimals or thousands",
@@ -96,23 +92,14 @@ def shown_mark(cells: Cells) -> str | None:
     """Give the decimal mark that a column's text shows, if it rules out the other."""
     if not cells.is_text:
         return None
-    sample = _untyped(cells.sample)
-    if not _has_byte(cells, b","):  # a shortcut: only the point can be shown
-        if cells.sample.plain is None:
-            return WrittenNumbers(sample).mark()
-        return (
-            "."
-            if matches(
-                sample, r"[-+]?(?:(?:0?|\d{4,})\.\d+|\d+\.(?:\d\d?|\d{4,}|\d+[eE].*))(?:[eE].*)?"
-            ).any()
-            else None
-        )
-    if matches(sample, r"-?\d+,(?:\d\d?|\d{4,})").sum() > len(sample) / 2:
-        return ","
-    if mark := WrittenNumbers(sample).mark():
-        return mark
-    text = _untyped(cells)
-    return WrittenNumbers(text.filter(pc.match_substring(text, ",")).unique()).mark()
+    for part in (cells.sample, cells):
+        text = _untyped(part)
+        point, comma = (flags(pc.match_substring_regex(text, _PROOFS[mark])).sum() for mark in ".,")
+        if point != comma:
+            return "." if point > comma else ","
+        if not cells.contains(b","):  # the point is the default, so a long column need not be searched for it
+            break
+    return None
 
 
 def read_numbers(
@@ -149,12 +136,8 @@ def read_numbers(
 
 def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
     """Give each cell's number or NaN, and its unit. The units are None if no cell has one."""
-    if mark == "." and cells.plain is not None:
-        return cells.plain, None
-    if mark == "," and cells.is_text and not _has_byte(cells, b"."):
-        quick = plain_numbers(_with_points(cells.array)) if _has_byte(cells, b",") else cells.plain
-        if quick is not None:
-            return quick, None
+    if (quick := cells.plain if mark == "." else cells.plain_with_commas) is not None:
+        return quick, None
     text = _untyped(cells)
     plain = matches(text, rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
     values = floats(pc.if_else(plain, pc.replace_substring(text, mark, "."), None))
@@ -194,23 +177,6 @@ def _check_units(
         if unit != "%":
             advice += f" If all are {expected}, give --number COLUMN."
         cells.refuse(counts & ~stated, f"has no unit, but the column's numbers are {expected}", advice)
-
-
-def _has_byte(cells: Cells, byte: bytes) -> bool:
-    """Tell whether any text holds this character, thirty times as fast as a search cell by cell."""
-    if cells.array.null_count == len(cells):
-        return False
-    _, offsets, characters = cells.array.buffers()
-    start, end = np.frombuffer(offsets, np.int64)[[cells.array.offset, cells.array.offset + len(cells)]]
-    return bool(end > start and (np.frombuffer(characters, np.uint8)[start:end] == ord(byte)).any())
-
-
-def _with_points(text: pa.Array) -> pa.Array:
-    """Turn commas into points, in one pass over all the characters."""
-    validity, offsets, characters = text.buffers()
-    codes = np.frombuffer(characters, np.uint8)
-    swapped = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(ord(".") - ord(",")))
-    return pa.Array.from_buffers(TEXT, len(text), [validity, offsets, swapped], offset=text.offset)
 
 
 def _untyped(cells: Cells) -> pa.Array:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import MISSING, TEXT, Cells, Floats, among, flags, floats
+from swarmsamplers.tables.cells import MISSING, TEXT, Cells, Floats, among, flags, floats, matches
 from swarmsamplers.tables.files.header import NUMBER, TIME, WORD, looks
 from swarmsamplers.tables.numbers import parse_numbers, shown_mark
 
@@ -24,22 +24,8 @@ _STATISTIC = re.compile(
     r"|var(iance)?|count|n|range|mittelwert|durchschnitt|平均值?|最[大小]值|标准差)[.:]?",
     re.IGNORECASE,
 )
-_SUM_AND_MEAN: list[Callable[[Floats], float]] = [np.sum, np.mean]
-_STATISTICS: list[Any] = [
-    *_SUM_AND_MEAN,
-    *(
-        np.min,
-        np.max,
-        np.median,
-        np.ptp,
-        len,
-        np.std,
-        np.var,
-        partial(np.std, ddof=1),
-        partial(np.var, ddof=1),
-    ),
-    lambda values: values.std(ddof=1) / math.sqrt(len(values)),
-]
+_SUM_AND_MEAN: list[Any] = [np.sum, np.mean]
+_STATISTICS = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, partial(np.std, ddof=1)]
 _FIGURE = re.compile(r"\W{0,3}\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\d:]*\d?")
 _CLOSING_ROWS = 12
 _ROWS_TO_RULE_OUT_CHANCE = 10
@@ -94,10 +80,11 @@ def _holds_units(rows: list[list[str]]) -> bool:
 
 def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
     """Give the rows called a total or subtotal whose numbers are the sums of the rows since the last one."""
-    labels, numbers = Cells.of(cells.iloc[:, first], "").array, cache(partial(_numbers, cells))
+    labels, numbers = Cells.of(cells.iloc[:, first], ""), cache(partial(_numbers, cells))
+    if not (labels.contains(b"otal") or labels.contains(b"OTAL")):
+        return []
     found: list[int] = []
-    named = flags(pc.match_substring(labels, "otal")) if labels.type == TEXT else np.zeros(0, bool)
-    for at in np.flatnonzero(named).tolist():
+    for at in np.flatnonzero(matches(labels.array, "(?i).*total.*")).tolist():
         pairs = _pairs(numbers, row_texts(cells.iloc[[at]])[0], at, slice(found[-1] + 1 if found else 0, at))
         if not _agree(pairs, [np.sum], new=0 if found else 1):
             break
@@ -105,9 +92,13 @@ def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
     return cells.index[found].tolist()
 
 
-def _numbers(cells: pd.DataFrame, position: int) -> Floats:
+def _numbers(cells: pd.DataFrame, position: int) -> pd.Series:
+    """Give a column's numbers, without the other cells, by the positions of their rows."""
     column = Cells.of(cells.iloc[:, position], "")
-    return floats(column.array) if column.is_numeric else parse_numbers(column, shown_mark(column) or ".")[0]
+    numbers = (
+        floats(column.array) if column.is_numeric else parse_numbers(column, shown_mark(column) or ".")[0]
+    )
+    return pd.Series(numbers, copy=False).dropna()
 
 
 def _summary_rows(cells: pd.DataFrame) -> list[int]:
@@ -132,15 +123,13 @@ def _summary_rows(cells: pd.DataFrame) -> list[int]:
             beside = any(
                 labels[max(0, at - start - 1) : at - start] + labels[at - start + 1 : at - start + 2]
             )
-            too_large = end >= _ROWS_TO_RULE_OUT_CHANCE and any(v > above.max() for v, above in pairs())
+            too_large = end >= _ROWS_TO_RULE_OUT_CHANCE and any(
+                v > 2 * np.abs(above).max() for v, above in pairs()
+            )
             total = _TOTAL.fullmatch(label) and (gaps or too_large)
             is_summary = bool(beside or total) or (end > 1 and _agree(pairs(), _STATISTICS, new=0))
-        elif end < _ROWS_TO_RULE_OUT_CHANCE:
-            is_summary = False
-        elif found:
-            is_summary = _agree(pairs(), _STATISTICS, new=0)
         else:
-            is_summary = _agree(pairs(), _SUM_AND_MEAN, new=1 if gaps else 2)
+            is_summary = end >= _ROWS_TO_RULE_OUT_CHANCE and _agree(pairs(), _SUM_AND_MEAN, 1 if gaps else 2)
         if is_summary:
             found.append(at)
     return cells.index[found].tolist()
@@ -155,13 +144,13 @@ def _label(cells: pd.DataFrame, row: list[str]) -> str | None:
 
 
 def _pairs(
-    numbers: Callable[[int], Floats], cells: list[str], row: int, rows: slice
+    numbers: Callable[[int], pd.Series], cells: list[str], row: int, rows: slice
 ) -> Iterator[tuple[float, Floats]]:
     """Yield each number in a row's ``cells`` with its column's numbers in ``rows``."""
     for position in (position for position, cell in enumerate(cells) if _FIGURE.fullmatch(cell)):
-        value, above = numbers(position)[row], numbers(position)[rows]
-        if np.isfinite(value) and len(above := above[np.isfinite(above)]) > 0:
-            yield float(value), above
+        column = numbers(position)
+        if row in column.index and len(above := column.loc[rows.start : rows.stop - 1]):
+            yield float(column[row]), above.to_numpy()
 
 
 def _agree(

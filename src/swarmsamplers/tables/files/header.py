@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median_high
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from swarmsamplers.tables.cells import MISSING, TEXT, among, matches
@@ -42,13 +42,13 @@ def find_header(
     names: Collection[str],
     *,
     stated: int | None = None,
-    expected: bool = True,
+    expected: bool | None = None,
     aligned: bool = False,
 ) -> Header:
     """Find the header: the ``stated`` row, or the one with ``names``, or a first row unlike the rest.
 
-    If none is ``expected``, numbers are never taken for names. In an ``aligned`` file spaces separate the
-    cells, so a title can have more of them than the table.
+    Whether one is ``expected`` is known after training. In an ``aligned`` file spaces separate the cells, so
+    a title can have more of them than the table.
     """
     filled = {at: cells for at, row in enumerate(head) if (cells := [c for c in row if c.strip()])}
     if not filled:
@@ -60,35 +60,24 @@ def find_header(
     wide = [at for at in plain if (len(head[at]) == width if aligned else len(filled[at]) > usual / 2)]
     if aligned:  # the comment mark is no cell
         head = [row[1:] if row and is_comment(row[0]) and not row[0].strip("#%/") else row for row in head]
-        # R writes no name above its row names.
-        if (
-            len(head[plain[0]]) == width - 1
-            and count_names(head[plain[0]], names)
-            and plain[0] + 1 == wide[0]
-        ):
-            head[plain[0]], wide = ["", *head[plain[0]]], [plain[0], *wide]
     commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
 
-    # A number may be a value or a column's position as well as a name, so it proves less.
-    words = [name for name in names if not is_number(name)]
-    numbers = [name for name in names if is_number(name) and not (name.isdigit() and 0 < int(name) <= width)]
-    named = [at for at in [*wide, *reversed(commented)] if not all(map(is_number, filled[at]))]
-    found = {}
-    for at in named:
-        found[at] = count_names(head[at], words)
-        if found[at] == len(words) and len(filled[at]) == width and not any(map(is_number, filled[at])):
-            break  # no row can do better
-    position: int | None
-    if stated is not None:
-        if stated > len(head):
-            raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
-        position = stated - 1 if stated else None
-    elif most := max(found.values(), default=0):
-        rivals = [at for at, count in found.items() if count == most]
-        position = max(rivals, key=lambda at: sum(not is_number(cell) for cell in head[at] if cell.strip()))
+    if stated is None:
+        first_rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
+        position = _row_with({at: filled[at] for at in [*wide, *reversed(commented)]}, names, width)
+        # A number may be a value or a column's position too, so as a name it counts only in the first row.
+        numbers = [name for name in names if expected or not (name.isdigit() and 0 < int(name) <= width)]
+        if position is None and (count_names(first_rows[0], numbers) or _is_header(first_rows, expected)):
+            position = wide[0]
+    elif stated > len(head):
+        raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
     else:
-        rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
-        position = wide[0] if count_names(rows[0], numbers) or _unlike_the_rest(rows, expected) else None
+        position = stated - 1 if stated else None
+    if position is None and stated is None and expected is None and _may_name_a_scale(first_rows):
+        raise ValueError(
+            f"the numbers in row {wide[0] + 1} could be names, such as wavelengths. If they are, give "
+            f"--header {wide[0] + 1} and name the --target; if they are data, give --header 0"
+        )
 
     if position is None:
         start = wide[0]
@@ -128,44 +117,52 @@ def name_key(name: str) -> str:
     return name if is_number(name) else re.sub(r"^#|[\s_\-.()\[\]]", "", name) or name
 
 
+def _row_with(rows: dict[int, list[str]], names: Collection[str], width: int) -> int | None:
+    """Find the first row with the most ``names`` that are words; of several, the one with most words."""
+    words = [name for name in names if not is_number(name)]
+    best, position = (0, 0), None
+    for at, cells in rows.items():
+        score = count_names(cells, words), sum(not is_number(cell) for cell in cells)
+        if score[0] and score > best:
+            best, position = score, at
+        if best == (len(words), width) or not words:
+            break
+    return position
+
+
 def _is_data(row: list[str], example: list[str]) -> bool:
     """Tell whether a row that is narrow, or begins like a comment, is a row of the table all the same."""
     own, usual = looks([row, example])
     return bool(((own == usual) | (own == EMPTY)).all() and NUMBER in own)
 
 
-def _unlike_the_rest(rows: list[list[str]], expected: bool) -> bool:
-    """Tell whether the first row is a header."""
+def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
+    """Tell whether the first row is unlike the rest, or is the 0, 1, 2 that pandas writes for no names."""
+    filled = [cell for cell in rows[0] if cell]
+    if expected is None and len(filled) > 2 and filled == [str(at) for at in range(len(filled))]:
+        return True
     first, *rest = looks(rows)
     if not rest:
-        return bool(WORD in first and (expected or NUMBER not in first))
+        return bool(WORD in first and (expected is not False or NUMBER not in first))
     counts = {look: (np.array(rest) == look).sum(axis=0) for look in (WORD, NUMBER, TIME)}
     below = np.select(
         [counts[NUMBER] > counts[WORD] + counts[TIME], counts[TIME] > counts[WORD]], [NUMBER, TIME], WORD
     )
     telling = (below != WORD) & (first != EMPTY)
-    if (first != below)[telling].any():
-        return True
-    if not expected or not telling.any():
-        return expected and WORD in first
-    return _names_a_scale(rows, np.flatnonzero(telling & (first == NUMBER)).tolist())
+    return bool((first != below)[telling].any() if telling.any() else expected is not False)
 
 
-def _names_a_scale(rows: list[list[str]], columns: list[int]) -> bool:
-    """Tell whether the first row's numbers are names, such as wavelengths or years.
-
-    They run one way, and either in even steps, unlike the next row's, or far from the values below them.
-    """
-    grid = np.full((len(rows), len(columns)), np.nan)
-    for (row, column), _ in np.ndenumerate(grid):
-        with suppress(ValueError, IndexError):
-            grid[row, column] = float(rows[row][columns[column]].replace(",", "."))
-    first, steps = grid[0], np.diff(grid[:2], axis=1)
-    if len(first) < 2 or not ((steps[0] > 0).all() or (steps[0] < 0).all()):
+def _may_name_a_scale(rows: list[list[str]]) -> bool:
+    """Tell whether the first row's numbers run one way, in even steps or far from the values below them."""
+    columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)]
+    if len(rows) <= 10 or len(columns) < 2:
         return False
-    even = [np.allclose(row, row[0], rtol=0.02) for row in steps]
-    if even[0] and not even[1] and (len(first) > 3 or first.tolist() == [0, 1, 2]):
-        return True
+    cells = pd.DataFrame(rows)[columns].to_numpy(str)
+    grid = pd.to_numeric(np.char.replace(cells, ",", ".").ravel(), errors="coerce").reshape(cells.shape)
+    first, steps = grid[0], np.diff(grid[:2], axis=1)
+    if not ((steps[0] > 0).all() or (steps[0] < 0).all()):
+        return False
+    even, next_even = (np.allclose(row, row[0], rtol=0.02) for row in steps)
     low, high = np.fmin.reduce(grid[1:]), np.fmax.reduce(grid[1:])
     far = (first > 2 * high - low) | (first < 2 * low - high)
-    return bool(len(rows) > 10 and far.mean() > 0.5)
+    return bool((even and not next_even and len(first) > 3) or far.mean() > 0.5)

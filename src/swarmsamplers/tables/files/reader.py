@@ -113,9 +113,9 @@ class Table:
 
 
 def read_table(
-    path: Path, options: ReadOptions, names: Collection[str] = (), *, has_header: bool = True
+    path: Path, options: ReadOptions, names: Collection[str] = (), *, has_header: bool | None = None
 ) -> Table:
-    """Read the table whose header holds ``names``. ``has_header`` says what to expect in doubt."""
+    """Read the table whose header holds ``names``. ``has_header`` says whether the training file had one."""
     try:
         limits.check_bytes(path.stat().st_size)
         table = _read(path, options, names, has_header)
@@ -136,7 +136,7 @@ def of_matrix(matrix: pd.DataFrame, transposed: bool | None) -> Table:
     return table
 
 
-def _read(path: Path, options: ReadOptions, names: Collection[str], expected: bool) -> Table:
+def _read(path: Path, options: ReadOptions, names: Collection[str], expected: bool | None) -> Table:
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
         cells = read_parquet(path)

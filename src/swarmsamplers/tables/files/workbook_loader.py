@@ -47,7 +47,9 @@ def _fill(rows: list[list[Any]], top: int, left: int, merges: Merges) -> None:
     """Give a merged cell's value to all its rows."""
     for (first, column), (last, _) in merges:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
-            for row in rows[first - top : last - top + 1]:
+            for row in rows[first - top + 1 : last - top + 1]:
+                if row[column - left] != "":  # pandas makes the ranges in an OpenDocument file too long
+                    break
                 row[column - left] = rows[first - top][column - left]
 
 
