@@ -70,6 +70,14 @@ TEXTS = {
         f"Subtotal,,{','.join(map(str, NUMBERS[rows].sum(0)))}"
         for rows in (slice(12), slice(12, 13), slice(13, None))
     ),
+    "R's write.table": CLEAN.to_csv(sep=" ", index_label=False),
+    "pandas' describe": CSV
+    + CLEAN.iloc[:, 2:].describe().round(3).assign(cast="")[CLEAN.columns[1:]].to_csv(header=False),
+    "means of blocks": HEADER
+    + "".join(
+        f"\n{CLEAN[rows].to_csv(index=False, header=False)}Mean,,{','.join(map(str, NUMBERS[rows].mean(0)))}"
+        for rows in (slice(3), slice(3, None))
+    ),
     "a minimum alone": f"{CSV}Min,2024-01-05,{','.join(map(str, NUMBERS.min(0)))}\n",
     "a total without gaps": f"{CSV}Total,2024-01-05,90000,1,900\n",
 }
@@ -119,6 +127,10 @@ def test_parquet(tmp_path):
         (
             "a.csv",
             lambda path: pd.DataFrame(NUMBERS).to_csv(path, sep=";", decimal=",", header=False, index=False),
+        ),
+        (
+            "a.txt",
+            lambda path: pd.DataFrame(NUMBERS).to_csv(path, sep=" ", decimal=",", header=False, index=False),
         ),
         ("a.xlsx", lambda path: pd.DataFrame(NUMBERS).to_excel(path, header=False, index=False)),
         ("a.mat", lambda path: scipy.io.savemat(path, {"data": NUMBERS, "n": 30, "by": "the lab"})),

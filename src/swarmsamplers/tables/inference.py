@@ -32,6 +32,10 @@ _COUNT_NAME = re.compile(
     r"|.*[\W_](no|nr)\.?",
     re.IGNORECASE,
 )
+# <0.5, 3.2±0.1, 5'11", 12°30', 1 1/2, EUR 4.50
+_MEASUREMENT = (
+    r"[<>~≈≤≥]? ?[-+]?\d+(?:[.,]\d+[^\d.,]|['′°] ?\d| ?±| \d+/\d).*|[^\d\s]{1,3} -?\d[\d.,]*[.,]\d+"
+)
 
 
 def settle_columns(
@@ -90,10 +94,8 @@ def guess_kind(cells: Cells, missing: Sequence[str] = (), *, alone: bool = False
     filled = 1 if _ID_NAME.search(cells.name) else 1 - cells.array.null_count / len(cells)
     if len(values.text.unique()) <= 0.9 * len(values) or filled * _share_distinct(cells) <= 0.9:
         return kind
-    # Measurements in a spelling that is not read, such as 3.2±0.1, get reported and not left out.
-    measured = (
-        matches(values.text, r"[<>~≈≤≥]? ?[-+]?\d+(?:[.,]\d+[^\d.,]|['′] ?\d| ?±| \d+/\d).*").mean() > 0.5
-    )
+    # Measurements in a spelling that is not read, get reported and not left out.
+    measured = matches(values.text, _MEASUREMENT).mean() > 0.5
     return "number" if measured and not _ID_NAME.search(cells.name) else "id"
 
 
@@ -164,7 +166,8 @@ def _text_kind(text: pa.Array) -> Kind:
         among_words = "" not in units and counts[~numbers].sum() > counts.sum() / 20  # 100m, 200m, Mile
         labels = len(units) > 1 or among_words or matches(suffixes, r"[A-Z]|[A-Z]+\d").any()
     else:
-        labels = units[""] <= units.total() / 2 and (len(units) > 3 or matches(suffixes, r"[A-Z]+\d").any())
+        codes = suffixes.filter(matches(suffixes, r"[A-Z]+\d?")).unique()
+        labels = units[""] <= units.total() / 2 and (len(codes) > 3 or matches(codes, r".*\d").any())
     return "category" if labels else "number"
 
 

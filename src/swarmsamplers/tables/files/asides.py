@@ -24,8 +24,9 @@ _STATISTIC = re.compile(
     r"|var(iance)?|count|n|range|mittelwert|durchschnitt|平均值?|最[大小]值|标准差)[.:]?",
     re.IGNORECASE,
 )
+_SUBTOTALS = ("Total", "total", "TOTAL", "Mean", "Average")
 _SUM_AND_MEAN: list[Any] = [np.sum, np.mean]
-_STATISTICS = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, partial(np.std, ddof=1)]
+_STATISTICS: list[Any] = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, partial(np.std, ddof=1)]
 _FIGURE = re.compile(r"\W{0,3}\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\d:]*\d?")
 _CLOSING_ROWS = 12
 _ROWS_TO_RULE_OUT_CHANCE = 10
@@ -79,14 +80,13 @@ def _holds_units(rows: list[list[str]]) -> bool:
 
 
 def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
-    """Give the rows called a total or subtotal whose numbers are the sums of the rows since the last one."""
+    """Give the rows called a total or a mean whose numbers are that of the rows since the last such row."""
     labels, numbers = Cells.of(cells.iloc[:, first], ""), cache(partial(_numbers, cells))
-    if not (labels.contains(b"otal") or labels.contains(b"OTAL")):
-        return []
+    words = [word for word in _SUBTOTALS if labels.contains(word.encode())]
     found: list[int] = []
-    for at in np.flatnonzero(matches(labels.array, "(?i).*total.*")).tolist():
+    for at in np.flatnonzero(matches(labels.array, f".*(?:{'|'.join(words)}).*")).tolist() if words else ():
         pairs = _pairs(numbers, row_texts(cells.iloc[[at]])[0], at, slice(found[-1] + 1 if found else 0, at))
-        if not _agree(pairs, [np.sum], new=0 if found else 1):
+        if not _agree(pairs, _SUM_AND_MEAN, new=0 if found else 1):
             break
         found.append(at)
     return cells.index[found].tolist()
@@ -132,7 +132,7 @@ def _summary_rows(cells: pd.DataFrame) -> list[int]:
             is_summary = end >= _ROWS_TO_RULE_OUT_CHANCE and _agree(pairs(), _SUM_AND_MEAN, 1 if gaps else 2)
         if is_summary:
             found.append(at)
-    return cells.index[found].tolist()
+    return cells.index[found[0] : found[-1] + 1].tolist() if found else []  # quartiles may lie between
 
 
 def _label(cells: pd.DataFrame, row: list[str]) -> str | None:

@@ -60,6 +60,9 @@ def find_header(
     wide = [at for at in plain if (len(head[at]) == width if aligned else len(filled[at]) > usual / 2)]
     if aligned:  # the comment mark is no cell
         head = [row[1:] if row and is_comment(row[0]) and not row[0].strip("#%/") else row for row in head]
+        # R writes no name above its row names.
+        if plain[0] + 1 == wide[0] and len(top := head[plain[0]]) == width - 1 and count_names(top, names):
+            head[plain[0]], wide = ["", *top], [plain[0], *wide]
     commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
 
     if stated is None:

@@ -13,15 +13,18 @@ from swarmsamplers.tables import limits
 from swarmsamplers.tables.numbers import is_number
 
 _LINES_COMPARED = 25
+_SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?)+")  # in which a comma is the decimal mark
 
 
 def find_separator(lines: list[str], names: Collection[str]) -> str:
     """Give the separator, which must be one found beside any of ``names``. A space stands for any padding."""
     named = [line for line in lines if any(name.casefold() in line.casefold() for name in names)]
     candidates = [mark for mark in ",;\t| " if any(mark in line.strip() for line in named or lines)]
+    last = lines[-_LINES_COMPARED:]  # these are below any title
+    if all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in last):
+        candidates = [mark for mark in candidates if mark != ","]
     if len(candidates) > 1:
-        sample = "".join(lines[-_LINES_COMPARED:])[:20_000]  # the last of them, which are below any title
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+        dialect = clevercsv.Detector().detect("".join(last)[:20_000], delimiters=candidates)
         candidates = [mark for mark in candidates if dialect and mark == dialect.delimiter]
     separator = candidates[0] if candidates else "\t"
     if separator not in "\t " or not any("\t" in line.strip() for line in lines):
