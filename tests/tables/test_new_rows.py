@@ -143,6 +143,12 @@ def test_a_table_without_a_header_can_be_said_to_lack_its_target(file):
         new_rows(file("2000,3,40\n"), dataset, no_target=True)
 
 
+def test_a_first_row_with_a_word_is_data_if_training_had_no_header(file):
+    table = pd.DataFrame({"x": X, "grade": ["A", "B", "1"] * 10, "y": CLEAN["strength"]})
+    dataset = read(file(table[::-1].to_csv(header=False, index=False)), None)
+    assert len(new_rows(file("20,A,\n21,1,\n22,1,\n"), dataset).X) == 3
+
+
 def test_a_matlab_matrix_is_turned_as_in_training(tmp_path):
     scipy.io.savemat(path := tmp_path / "a.mat", {"X": NUMBERS[:, :2].T, "T": NUMBERS[:, 2]})
     dataset = read(path, None)

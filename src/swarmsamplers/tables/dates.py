@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pandas.tseries.api import guess_datetime_format
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, by_distinct, floats, groups_of, matches
-from swarmsamplers.tables.numbers import missing_codes, parse_numbers
+from swarmsamplers.tables.numbers import holds_code, parse_numbers
 
 Dates = NDArray[np.datetime64]
 """In UTC, in microseconds."""
@@ -116,7 +116,7 @@ def read_dates(
     blank = cells.missing(missing)
     if len(rest := np.flatnonzero(np.isnat(dates) & ~blank)):
         numbers, _ = parse_numbers(cells.take(rest), ".")
-        blank[rest] = np.isin(numbers, missing_codes(missing))
+        blank[rest] = holds_code(cells.take(rest), missing)
         serial = is_serial(numbers)
         dates = dates.copy()
         dates[rest[serial]] = _SERIAL_ZERO + np.round(numbers[serial] * 86_400).astype("timedelta64[s]")

@@ -6,9 +6,9 @@ import numpy as np
 
 from swarmsamplers.tables.cells import Cells, Floats
 from swarmsamplers.tables.inference import FEW_LABELS
+from swarmsamplers.tables.labels import COMMON
 
 _ENOUGH_VALUES = 10
-_COMMON = 5  # rows
 
 
 def check_numbers(cells: Cells, numbers: Floats) -> None:
@@ -19,7 +19,7 @@ def check_numbers(cells: Cells, numbers: Floats) -> None:
             zip(*(part.to_pylist() for part in cells.text.drop_null().value_counts().flatten()), strict=True)
         )
         for label, count in counts.items():
-            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts.get(f"{label}0", 0)) >= _COMMON:
+            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts.get(f"{label}0", 0)) >= COMMON:
                 raise ValueError(
                     f"Column {cells.name!r} holds both {label} and {label}0. If they are different labels, "
                     f"give --category {cells.name!r}; if they are one number, give --number {cells.name!r}."

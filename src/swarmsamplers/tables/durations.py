@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, by_distinct, floats, groups_of, matches
-from swarmsamplers.tables.numbers import missing_codes, parse_numbers
+from swarmsamplers.tables.numbers import holds_code
 
 Durations = NDArray[np.timedelta64]
 """In microseconds."""
@@ -77,7 +77,7 @@ def read_durations(
     seconds = by_distinct(cells.text, lambda text: _seconds(text, bool(minutes_first)))
     blank = cells.missing(missing)
     if len(rest := np.flatnonzero(np.isnan(seconds) & ~blank)):
-        blank[rest] = np.isin(parse_numbers(cells.take(rest), ".")[0], missing_codes(missing))
+        blank[rest] = holds_code(cells.take(rest), missing)
         cells.refuse(np.isnan(seconds) & ~blank, "is not a time such as 8:30:00", advice)
     return np.round(np.where(blank, np.nan, seconds) * 1e6).astype("timedelta64[us]")
 

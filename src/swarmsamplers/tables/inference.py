@@ -10,11 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import Cells, Flags, Floats, floats, matches
+from swarmsamplers.tables.cells import Cells, Flags, Floats, matches
 from swarmsamplers.tables.columns import Column, Kind
 from swarmsamplers.tables.dates import check_short_years, day_comes_first, looks_like_date, read_dates
 from swarmsamplers.tables.durations import looks_like_duration, minutes_come_first, read_durations
-from swarmsamplers.tables.numbers import WrittenNumbers, decimal_marks, parse_numbers, read_numbers
+from swarmsamplers.tables.numbers import (
+    WrittenNumbers,
+    decimal_marks,
+    numbers_in,
+    parse_numbers,
+    read_numbers,
+)
 from swarmsamplers.tables.options import Hints
 
 FEW_LABELS = 20
@@ -192,9 +198,7 @@ def _numbers_the_rows(cells: Cells) -> bool:
     name = cells.name.strip()
     if not (_ID_NAME.search(name) or _RUN_NAME.fullmatch(name) or _COUNT_NAME.fullmatch(name)):
         return False
-    if cells.is_text and matches(cells.sample.text, r".*\d,\d.*").any():
-        return False
-    numbers = floats(cells.array) if cells.is_numeric else parse_numbers(cells, ".")[0]
+    numbers = numbers_in(cells)
     if not _ID_NAME.search(name):
         return counts_rows(numbers, from_first=not _RUN_NAME.fullmatch(name))
     known = np.isfinite(numbers)

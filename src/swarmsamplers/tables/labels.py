@@ -10,13 +10,14 @@ import pandas as pd
 import pyarrow as pa
 
 from swarmsamplers.tables.cells import Cells, Floats, among
-from swarmsamplers.tables.numbers import missing_codes, parse_numbers
+from swarmsamplers.tables.numbers import holds_code
 
 MAX_CATEGORIES = 1000
 READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan", "None"}
 """Labels that ``pandas.read_csv`` turns into NaN, unless it is told otherwise."""
 
-_COMMON = 5  # rows
+COMMON = 5
+"""A spelling that so many rows have is no slip."""
 
 
 def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
@@ -25,8 +26,7 @@ def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     distinct = Cells(cells.name, pd.RangeIndex(len(encoded.dictionary)), encoded.dictionary)
     labels = distinct.text.to_numpy(zero_copy_only=False)
     if missing:
-        coded = np.isin(parse_numbers(distinct, ".")[0], missing_codes(missing))
-        labels[coded | among(distinct.text, missing)] = None
+        labels[holds_code(distinct, missing) | among(distinct.text, missing)] = None
     codes, names = pd.factorize(labels)
     return pd.Categorical.from_codes(np.append(codes, -1)[encoded.indices.fill_null(-1).to_numpy()], names)
 
@@ -37,7 +37,7 @@ def commonest_labels(labels: pd.Categorical) -> list[str]:
     kept, seen = [], set()
     for minus_count, label in sorted(zip((-counts).tolist(), labels.categories.tolist(), strict=True)):
         # A rare second spelling is a slip; a common one, such as the genotype "aa" beside "AA", is meant.
-        if minus_count and ((key := loosened(label)) not in seen or -minus_count >= _COMMON):
+        if minus_count and ((key := loosened(label)) not in seen or -minus_count >= COMMON):
             kept.append(label)
             seen.add(key)
     return kept

@@ -1,13 +1,13 @@
 """Reads numbers as people write them: with decimal commas, thousands marks, units and missing-value codes."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import TEXT, Cells, Floats, flags, floats, groups_of, matches
+from swarmsamplers.tables.cells import TEXT, Cells, Flags, Floats, flags, floats, groups_of, matches
 from swarmsamplers.tables.options import Hints
 
 BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
@@ -126,7 +126,7 @@ def read_numbers(
     if wrong.any():
         wrong[wrong] = ~cells.take(np.flatnonzero(wrong)).missing(missing)
         cells.refuse(wrong, "is not a finite number", advice)
-    if codes := missing_codes(missing):
+    if codes := _codes(missing):
         percentages = [float(f"{code:f}e-2") for code in codes] if unit == "%" else []
         values = np.where(np.isin(values, codes + percentages), np.nan, values)
     if units is not None or (unit and not cells.is_numeric):
@@ -151,11 +151,19 @@ def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
     return values, written.units.take(positions) if matches(written.units, ".+").any() else None
 
 
-def missing_codes(words: Iterable[str]) -> list[float]:
-    """Give the numbers among the words for "no value". They match by value, so -999 is also -999.0."""
-    return [
-        float(word.replace(",", ".")) for word in words if re.fullmatch(r"[-+]?\d+([.,]\d*)?", word.strip())
-    ]
+def numbers_in(cells: Cells) -> Floats:
+    """Give each cell's number or NaN, in a column that has not been settled."""
+    return floats(cells.array) if cells.is_numeric else parse_numbers(cells, shown_mark(cells) or ".")[0]
+
+
+def holds_code(cells: Cells, missing: Sequence[str]) -> Flags:
+    """Tell which cells hold one of the numbers among the words for "no value"."""
+    return np.isin(parse_numbers(cells, ".")[0], _codes(missing))
+
+
+def _codes(missing: Sequence[str]) -> list[float]:
+    """They match by value, so -999 is also -999.0."""
+    return [float(w.replace(",", ".")) for w in missing if re.fullmatch(r"[-+]?\d+([.,]\d*)?", w.strip())]
 
 
 def _check_units(

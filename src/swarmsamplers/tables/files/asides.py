@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import MISSING, TEXT, Cells, Floats, among, flags, floats, matches
+from swarmsamplers.tables.cells import MISSING, TEXT, Cells, Floats, among, flags, matches
 from swarmsamplers.tables.files.header import NUMBER, TIME, WORD, looks
-from swarmsamplers.tables.numbers import parse_numbers, shown_mark
+from swarmsamplers.tables.numbers import numbers_in
 
 BLANK, NOTE, UNITS, HEADER, SUMMARY = "nothing", "a note", "units", "the header again", "totals or statistics"
 
@@ -94,11 +94,7 @@ def _subtotals(cells: pd.DataFrame, first: int) -> list[int]:
 
 def _numbers(cells: pd.DataFrame, position: int) -> pd.Series:
     """Give a column's numbers, without the other cells, by the positions of their rows."""
-    column = Cells.of(cells.iloc[:, position], "")
-    numbers = (
-        floats(column.array) if column.is_numeric else parse_numbers(column, shown_mark(column) or ".")[0]
-    )
-    return pd.Series(numbers, copy=False).dropna()
+    return pd.Series(numbers_in(Cells.of(cells.iloc[:, position], "")), copy=False).dropna()
 
 
 def _summary_rows(cells: pd.DataFrame) -> list[int]:

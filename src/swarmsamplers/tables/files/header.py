@@ -145,8 +145,10 @@ def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
     if expected is None and len(filled) > 2 and filled == [str(at) for at in range(len(filled))]:
         return True
     first, *rest = looks(rows)
+    if expected is False and NUMBER in first:
+        return False
     if not rest:
-        return bool(WORD in first and (expected is not False or NUMBER not in first))
+        return WORD in first
     counts = {look: (np.array(rest) == look).sum(axis=0) for look in (WORD, NUMBER, TIME)}
     below = np.select(
         [counts[NUMBER] > counts[WORD] + counts[TIME], counts[TIME] > counts[WORD]], [NUMBER, TIME], WORD

@@ -26,7 +26,7 @@ def unpack(path: Path, folder: Path, head_rows: int, wanted: str | None = None) 
     """Write the ``wanted`` sheet or all sheets, passing over those that an earlier process began."""
     with CalamineWorkbook.from_path(path) as book:
         if wanted is not None and wanted not in book.sheet_names:
-            raise ValueError(f"it has no sheet {wanted!r}, only {book.sheet_names}")
+            raise LookupError(f"it has no sheet {wanted!r}, only {book.sheet_names}")
         ods_merges = _ods_merges(path) if path.suffix.lower() == ".ods" else None
         for position, title in enumerate(book.sheet_names):
             if wanted not in (None, title) or any(folder.glob(f"{position}.*")):
@@ -77,6 +77,10 @@ if __name__ == "__main__":
     print(os.getpid(), flush=True)  # on Windows, the process that was started is only a launcher
     try:
         unpack(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]), *sys.argv[4:])
+    except LookupError as error:
+        sys.exit(str(error))
     except BaseException as error:  # a panic in the parser is no Exception
         too_large = isinstance(error, MemoryError) or "limit exceeded" in str(error)
-        sys.exit(2 if too_large else str(error))
+        sys.exit(
+            2 if too_large else f"it is damaged, locked, or of another format than its name says ({error})"
+        )
