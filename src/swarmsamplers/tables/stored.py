@@ -142,7 +142,7 @@ def _as_parsed(cells: Cells, kind: Kind, reading: Settings, as_text: bool) -> pd
 
 def _as_pandas_2_rounded(cells: pd.Series, numbers: Any) -> Floats:
     """Give long decimals as pandas 2 read them: it summed 17 digits in a float, which loses bits."""
-    rounded = np.array(numbers, float)
+    rounded = np.asarray(numbers, float).copy()
     for row, cell in enumerate(cells):
         found = isinstance(cell, str) and re.fullmatch(
             r" *[-+]?(\d{0,17})[.,](\d+)(?:[eE]([-+]?\d\d?))? *", cell
