@@ -24,6 +24,7 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 
 TEXT = pa.large_string()
 _SAMPLE_SIZE = 300
+_MISSING_AS_WRITTEN = pa.array([*MISSING, *map(str.upper, MISSING)], TEXT)
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,8 @@ class Cells:
 
     @cached_property
     def plain(self) -> Floats | None:
-        """The numbers, if all cells are empty or written as a program would write them. Most columns are."""
-        return _plain_numbers(self.array) if self.is_text else None
+        """The numbers, if all cells are missing or as a program would write them. Most columns are."""
+        return _cast(self.array, pa.float64()) if self.is_text else None
 
     @cached_property
     def plain_with_commas(self) -> Floats | None:
@@ -110,19 +111,15 @@ class Cells:
         validity, offsets, characters = self.array.buffers()
         codes = np.frombuffer(characters, np.uint8)
         points = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(ord(".") - ord(",")))
-        return _plain_numbers(
-            pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=self.array.offset)
-        )
+        text = pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=self.array.offset)
+        return _cast(text, pa.float64())
 
     @cached_property
     def plain_dates(self) -> NDArray[np.datetime64] | None:
         """The dates, if the cells have such a type, or are all in ISO 8601 without an offset."""
         if pa.types.is_timestamp(self.array.type) or pa.types.is_date(self.array.type):
             return self.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
-        with suppress(pa.ArrowInvalid):
-            if self.is_text:
-                return self.array.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-        return None
+        return _cast(self.array, pa.timestamp("us")) if self.is_text else None
 
     def contains(self, piece: bytes) -> bool:
         """Tell whether the text holds ``piece``, many times as fast as a search cell by cell."""
@@ -192,12 +189,17 @@ def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]], null: 
     return np.append(results, np.array(null, results.dtype))[encoded.indices.fill_null(-1).to_numpy()]
 
 
-def _plain_numbers(text: pa.Array) -> Floats | None:
-    try:
-        floats(text[:100])  # a failure costs as much as a success, so a few cells go first
-        return floats(text)
-    except pa.ArrowInvalid:
-        return None
+def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
+    """Convert text in which each cell is a value as a program writes it, or a usual word for none."""
+    for prepared in (lambda part: part, _without_words):
+        with suppress(pa.ArrowInvalid):
+            prepared(text[:100]).cast(to)  # a failure costs more than a success, so a few cells go first
+            return prepared(text).cast(to).to_numpy(zero_copy_only=False)
+    return None
+
+
+def _without_words(text: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(text, _MISSING_AS_WRITTEN), None, text)
 
 
 @lru_cache(8)

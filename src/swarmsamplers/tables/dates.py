@@ -60,9 +60,10 @@ def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
     """Settle the order in dates such as 03/04/2024 by the column's own cells, else by ``default``."""
     if not cells.is_text or cells.plain_dates is not None:
         return default
-    if not (unclear := matches(cells.text, _YEAR_LAST)).any():
+    distinct = cells.text.unique()
+    if not len(unclear := distinct.filter(matches(distinct, _YEAR_LAST))):
         return default
-    parts = groups_of(cells.text.filter(unclear).unique(), _YEAR_LAST)
+    parts = groups_of(unclear, _YEAR_LAST)
     first, second = floats(parts["first"]).max(), floats(parts["second"]).max()
     if first > 12 and second > 12:
         raise ValueError(f"Column {cells.name!r} mixes day-first and month-first dates. Write them one way.")
@@ -70,7 +71,7 @@ def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
         return bool(first > 12)
     if default is None and not matches(parts["mark"], r"\.").all():  # nobody writes month.day.year
         cells.refuse(
-            unclear,
+            matches(cells.text, _YEAR_LAST),
             "could be day first or month first",
             "Say which with --dates dmy or --dates mdy (in Python, use pandas.to_datetime).",
         )

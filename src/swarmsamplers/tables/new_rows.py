@@ -17,7 +17,7 @@ from swarmsamplers.tables.files.workbook_writer import write_workbook
 from swarmsamplers.tables.files.writer import extended_header, write_csv
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.options import ReadOptions
-from swarmsamplers.tables.schema import Schema, cells_of
+from swarmsamplers.tables.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -64,14 +64,14 @@ def read_new_rows(
                 f"Column {name!r} is in {unit!r} by the row of units, but was in {layout.units[name]!r} in "
                 "training. Convert it."
             )
-    _keep_lone_labels(table, schema, found)
-    rows = table.data[[found[name] for name in names]].set_axis(names, axis=1)
-    cells, hints = cells_of(rows), options.hints(table.separator)
+    table = _with_lone_labels(table, schema, found)
+    columns, hints = table.columns, options.hints(table.separator)
+    cells = {n: columns[n] if found[n] == n else replace(columns[found[n]], name=n) for n in names}
     schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
     values = schema.read(cells, hints.advice)
     notes = table.notes + skipped_rows(table)
 
-    X = pd.DataFrame(values, rows.index, copy=False)
+    X = pd.DataFrame(values, table.data.index, copy=False)
     bare = X.isna().to_numpy().all(axis=1)
     if bare.all():
         raise ValueError(
@@ -128,12 +128,13 @@ def _by_position(
     return table, dict(zip(forms[len(columns)], columns, strict=True))
 
 
-def _keep_lone_labels(table: Table, schema: Schema, found: Mapping[str, str]) -> None:
+def _with_lone_labels(table: Table, schema: Schema, found: Mapping[str, str]) -> Table:
     """Count a row with one word in it as data, and not as a note, if the model knows that word as a label."""
     lone = table.cells.loc[table.asides.index[table.asides == asides.NOTE]]
     for column in schema.inputs if len(lone) else ():
         known = Cells.of(lone[found[column.name]], "").text.to_pandas().isin(column.categories).to_numpy()
-        table.asides = table.asides.drop(index=lone.index[known], errors="ignore")
+        table = replace(table, asides=table.asides.drop(index=lone.index[known], errors="ignore"))
+    return table
 
 
 def _without_doubtful_marks(

@@ -4,7 +4,7 @@ import csv
 import zipfile
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,12 @@ import pandas as pd
 import pyarrow
 
 from swarmsamplers.tables import limits
-from swarmsamplers.tables.cells import MISSING
+from swarmsamplers.tables.cells import MISSING, Cells
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.header import Header, find_header, name_key
 from swarmsamplers.tables.files.matlab import read_matrix
 from swarmsamplers.tables.files.parquet import read_parquet
+from swarmsamplers.tables.files.summaries import find_closing_rows, find_subtotals
 from swarmsamplers.tables.files.text import TextFile
 from swarmsamplers.tables.files.workbook import read_sheet
 from swarmsamplers.tables.numbers import is_number
@@ -53,10 +54,15 @@ class Table:
     transposed: bool | None = False
     """Whether the file holds the samples in columns; None for a matrix that could be either way."""
 
-    @property
+    @cached_property
     def data(self) -> pd.DataFrame:
         """The rows that are data."""
         return self.cells.drop(index=self.asides.index) if len(self.asides) else self.cells
+
+    @cached_property
+    def columns(self) -> dict[str, Cells]:
+        """The cells of ``data`` by name, which remember what has been worked out about them."""
+        return {name: Cells.of(values, name) for name, values in self.data.items()}
 
     @property
     def units(self) -> dict[str, str]:
@@ -172,7 +178,11 @@ def _laid_out(cells: pd.DataFrame, header: Header) -> Table:
     if header.lines_above:
         table.notes.append(f"Skipped {header.lines_above} line(s) above the table.")
     if not cells.empty:
-        table.asides = asides.find_asides(table.cells, names)
+        table = replace(table, asides=asides.find_asides(table.cells, names))
+        for find in (find_subtotals, find_closing_rows):
+            if len(found := find(table.data, list(table.columns.values()))):
+                summaries = pd.Series(asides.SUMMARY, found, dtype=object)
+                table = replace(table, asides=pd.concat([table.asides, summaries]).sort_index())
     return table
 
 
