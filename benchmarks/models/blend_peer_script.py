@@ -15,13 +15,13 @@ import time
 from importlib.util import find_spec
 from pathlib import Path
 
-# The libraries read these when they are imported.
-os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+# The libraries read these when they are imported. The last holds AutoGluon's forests, which ignore num_cpus.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 
 import numpy as np
 import pandas as pd
 
-TIME_LIMIT = 60  # wall seconds of an AutoGluon fit
+TIME_LIMIT = 60  # CPU seconds of an AutoGluon fit
 OUT_OF_TIME = re.compile(r"ran out of time|lack of time|time limit exceeded|not enough time|low time", re.I)
 TARGET = "__target__"
 
@@ -39,11 +39,11 @@ def autogluon(X, y, X_test, classes):
     log = io.StringIO()
     logging.getLogger("autogluon").handlers = [logging.StreamHandler(log)]
     with tempfile.TemporaryDirectory() as folder:
-        started, wall = cpu_seconds(), time.monotonic()
+        started = cpu_seconds()
         model = TabularPredictor(TARGET, problem_type=problem, eval_metric=metric, path=f"{folder}/model")
         limits = {"time_limit": TIME_LIMIT, "num_cpus": 1, "num_gpus": 0}
         model.fit(X.assign(**{TARGET: y}), excluded_model_types=["FASTAI"], **limits)
-        seconds, wall = cpu_seconds() - started, time.monotonic() - wall
+        seconds = cpu_seconds() - started
         predictions = model.predict_proba(X_test)[classes] if classes else model.predict(X_test)
         for failure in model.model_failures().itertuples():
             if failure.exc_type != "TimeLimitExceeded":
@@ -51,8 +51,7 @@ def autogluon(X, y, X_test, classes):
         return {
             "predictions": predictions.to_numpy().tolist(),
             "seconds": seconds,
-            "wall_seconds": wall,
-            "reached_limit": wall >= TIME_LIMIT or bool(OUT_OF_TIME.search(log.getvalue())),
+            "reached_limit": seconds >= TIME_LIMIT or bool(OUT_OF_TIME.search(log.getvalue())),
             "models": model.model_names(),
             "log": log.getvalue(),
         }
@@ -87,6 +86,9 @@ def main(peer, *paths):
     if find_spec("ray"):
         raise SystemExit("Uninstall Ray from the peers' environment: AutoGluon could start it.")
     socket.getaddrinfo = socket.socket.connect = socket.socket.connect_ex = refuse_network
+    # AutoGluon reads its limit off this clock. By the real one, other programs' load would cut it short.
+    epoch = time.time()
+    time.time = lambda: epoch + time.process_time()
     fit = {"autogluon": autogluon, "catboost": catboost}[peer]
     # A fit that is not counted pays for the imports, many of which wait until a model needs them.
     X = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["a", "b"])
