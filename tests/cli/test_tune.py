@@ -77,7 +77,7 @@ def test_the_main_job_on_the_concrete_table(tmp_path, capsys):
     ("options", "message"),
     [
         (["--target", "z"], "no column 'z'"),
-        (["--target", "batch"], "The target must be numeric"),
+        (["--target", "batch", "--task", "regression"], "The target must be numeric"),
         (["--target", "y", "--target", "x"], "LSBoost takes one --target"),
         (["--ignore", "y"], "is the target"),
         (["--ignore", "day", "x", "batch"], "No column is left"),

@@ -40,7 +40,7 @@ def test_the_corrected_test_matches_a_hand_worked_case():
     assert corrected_t_test(np.arange(1.0, 6), 0.2) == pytest.approx(0.04742, abs=1e-5)
     (test,) = pairwise_tests(errors({"BP": 1, "A": 0.8}, repeats=10)).itertuples()
     assert (test.method, test.other, test.wins) == ("A", "BP", 10)
-    assert test.mse_ratio == pytest.approx(0.8, abs=0.03)
+    assert test.ratio == pytest.approx(0.8, abs=0.03)
 
 
 def test_equal_methods_are_seldom_told_apart_on_splits_that_share_rows():

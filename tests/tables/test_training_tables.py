@@ -239,7 +239,7 @@ def test_hours_or_minutes_can_be_stated_and_carry_over(file, times, seconds):
 
 def test_rare_labels_are_not_lost_without_a_word(file):
     table = pd.DataFrame({"site": [f"s{i}" for i in range(1200)] * 2, "strength": np.arange(2400) % 7})
-    assert "'site' has 1,200 labels" in read(file(table.to_csv(index=False))).notes[0]
+    assert "'site' has 1,200 labels" in read(file(table.to_csv(index=False))).notes[-1]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from swarmsamplers.cli.compare_report import REPORT, write_report
 from swarmsamplers.cli.model_arguments import recipe_options
 from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models.compare import compare_optimizers
+from swarmsamplers.models.compare.saved_runs import SETTINGS
+from swarmsamplers.models.folders import task_of_folder
 from swarmsamplers.reports import compare_tables
 
 
@@ -15,10 +17,11 @@ def run(args: Namespace) -> None:
     recipe = recipe_options(args)
     if len(args.target) > 1:
         raise ValueError("compare takes one --target. Leave any other target out with --ignore.")
-    dataset = read_training_table(args)
+    dataset = read_training_table(args, task_of_folder(args.out / SETTINGS, "comparison"))
     comparison = compare_optimizers(
         dataset.X,
-        dataset.y,
+        dataset.written_y,
+        task=dataset.task,
         model=args.model,
         repeats=args.repeats,
         n_trials=args.trials,

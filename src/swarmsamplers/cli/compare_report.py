@@ -26,7 +26,7 @@ def write_report(
     pairs = {}
     for test in comparison.tests.itertuples():
         for row, column, word in (test.method, test.other, "better"), (test.other, test.method, "worse"):
-            ratio = test.mse_ratio if word == "better" else 1 / test.mse_ratio
+            ratio = getattr(test, f"{comparison.loss[0]}_ratio") ** (1 if word == "better" else -1)
             pairs[row, column] = {
                 "ratio": ratio,
                 "p": p_value(test.p_holm),

@@ -20,7 +20,7 @@ def recipe_options(args: Namespace) -> dict[str, Any]:
     """Give the changes to the model's published recipe."""
     given = {option: value for option in RECIPE if (value := getattr(args, option)) is not None}
     for option, value in given.items():
-        if RECIPE[option][0] != args.model:
+        if RECIPE[option][0] != args.model.replace("blend", "lsboost"):  # a blend takes the trees' options
             raise not_for_model(option, args)
         if isinstance(value, list) and value[0] > value[1]:
             raise ValueError(f"{flag(option)} takes the lower end first: {value[1]:g} {value[0]:g}.")

@@ -31,7 +31,7 @@ _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 def build_parser() -> ArgumentParser:
     """Describe all the commands."""
     parser = ArgumentParser(
-        prog="swarmsamplers", description="Tune regression models on a table with a swarm."
+        prog="swarmsamplers", description="Tune regression and classification models on a table with a swarm."
     )
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -39,7 +39,9 @@ def build_parser() -> ArgumentParser:
         return commands.add_parser(name, help=text, description=f"{text.capitalize()}.", allow_abbrev=False)
 
     tune = command("tune", "tune a model, score it on held-out rows, and save it with a report")
-    _add_training_table(tune, "RUN", "a new folder for the results, or an earlier one to resume")
+    _add_training_table(
+        tune, "RUN", "a new folder for the results, or an earlier one to resume", ["lsboost", "bp", "blend"]
+    )
     _add_tuning(tune)
 
     predict = command("predict", "add a tuned model's predictions to a table")
@@ -60,12 +62,17 @@ def build_parser() -> ArgumentParser:
     )
 
     compare = command("compare", "compare the swarms with their baselines on repeated splits of a table")
-    _add_training_table(compare, "DIR", "a new folder for the results, or an earlier one to resume or extend")
+    _add_training_table(
+        compare,
+        "DIR",
+        "a new folder for the results, or an earlier one to resume or extend",
+        ["lsboost", "bp"],
+    )
     _add_comparison(compare)
     return parser
 
 
-def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str) -> None:
+def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str, models: list[str]) -> None:
     parser.add_argument("table", metavar="TABLE", type=Path, help="a CSV, TSV, Excel, Parquet or .mat file")
     parser.add_argument(
         "--target",
@@ -77,11 +84,18 @@ def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str) 
     parser.add_argument("--out", metavar=folder, type=Path, required=True, help=about_folder)
     parser.add_argument(
         "--model",
-        choices=["lsboost", "bp"],
+        choices=models,
         default="lsboost",
-        help="boosted trees (default) or a small network",
+        help="lsboost (default): boosted trees; bp: small networks" + "; blend: both" * ("blend" in models),
     )
-    parser.add_argument("--hidden", metavar="N", type=_COUNT, nargs="+", help="bp: the hidden layers' sizes")
+    parser.add_argument(
+        "--task",
+        choices=["regression", "classification"],
+        help="default: classify text, booleans and exactly two values, and regress other numbers",
+    )
+    parser.add_argument(
+        "--hidden", metavar="N", type=_COUNT, nargs="+", help="the networks' hidden layers' sizes"
+    )
     parser.add_argument("--seed", metavar="N", type=_SEED, default=0, help="default: 0")
     add = _add_reading(parser)
     add("--ignore", metavar="COLUMN", **_SEVERAL, help="columns to leave out")
@@ -122,7 +136,7 @@ def _add_tuning(parser: ArgumentParser) -> None:
         "--algorithm",
         type=str.lower,
         choices=[*_SWARMS, "tpe", "random"],
-        help="default: hho for lsboost, ihaoavoa for bp",
+        help="default: hho, or ihaoavoa for bp",
     )
     add("--variant", choices=_VARIANTS, help="the swarm's variant")
     _add_budget(group, "the total, counting earlier runs (lsboost: 30)", "run this many, dives included")

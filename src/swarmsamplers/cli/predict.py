@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from swarmsamplers.cli.run_folder import MODEL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from
 from swarmsamplers.models import load_model
-from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
@@ -31,7 +31,11 @@ def run(args: Namespace) -> None:
         raise FileExistsError(f"{args.out} exists. Choose another name, or add --overwrite.")
     model = load_model(args.run)
     if args.explain and not hasattr(model, "explain"):
-        raise ValueError("--explain needs an LSBoost model.")
+        raise ValueError("--explain needs an LSBoost model that predicts a number.")
+    if args.interval is not None and is_classifier(model):
+        raise ValueError(
+            "--interval is for a model that predicts a number. This one writes each class's probability."
+        )
     names, named = list(model.encoder_.by_name), hasattr(model, "feature_names_in_")
     schema, layout = model.encoder_, Layout(names, [], header=named)
     if folder := _run_folder(args.run):
@@ -58,7 +62,12 @@ def _run_folder(path: Path) -> RunFolder | None:
     return RunFolder(path.parent) if path.name == MODEL and path.with_name(SETTINGS).exists() else None
 
 
-def _new_columns(model: Any, X: pd.DataFrame, targets: list[str], args: Namespace) -> dict[str, Floats]:
+def _new_columns(model: Any, X: pd.DataFrame, targets: list[str], args: Namespace) -> dict[str, Any]:
+    if is_classifier(model):
+        probabilities, labels = model.predict_proba(X), np.array(list(map(str, model.classes_)), object)
+        named = {f"probability_{label}": each for label, each in zip(labels, probabilities.T, strict=True)}
+        whole = model.classes_.dtype.kind == "i"  # so that a workbook holds them as numbers
+        return {"prediction": (model.classes_ if whole else labels)[probabilities.argmax(axis=1)], **named}
     results = {"": model.predict(X)}
     if args.interval is not None:
         results["_low"], results["_high"] = model.predict_interval(X, args.interval)

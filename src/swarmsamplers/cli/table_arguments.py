@@ -1,13 +1,13 @@
 """Turns the arguments about a table into the reader's options."""
 
 from argparse import Namespace
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TypeVar
 
 import pyarrow as pa
 
 from swarmsamplers.tables.dataset import Dataset
-from swarmsamplers.tables.options import ColumnRoles, ReadOptions
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions, TaskName
 from swarmsamplers.tables.stored import Settings, read_as_begun
 
 Options = TypeVar("Options", ColumnRoles, ReadOptions)
@@ -18,11 +18,12 @@ def options_from(args: Namespace, cls: type[Options]) -> Options:
     return cls(**{field.name: getattr(args, field.name) for field in fields(cls) if field.name in args})
 
 
-def read_training_table(args: Namespace, earlier: Settings | None = None) -> Dataset:
-    """Read ``args.table``, and print what it holds. ``earlier`` are the settings of a run to resume."""
-    dataset = read_as_begun(
-        args.table, options_from(args, ColumnRoles), options_from(args, ReadOptions), earlier
-    )
+def read_training_table(args: Namespace, task: TaskName | None, earlier: Settings | None = None) -> Dataset:
+    """Read ``args.table``, and print what it holds. ``task`` and ``earlier`` are of a folder to resume."""
+    if task and args.task not in (None, task):
+        raise ValueError(f"{args.out} was begun as a {task}. Leave out --task, or choose another folder.")
+    roles = replace(options_from(args, ColumnRoles), task=task or args.task)
+    dataset = read_as_begun(args.table, roles, options_from(args, ReadOptions), earlier)
     pa.default_memory_pool().release_unused()  # the file's text, which training has no use for
     print(f"Read {len(dataset.y):,} rows from {args.table.name}. Target: {dataset.target}")
     for heading, names in dataset.describe().items():

@@ -16,8 +16,9 @@ from swarmsamplers.cli.model_arguments import RANGES, RECIPE, flag, not_for_mode
 from swarmsamplers.cli.run_folder import JOURNAL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from, read_training_table
 from swarmsamplers.cli.tune_output import print_result
-from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
 from swarmsamplers.models.assessment import assess
+from swarmsamplers.models.estimator import estimator_class
+from swarmsamplers.models.folders import task_of_folder
 from swarmsamplers.models.held_out import HeldOut
 from swarmsamplers.optuna import publish_plots
 from swarmsamplers.tables.dataset import Dataset
@@ -25,8 +26,6 @@ from swarmsamplers.tables.held_out_file import read_test_table
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.stored import table_settings
 from swarmsamplers.tuning.storage import differences, open_storage, requeue_unfinished
-
-MODELS = {model.kind: model for model in (SwarmLSBoostRegressor, SwarmBPRegressor)}
 
 # Options and the estimator parameters that they set. The first group is fixed once a run has begun.
 _FIXED = {name: name for name in ("algorithm", "variant", "space", "recipe")} | {
@@ -39,13 +38,14 @@ _MACHINE = {"workers": "workers", "cores": "n_jobs", "ray": "ray"}
 
 def run(args: Namespace) -> None:
     """Tune, or resume tuning, and print the result."""
-    model, folder = _estimator(args), RunFolder(args.out)
+    options, folder = _options(args), RunFolder(args.out)
     earlier = folder.settings() if (args.out / SETTINGS).is_file() else None
-    dataset = read_training_table(args, earlier)
+    dataset = read_training_table(args, task_of_folder(args.out / SETTINGS, "run"), earlier)
+    model = estimator_class(args.model, bool(dataset.classes))(**options)
     model.set_params(column_kinds=dataset.schema.by_name, group_copies=folder.groups_copies())
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
-    if as_study := args.model == "lsboost" or spread_out:
+    if as_study := args.model != "bp" or spread_out:
         model.set_params(storage=args.storage or args.out / JOURNAL)
     usual_study = f"{args.model}-{dataset.target}"
     model.set_params(study_name=args.study or (usual_study if as_study else None))
@@ -93,11 +93,12 @@ def _hold_out(args: Namespace, dataset: Dataset, group_copies: bool) -> HeldOut:
     return rows
 
 
-def _estimator(args: Namespace) -> Any:
-    if args.model == "lsboost" and len(args.target) > 1:
+def _options(args: Namespace) -> dict[str, Any]:
+    """Give the estimator's options, which are the same for both tasks."""
+    if args.model != "bp" and len(args.target) > 1:
         raise ValueError(
-            "LSBoost takes one --target. Tune each in a run of its own, "
-            "with --ignore for the others, or use --model bp."
+            f"{'LSBoost' if args.model == 'lsboost' else 'The blend'} takes one --target. "
+            "Tune each in a run of its own, with --ignore for the others, or use --model bp."
         )
     if args.test and args.split:
         raise ValueError("--test gives the test rows, so leave out --split.")
@@ -105,18 +106,19 @@ def _estimator(args: Namespace) -> Any:
         raise ValueError("--test-sheet needs --test, which may name the training file again.")
     if args.test_encoding and not args.test:
         raise ValueError("--test-encoding needs --test.")
-    model = MODELS[args.model](random_state=args.seed, verbose=True)
+    options = {"random_state": args.seed, "verbose": True}
+    known = estimator_class(args.model, False)().get_params()
     for option, parameter in (_FIXED | _BUDGET | _MACHINE).items():
         if (value := getattr(args, option)) is not None:
-            if parameter not in model.get_params():
+            if parameter not in known:
                 raise not_for_model(option, args)
-            model.set_params(**{parameter: tuple(value) if isinstance(value, list) else value})
-    model.set_params(**recipe_options(args))
+            options[parameter] = tuple(value) if isinstance(value, list) else value
+    options |= recipe_options(args)
     if args.space == "wide" and (ranges := [option for option in RANGES if getattr(args, option)]):
         raise ValueError(f"{flag(ranges[0])} belongs to the classic space, so leave out --space wide.")
     if args.no_pruning:
-        model.set_params(pruner=NopPruner())
-    return model if args.time is None else model.set_params(cv="time")
+        options["pruner"] = NopPruner()
+    return options if args.time is None else options | {"cv": "time"}
 
 
 def _settings(args: Namespace, model: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from swarmsamplers.cli.run_folder import MODEL
 from swarmsamplers.reports import run_report, verdicts
 from swarmsamplers.reports.pages import number
+from swarmsamplers.reports.scores import names_in
 
 
 def print_result(summary: dict[str, Any], out: Path) -> None:
@@ -31,11 +32,16 @@ def print_result(summary: dict[str, Any], out: Path) -> None:
 
 def _print_scores(result: dict[str, Any], rows: int) -> None:
     test = result["test"]
-    print(f"On {rows:,} test rows".ljust(22) + f"{'RMSE':>12}{'MAE':>12}{'R²':>12}")
-    for key, name in verdicts.MODELS.items():
-        if scores := test.get(key):
-            cells = number(scores["rmse"]), number(scores["mae"]), verdicts.r_squared(scores["r2"])
-            print(f"{name:<22}" + "".join(f" {cell:>11}" for cell in cells))
+    columns = {key: name for key, name in names_in(test["tuned"]).items() if key != "mape"}
+    lines = {f"On {rows:,} test rows": list(columns.values())}
+    for model, name in verdicts.MODELS.items():
+        if scores := test.get(model):
+            lines[name] = [verdicts.shown(scores, key) for key in columns]
+    for name, cells in lines.items():
+        print(
+            f"{name:<22}",
+            *(f"{cell:>{max(11, len(top))}}" for cell, top in zip(cells, columns.values(), strict=True)),
+        )
     coverage = [verdicts.on_coverage(test["coverage"])] if "coverage" in test else []
     checks = [verdicts.on_check(check, test) for check in result.get("checks", [])]
     print(*verdicts.on_test(test), *coverage, *checks, sep="\n")

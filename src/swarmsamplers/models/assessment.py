@@ -4,6 +4,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ import pandas as pd
 
 from swarmsamplers.models.checks import Check, harder_splits
 from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.estimator import SwarmEstimator
 from swarmsamplers.models.held_out import HeldOut
 from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.regressor import SwarmRegressor
+from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.models.tasks import Task
 from swarmsamplers.reports import importances, scores
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
 from swarmsamplers.tables.cells import Floats
@@ -26,18 +29,22 @@ _MOST_COLUMNS_SHUFFLED = 40
 _MOST_EFFECTS = 4
 
 
-def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmRegressor[Any], Findings]:
+def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator[Any], Findings]:
     """Fit ``model`` on the training rows and test it. Give it refitted on all rows, and the findings."""
     started = time.monotonic()
-    model.fit(rows.train.X, rows.train.y, groups=rows.train.groups)
-    search = _describe_search(model) | {"seconds": round(time.monotonic() - started, 1)}
+    model.fit(rows.train.X, rows.train.written_y, groups=rows.train.groups)
+    search: dict[str, Any] = _describe_search(model) | {"seconds": round(time.monotonic() - started, 1)}
     # The test rows may well hold labels and values that the training rows lack.
     with warnings.catch_warnings(action="ignore", category=TableWarning):
         predictions = _test_predictions(model, rows)
         targets = list(_measure(model, rows, predictions, seed))
+        if "parts" in search:
+            search["parts"] = _with_test_scores(search["parts"], model, rows.test)
     findings = Findings(targets, search, importances.parameter_importances(model.study_), model.study_)
     if rows.own_file:
         return model, findings
+    if rows.whole.classes:
+        return model.refit(rows.whole.X, rows.whole.written_y, groups=rows.whole.groups), findings
     # The intervals learn from every prediction that was made of an unseen row, so no fold is trained again.
     unseen = np.full(rows.whole.y.shape, np.nan)
     if model.oof_prediction_ is not None:
@@ -54,9 +61,23 @@ def _describe_search(model: Any) -> dict[str, Any]:
     search["trials"] = Counter(trial.state.name.lower() for trial in trials)
     fixed = [trial for trial in trials if "fixed_params" in trial.system_attrs]
     if losses := [trial.value for trial in fixed if trial.state == optuna.trial.TrialState.COMPLETE]:
-        gain = 1 - np.sqrt(study.best_value / min(losses)) if min(losses) else 0.0
+        power = 1 if model.predictor_.task.classes else 0.5  # from an MSE to its root
+        gain = 1 - (study.best_value / min(losses)) ** power if min(losses) else 0.0
         search["opening"] = {"trials": len(fixed), "gain": float(gain)}
     return search
+
+
+def _predict(model: Any, X: pd.DataFrame, predictor: Predictor | None = None) -> Floats:
+    """Give numbers, or each class's probability: the model's, or those of another ``predictor``."""
+    return (predictor or model.predictor_).predict(model.encoder_.transform(X), model.threads)
+
+
+def _with_test_scores(parts: dict[str, Any], blend: Any, test: Dataset) -> dict[str, Any]:
+    """Add the test scores of the parts that a blend has kept."""
+    return parts | {
+        name: parts[name] | {"test": part.task.metrics(test.y, _predict(blend, test.X, part))}
+        for name, part in blend.predictor_.parts.items()
+    }
 
 
 def _test_predictions(model: Any, rows: HeldOut) -> dict[str, Floats]:
@@ -65,15 +86,15 @@ def _test_predictions(model: Any, rows: HeldOut) -> dict[str, Floats]:
     rivals = {"untuned": model.untuned()}
     if (without_swarm := model.without_swarm()) is not None:
         rivals["without_swarm"] = without_swarm
-    predictions = {"tuned": model.predict(test.X)}
+    predictions = {"tuned": _predict(model, test.X)}
     for name, rival in rivals.items():
-        predictions[name] = rival.fit(train.X, train.y, groups=train.groups).predict(test.X)
-    data = TrainingData.checked(
-        model.encoder_, model.encoder_.transform(train.X), train.y, several_targets=True
-    )
+        predictions[name] = _predict(rival.fit(train.X, train.written_y, groups=train.groups), test.X)
+    data = TrainingData(model.encoder_, model.encoder_.transform(train.X), train.y, model.predictor_.task)
     linear = LinearModel.fit(data.grouped(None, copies=True))
-    predictions["linear"] = linear.predict(model.encoder_.transform(test.X))
-    if train.times is not None:
+    predictions["linear"] = _predict(model, test.X, linear)
+    if train.classes:
+        predictions["commonest"] = np.tile(np.bincount(train.y.astype(int)) / len(data), (len(test.y), 1))
+    elif train.times is not None:
         last = train.y[train.times == train.times.max()].mean(axis=0)
         predictions["last_known"] = np.broadcast_to(last, test.y.shape)
     return predictions
@@ -83,37 +104,44 @@ def _measure(
     model: Any, rows: HeldOut, predictions: dict[str, Floats], seed: int
 ) -> Iterator[TargetFindings]:
     train, test = rows.train, rows.test
-    trained = model.predict(train.X)
-    interval = None
-    if model.intervals_ is not None and model.intervals_.allow(COVERAGE):
+    trained, task, interval = _predict(model, train.X), model.predictor_.task, None
+
+    def by_target(values: Floats) -> list[Floats]:
+        return [values] if task.classes else list(values.reshape(len(values), -1).T)
+
+    if getattr(model, "intervals_", None) is not None and model.intervals_.allow(COVERAGE):
         interval = model.predict_interval(test.X, COVERAGE)
     checks = [*_without_copies(rows, predictions), *harder_splits(model, rows.whole, rows.share, seed)]
-    rises = importances.column_importances(model, test.X, test.y.reshape(len(test.y), -1), _promising(model))
+    rises = importances.column_importances(
+        lambda X: by_target(_predict(model, X)), test.X, test.y.reshape(len(test.y), -1), _promising(model)
+    )
 
     for index, name in enumerate(train.targets):
 
         def own(values: Any, index: int = index) -> Floats:
-            return np.reshape(values, (len(values), -1))[:, index]
+            return by_target(values)[index]
 
         actual, predicted = own(test.y), {which: own(values) for which, values in predictions.items()}
         ends = interval and (own(interval[0]), own(interval[1]))
-        summary = {
+        summary: dict[str, Any] = {
             "target": name,
-            "training": _scores(own(train.y), own(trained)),
+            "training": _scores(task, own(train.y), own(trained)),
             "validation": None
             if model.oof_prediction_ is None
-            else _scores(own(train.y), own(model.oof_prediction_)),
-            "test": _test_scores(actual, predicted, ends, _resampled_together(test)),
+            else _scores(task, own(train.y), own(model.oof_prediction_)),
+            "test": _test_scores(task, actual, predicted, ends, _resampled_together(test)),
             "checks": [
                 {"on": check.on, "advice": check.advice}
                 | {
-                    which: _scores(own(check.actual), own(getattr(check, which)))
+                    which: _scores(task, own(check.actual), own(getattr(check, which)))
                     for which in ("tuned", "linear")
                 }
                 for check in checks
             ],
             "column_importances": rises[index],
         }
+        if task.classes:
+            summary |= {"classes": task.classes, "confusion": scores.confusion(actual, predicted["tuned"])}
         history = None if train.times is None else (_time_axis(train), own(train.y))
         yield TargetFindings(
             summary,
@@ -144,13 +172,15 @@ def _resampled_together(test: Dataset) -> Indices | None:
     return steps // round(np.sqrt(steps.max() + 1))
 
 
-def _scores(actual: Floats, predicted: Floats) -> dict[str, Any]:
-    known = ~np.isnan(predicted)
-    return scores.metrics(actual[known], predicted[known]) | {"rows": int(known.sum())}
+def _scores(task: Task, actual: Floats, predicted: Floats) -> dict[str, Any]:
+    known = ~np.isnan(predicted.reshape(len(actual), -1)[:, 0])
+    return task.metrics(actual[known], predicted[known]) | {"rows": int(known.sum())}
 
 
-def _test_scores(actual: Floats, predicted: dict[str, Floats], interval: Any, groups: Any) -> dict[str, Any]:
-    result: dict[str, Any] = {name: _scores(actual, values) for name, values in predicted.items()}
+def _test_scores(
+    task: Task, actual: Floats, predicted: dict[str, Floats], interval: Any, groups: Any
+) -> dict[str, Any]:
+    result: dict[str, Any] = {name: _scores(task, actual, values) for name, values in predicted.items()}
     result |= scores.gain(actual, predicted["tuned"], predicted["untuned"], groups)
     for name in predicted.keys() & {"linear", "without_swarm"}:
         gain = scores.gain(actual, predicted["tuned"], predicted[name], groups)
@@ -170,7 +200,7 @@ def _without_copies(rows: HeldOut, predictions: dict[str, Floats]) -> Iterator[C
         yield Check(on, advice, rows.test.y[new], predictions["tuned"][new], predictions["linear"][new])
 
 
-def _promising(model: SwarmRegressor[Any]) -> list[str]:
+def _promising(model: SwarmEstimator[Any]) -> list[str]:
     """Name the input columns that are worth shuffling: on a wide table, those that training used most."""
     columns = model.encoder_.columns
     use = getattr(model, "feature_importances_", np.zeros(len(columns)))
@@ -182,8 +212,12 @@ def _effects(model: Any, rows: HeldOut, rises: dict[str, float], target: int) ->
     X = rows.train.X
     for name in [name for name, rise in rises.items() if rise > 0 and X[name].nunique() > 1][:_MOST_EFFECTS]:
         labels = rows.train.kinds[name] == "category"
-        values, means = importances.column_effect(model, X, name, labels)
-        yield Effect(name, values, means[:, target], labels)
+        values, means = importances.column_effect(partial(_predict, model), X, name, labels)
+        column, measure = target, "mean prediction"
+        if classes := rows.train.classes:  # of more than two, the one whose probability moves most
+            column = 1 if len(classes) == 2 else int(np.ptp(means, axis=0).argmax())
+            measure = f"mean probability of {classes[column]}"
+        yield Effect(name, values, means[:, column], labels, measure)
 
 
 def _explanations(model: Any, rows: HeldOut, predicted: Floats) -> list[Explanation]:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.estimator import SwarmEstimator
 from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.models.splits import hold_out
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
@@ -34,15 +34,13 @@ class Check:
     linear: Floats
 
 
-def harder_splits(model: SwarmRegressor[Any], dataset: Dataset, share: float, seed: int) -> Iterator[Check]:
+def harder_splits(model: SwarmEstimator[Any], dataset: Dataset, share: float, seed: int) -> Iterator[Check]:
     """Train what the search found once more for each harder split that the table suggests."""
     date = None if dataset.times is not None else date_column(dataset)
     group = None if dataset.groups is not None else group_column(dataset)
     if date is None and group is None:
         return
-    data = TrainingData.checked(
-        model.encoder_, model.encoder_.transform(dataset.X), dataset.y, several_targets=True
-    )
+    data = TrainingData(model.encoder_, model.encoder_.transform(dataset.X), dataset.y, model.predictor_.task)
 
     def check(rows: Any, on: str, advice: str, groups: Any = None, times: Any = None) -> Iterator[Check]:
         part, split = data.take(rows).grouped(groups, copies=model.group_copies), None

@@ -1,7 +1,7 @@
 """Checks the arguments of ``fit``, and turns them into the numbers that every model learns from."""
 
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,21 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
 from swarmsamplers.models.copies import find_copies
+from swarmsamplers.models.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 
 Table: TypeAlias = pd.DataFrame | ArrayLike
 Indices = NDArray[np.intp]
+
+
+class Given(NamedTuple):
+    """The arguments of ``fit``, as the user passed them."""
+
+    X: Table
+    y: ArrayLike
+    sample_weight: ArrayLike | None = None
+    groups: ArrayLike | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class TrainingData:
     encoder: Schema
     matrix: Floats
     target: Floats
+    task: Task = REGRESSION
     weights: Floats | None = None
     groups: Indices | None = None
     """A number for each row. Rows that share one stay on one side of a split."""
@@ -37,6 +48,7 @@ class TrainingData:
         sample_weight: ArrayLike | None = None,
         column_kinds: ColumnKinds | None = None,
         *,
+        task: Task = REGRESSION,
         several_targets: bool = False,
     ) -> Self:
         """Learn how to encode ``X``, and encode it."""
@@ -51,7 +63,7 @@ class TrainingData:
         else:
             encoder = Schema.fit(table := pd.DataFrame(X, copy=False), column_kinds)
             matrix = encoder.transform(table)
-        return cls.checked(encoder, matrix, y, sample_weight, several_targets=several_targets)
+        return cls.checked(encoder, matrix, y, sample_weight, task=task, several_targets=several_targets)
 
     @classmethod
     def checked(
@@ -61,25 +73,20 @@ class TrainingData:
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
+        task: Task = REGRESSION,
         several_targets: bool = False,
     ) -> Self:
         """Join a table that is encoded already with its target and weights."""
-        target = check_array(
-            y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y"
-        )
-        if gaps := np.isnan(target).sum():
-            raise ValueError(
-                f"Input y contains NaN in {gaps:,} place(s). Drop the rows without a target from X and y."
-            )
+        target = task.encode(y)
         if not several_targets:
             target = column_or_1d(target, warn=True)
         check_consistent_length(matrix, target)
         if sample_weight is None:
-            return cls(encoder, matrix, target)
+            return cls(encoder, matrix, target, task)
         weights = check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight")
         if weights.shape != (len(target),) or weights.min() < 0 or not weights.any():
             raise ValueError("sample_weight needs one weight for each row, none negative and not all zero.")
-        return cls(encoder, matrix, target, weights)
+        return cls(encoder, matrix, target, task, weights)
 
     def grouped(self, groups: ArrayLike | None, *, copies: bool) -> Self:
         """Note which rows belong together: the user's ``groups`` and, if asked, the copies of each row."""
@@ -90,6 +97,14 @@ class TrainingData:
                 raise ValueError("groups has a missing value. Give every row a group.")
             labels = np.unique(groups, return_inverse=True)[1]
         return replace(self, groups=labels, copies=find_copies(self.matrix, self.targets) if copies else None)
+
+    def loss(self, predicted: Floats) -> float:
+        """Give the weighted mean loss of predictions of these rows."""
+        return float(np.average(self.task.losses(self.target, predicted), weights=self.weights))
+
+    def ways_to_split(self) -> list[Self]:
+        """Give these rows, and the same without regard to copies, as the studies of format 1 split them."""
+        return [self] if self.copies is None else [self, replace(self, copies=None)]
 
     def take(self, rows: Indices | slice) -> Self:
         """Give some of the rows."""
@@ -118,6 +133,11 @@ class TrainingData:
     def targets(self) -> Floats:
         """The target with a column for each, even if there is only one."""
         return self.target.reshape(len(self), -1)
+
+    @property
+    def predicted_shape(self) -> tuple[int, ...]:
+        """The shape of a model's predictions for these rows."""
+        return (len(self), len(self.task.classes)) if self.task.classes else self.target.shape
 
 
 def take_rows(X: Table, rows: Indices) -> Table:

@@ -1,42 +1,46 @@
 """What the estimators share. ``fit`` runs a search, and all else needs only the predictor that it found."""
 
+import inspect
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import optuna
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from swarmsamplers._files import write_document
+from swarmsamplers._files import read_document, write_document
 from swarmsamplers._passwords import HiddenPassword, without_password
-from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.data import Given, Table, TrainingData
+from swarmsamplers.models.options import SharedOptions
 from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.models.splits import Folds, check_classes
+from swarmsamplers.models.tasks import REGRESSION, Classification, Task
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
+from swarmsamplers.tables.schema import Schema, as_table
 from swarmsamplers.tuning.identity import holds_study
 from swarmsamplers.tuning.objective import SteppedObjective
 from swarmsamplers.tuning.options import Search, count_cores
 from swarmsamplers.tuning.search import quiet_optuna
-from swarmsamplers.tuning.storage import Storage, open_storage
+from swarmsamplers.tuning.storage import open_storage
 
-FORMAT = 2
+FORMAT = 3
 
 # Where a search ran says nothing about the model, and a storage's URL may hold a password.
 _UNSAVED_OPTIONS = "storage", "study_name", "workers", "n_jobs", "ray", "verbose"
 
 P = TypeVar("P", bound=Predictor)
+T = TypeVar("T")
 
 
-class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
+class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
     """The base of the swarm-tuned estimators.
 
     Attributes
@@ -53,16 +57,33 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     """The model's name in saved files and on the command line."""
     predictor_class: ClassVar[type[Predictor]]
 
-    column_kinds: ColumnKinds | None
-    cv: Any
-    group_copies: bool
-    n_jobs: int | None
-    random_state: Any
-    storage: Storage
-
     encoder_: Schema
     predictor_: P
     study_: optuna.Study | None
+    oof_prediction_: Floats | None
+
+    def fit(
+        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Search, then train on all of ``X``. Rows of one of the ``groups`` stay in one fold."""
+        validate_data(self, X := as_table(X), y, skip_check_array=True)
+        data = self._read(X, y, sample_weight, self.column_kinds, self._task(y))
+        check_classes(data)
+        self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
+        self._fit(data.grouped(groups, copies=self.group_copies), Given(X, y, sample_weight, groups))
+        return self
+
+    @abstractmethod
+    def _task(self, y: ArrayLike) -> Task:
+        """Give the task that ``y`` sets this estimator."""
+
+    @abstractmethod
+    def _fit(self, data: TrainingData, given: Given) -> None:
+        """Set ``predictor_``, then call ``_calibrate`` and ``_keep_search``."""
+
+    def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
+        """Learn what there is to learn from the errors on ``folds``, whose predictions may be at hand."""
+        self.oof_prediction_ = predicted
 
     @abstractmethod
     def untuned(self) -> "SwarmEstimator[Any]":
@@ -87,16 +108,12 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     ) -> tuple[Self, TrainingData]:
         """Give a copy whose predictor is trained on other rows, and those rows."""
         check_is_fitted(self)
-        if self.predictor_.fixed_inputs:
-            several = self.__sklearn_tags__().target_tags.multi_output
-            matrix = self._encode(X, warn=False)
-            data = TrainingData.checked(self.encoder_, matrix, y, sample_weight, several_targets=several)
-        else:
-            data = TrainingData.read(self._own_columns(X), y, sample_weight, self.encoder_.by_name)
+        data = self._read(self._own_columns(X), y, sample_weight, self.encoder_.by_name, self.predictor_.task)
         data = data.grouped(groups, copies=self.group_copies)
         model: Any = type(self).__new__(type(self))
         vars(model).update(vars(self))
         model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self.threads)
+        model.oof_prediction_ = None
         return model, data
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -107,6 +124,7 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
     def _to_json(self) -> dict[str, Any]:
         return {
             "kind": self.kind,
+            "classes": self.predictor_.task.classes,
             "options": self._saved_options(),
             "named_columns": hasattr(self, "feature_names_in_"),
             "columns": self.encoder_.to_json(),
@@ -122,7 +140,8 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         model.n_features_in_ = len(names)
         if content["named_columns"]:
             model.feature_names_in_ = np.array(names, dtype=object)
-        model.predictor_ = cls.predictor_class.from_json(content["state"])
+        task = Classification(tuple(content["classes"])) if content.get("classes") else REGRESSION
+        model.predictor_, model.oof_prediction_ = cls.predictor_class.from_json(content["state"], task), None
         model._keep_search(None, content.get("search", {}))
         return model
 
@@ -139,26 +158,24 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
                     options[name] = json.loads(json.dumps(value, default=np.generic.item))
         return options
 
-    def _read_training_data(
-        self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None, groups: ArrayLike | None
+    def _read(
+        self, X: Table, y: ArrayLike, weights: ArrayLike | None, kinds: Any, task: Task
     ) -> TrainingData:
-        """Check and encode the arguments of ``fit``, setting ``encoder_`` and scikit-learn's attributes."""
-        validate_data(self, X := as_table(X), y, skip_check_array=True)
         several = self.__sklearn_tags__().target_tags.multi_output
-        data = TrainingData.read(X, y, sample_weight, self.column_kinds, several_targets=several)
-        self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
-        return data.grouped(groups, copies=self.group_copies)
+        return TrainingData.read(X, y, weights, kinds, task=task, several_targets=several)
 
     def _as_stored(
-        self, data: TrainingData, search: Search, objective_of: Callable[[TrainingData], SteppedObjective]
-    ) -> TrainingData:
-        """Forget the copies if a stored study was split without regard to them, so that it resumes."""
-        if data.copies is None or self.storage is None:
-            return data
-        storage, plain = open_storage(self.storage), replace(data, copies=None)
+        self, ways: Sequence[T], objective_of: Callable[[T], SteppedObjective], search: Search
+    ) -> T:
+        """Give the first of the ``ways`` to set up a search, unless the storage has a study of another.
+
+        The others are those of earlier releases, whose studies resume as they began.
+        """
+        if len(ways) == 1 or self.storage is None:
+            return ways[0]
+        storage = open_storage(self.storage)
         with quiet_optuna():
-            earlier = holds_study(storage, objective_of(plain), search)
-            return plain if earlier and not holds_study(storage, objective_of(data), search) else data
+            return next((way for way in ways if holds_study(storage, objective_of(way), search)), ways[0])
 
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
@@ -169,10 +186,10 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         self.encoder_.transform(X[:0])  # names any input that is absent
         return X.reindex(columns=names)
 
-    def _encode(self, X: Table, *, warn: bool = True) -> Floats:
+    def _encode(self, X: Table) -> Floats:
         check_is_fitted(self)
         by_name = isinstance(X := as_table(X), pd.DataFrame) and hasattr(self, "feature_names_in_")
-        return self.encoder_.transform(X if by_name else self._own_columns(X), warn=warn)
+        return self.encoder_.transform(X if by_name else self._own_columns(X), warn=True)
 
     def _keep_search(self, study: optuna.Study | None, summary: dict[str, Any]) -> None:
         self.study_, self._search_summary = study, summary
@@ -187,9 +204,8 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         """Give ``random_state`` itself if it is a number, and otherwise a number drawn from it."""
         if self.random_state is None and self.storage is not None:
             return 0  # a stored study can only be resumed on the same splits
-        generator = check_random_state(self.random_state)
-        is_number = isinstance(self.random_state, int | np.integer)
-        return int(self.random_state if is_number else generator.randint(2**31 - 1))
+        generator = check_random_state(state := self.random_state)
+        return int(state if isinstance(state, int | np.integer) else generator.randint(2**31 - 1))
 
     def __setattr__(self, name: str, value: Any) -> None:
         # scikit-learn shows the repr of each option, also inside a pipeline and in a notebook.
@@ -217,3 +233,29 @@ class SwarmEstimator(BaseEstimator, ABC, Generic[P]):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def estimator_class(kind: str, classifies: bool) -> Any:
+    """Give the estimator for a kind of model, or None if there is no such kind."""
+    found = list(SwarmEstimator.__subclasses__())
+    for cls in found:  # breadth first, so that a user's subclass never stands in for its parent
+        found += cls.__subclasses__()
+        if not inspect.isabstract(cls) and (cls.kind, issubclass(cls, ClassifierMixin)) == (kind, classifies):
+            return cls
+    return None
+
+
+def build_estimator(kind: str, classifies: bool, **options: Any) -> Any:
+    """Give an unfitted model that spends no time on intervals."""
+    return estimator_class(kind, classifies)(**options | ({} if classifies else {"intervals": False}))
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
+    file = os.path.join(path, "model.json") if os.path.isdir(path) else path
+    content = read_document(file, "model", FORMAT)
+    if (cls := estimator_class(content["kind"], bool(content.get("classes")))) is None:
+        raise ValueError(
+            f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
+        )
+    return cls._from_json(content)

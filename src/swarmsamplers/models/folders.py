@@ -8,6 +8,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from swarmsamplers._files import read_document, write_document
+from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tuning.storage import differences
 
 FORMAT = 2
@@ -16,6 +17,13 @@ FORMAT = 2
 def read_settings(file: Path, kind: str) -> dict[str, Any]:
     """Read the settings that a folder was begun with."""
     return read_document(file, kind, FORMAT)
+
+
+def task_of_folder(file: Path, kind: str) -> TaskName | None:
+    """Give the task that a folder was begun with, if it has been."""
+    if not file.is_file():
+        return None
+    return "classification" if "classes" in read_settings(file, kind) else "regression"
 
 
 def groups_copies(file: Path, kind: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from swarmsamplers.models.copies import find_copies
 from swarmsamplers.models.data import Indices, TrainingData
 from swarmsamplers.models.splits import hold_out
+from swarmsamplers.models.tasks import REGRESSION, Classification
 from swarmsamplers.tables.cells import Flags
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.schema import Schema, TableWarning
@@ -30,7 +31,9 @@ class HeldOut:
     @classmethod
     def within(cls, dataset: Dataset, share: float, seed: int, *, shuffle: bool, group_copies: bool) -> Self:
         """Hold out the latest rows, whole groups, the last rows of the file, or a random share."""
-        data = TrainingData.read(dataset.X, dataset.y, None, dataset.schema.by_name, several_targets=True)
+        task = Classification(tuple(dataset.classes)) if dataset.classes else REGRESSION
+        kinds = dataset.schema.by_name
+        data = TrainingData.read(dataset.X, dataset.written_y, None, kinds, task=task, several_targets=True)
         order = dataset.times if shuffle else np.arange(len(data), dtype=float)
         train, test = hold_out(data.grouped(dataset.groups, copies=group_copies), share, seed, order)
         del data

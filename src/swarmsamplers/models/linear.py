@@ -1,6 +1,6 @@
-"""Ridge regression: a baseline for every result, and a start from which trees learn what is not linear."""
+"""Penalised linear models: a baseline, a part of the blend, and a start from which trees learn the rest."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -9,8 +9,10 @@ from sklearn.linear_model import RidgeCV
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.logistic import fit_logistic
 from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.scaling import Matrix, Scaling
+from swarmsamplers.models.scaling import Matrix, Scaling, Standardised
+from swarmsamplers.models.tasks import Classification, Task
 from swarmsamplers.tables.cells import Floats
 
 _MAX_LEVELS = 100  # of a category; rarer ones get no effect
@@ -19,35 +21,10 @@ _MAX_CELLS = 2_000_000  # of the design matrix; a sample of that size settles th
 
 @dataclass(frozen=True)
 class Ridge:
-    """An intercept and, for each feature, a slope or a list with an effect for each category."""
+    """One score: an intercept and, for each feature, a slope or a list with an effect for each category."""
 
     intercept: float
     effects: list[float | list[float]]
-
-    @classmethod
-    def fit(
-        cls, matrix: Matrix, y: Floats, weights: Floats | None, rows: Indices, categorical: Mapping[int, int]
-    ) -> Self:
-        """Fit on ``rows`` of a standardised matrix, choosing the penalty by leave-one-out error."""
-        levels = {feature: min(count, _MAX_LEVELS) for feature, count in categorical.items()}
-        widths = [levels.get(feature, 1) for feature in range(matrix.shape[1])]
-        if len(rows) < 3 or not sum(widths):
-            return cls(0.0, [0.0] * len(widths))
-        if len(rows) > (enough := max(2000, _MAX_CELLS // sum(widths))):
-            rows = np.random.default_rng(0).choice(rows, enough, replace=False)
-        design = np.column_stack(
-            [
-                column[:, None] == np.arange(levels[feature]) if feature in levels else np.nan_to_num(column)
-                for feature, column in enumerate(matrix[rows].T.astype(float))
-            ]
-        ).astype(float)
-        with one_blas_thread():
-            ridge = RidgeCV(np.logspace(-2, 4, 13)).fit(
-                design, y[rows], None if weights is None else weights[rows]
-            )
-        parts = np.split(ridge.coef_, np.cumsum(widths)[:-1])
-        effects = [part.tolist() if feature in levels else part.item() for feature, part in enumerate(parts)]
-        return cls(float(ridge.intercept_), effects)
 
     def terms(self, matrix: Matrix) -> Iterator[Floats]:
         """Yield each feature's contribution; a missing value contributes nothing."""
@@ -58,54 +35,84 @@ class Ridge:
                 yield np.nan_to_num(column.astype(float), copy=False) * effect
 
     def predict(self, matrix: Matrix) -> Floats:
-        """Predict the standardised target."""
+        """Give the standardised score."""
         return sum(self.terms(matrix), np.full(len(matrix), self.intercept))
+
+
+def fit_ridges(data: Standardised, rows: Indices) -> list[Ridge]:
+    """Fit each score on ``rows``, with the penalty that does best on rows left out."""
+    levels = {feature: min(count, _MAX_LEVELS) for feature, count in data.categorical.items()}
+    widths = [levels.get(feature, 1) for feature in range(data.matrix.shape[1])]
+    if len(rows) < 3 or not sum(widths):
+        return [Ridge(0.0, [0.0] * len(widths))] * np.size(data.scaling.centre)
+    if len(rows) > (enough := max(2000, _MAX_CELLS // sum(widths))):
+        rows = np.random.default_rng(0).choice(rows, enough, replace=False)
+    design, weights = _design(data.matrix[rows], levels), None if data.weights is None else data.weights[rows]
+    with one_blas_thread():
+        if isinstance(data.task, Classification):
+            fitted = fit_logistic(design, data.task.indicators(data.y[rows]), weights, data.scaling.centre)
+        else:
+            targets = data.y[rows].reshape(len(rows), -1).T
+            ridges = [RidgeCV(np.logspace(-2, 4, 13)).fit(design, y, weights) for y in targets]
+            fitted = [(ridge.intercept_, ridge.coef_) for ridge in ridges]
+
+    def effects(coefficients: Floats) -> list[Any]:
+        parts = np.split(coefficients, np.cumsum(widths)[:-1])
+        return [part.tolist() if feature in levels else part.item() for feature, part in enumerate(parts)]
+
+    return [Ridge(float(intercept), effects(coefficients)) for intercept, coefficients in fitted]
+
+
+def linear_scores(ridges: Sequence[Ridge], matrix: Matrix) -> Floats:
+    """Give a vector for one score, and otherwise a column for each."""
+    columns = [ridge.predict(matrix) for ridge in ridges]
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def _design(matrix: Matrix, levels: Mapping[int, int]) -> Floats:
+    columns = [
+        column[:, None] == np.arange(levels[feature]) if feature in levels else np.nan_to_num(column)
+        for feature, column in enumerate(matrix.T.astype(float))
+    ]
+    return np.column_stack(columns).astype(float)
 
 
 @dataclass(frozen=True)
 class LinearModel(Predictor):
-    """A ridge regression for each target, with an effect for each category. Its lines go on without end."""
+    """Ridge or logistic regression, with an effect for each category."""
 
-    scalings: list[Scaling]
+    task: Task
+    scaling: Scaling
     ridges: list[Ridge]
-    flat_target: bool
 
     @classmethod
-    def fit(cls, data: TrainingData) -> Self:
-        """Train. Copies of a row are merged, or leave-one-out errors would choose no penalty at all."""
-        data, categorical = data.merged(), data.encoder.categorical
-        numbers = [feature for feature in range(data.matrix.shape[1]) if feature not in categorical]
-        weights = None if data.weights is None else data.weights / data.weights.mean()
-        scalings, ridges = [], []
-        for y in data.targets.T:
-            scalings.append(scaling := replace(Scaling.fit(data.matrix, y, categorical), unbounded=numbers))
-            standardised = scaling.apply(data.matrix), (y - scaling.centre) / scaling.scale
-            ridges.append(Ridge.fit(*standardised, weights, np.arange(len(y)), categorical))
-        return cls(scalings, ridges, data.target.ndim == 1)
+    def fit(cls, data: TrainingData, unbounded: Sequence[int] | None = None) -> Self:
+        """Train. The lines go on past the training range in the features ``unbounded``, by default all."""
+        if unbounded is None:
+            unbounded = sorted(set(range(data.matrix.shape[1])) - set(data.encoder.categorical))
+        rows = Standardised.of(data.merged())  # copies that are left out in turn would choose no penalty
+        ridges = fit_ridges(rows, np.arange(len(rows.y)))
+        return cls(data.task, replace(rows.scaling, unbounded=list(unbounded)), ridges)
 
     def refit(self, data: TrainingData, threads: int = 1) -> Self:
         """Train on other rows."""
-        return self.fit(data)
+        return self.fit(data, self.scaling.unbounded)
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
-        """Predict in the targets' units."""
-        pairs = zip(self.scalings, self.ridges, strict=True)
-        columns = [s.centre + s.scale * ridge.predict(s.apply(matrix)) for s, ridge in pairs]
-        return columns[0] if self.flat_target else np.column_stack(columns)
+        """Predict from an encoded table."""
+        scores = self.scaling.scores(linear_scores(self.ridges, self.scaling.apply(matrix)))
+        return self.task.link(scores.reshape(len(matrix), *np.shape(self.scaling.centre)))
 
     def slopes(self, feature: int) -> list[float]:
         """Give each target's rise for one unit of a numeric feature."""
-        pairs = zip(self.scalings, self.ridges, strict=True)
-        return [
-            float(np.squeeze(ridge.effects[feature])) * s.scale / s.features[feature][3] for s, ridge in pairs
-        ]
+        slopes = np.array([np.squeeze(ridge.effects[feature]) for ridge in self.ridges])
+        return list((slopes * self.scaling.scale / self.scaling.features[feature][3]).tolist())
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
-        return asdict(self)
+        return {"scaling": asdict(self.scaling), "ridges": list(map(asdict, self.ridges))}
 
     @classmethod
-    def from_json(cls, state: dict[str, Any]) -> Self:
+    def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild the model from ``to_json``'s result."""
-        scalings, ridges = [Scaling(**s) for s in state["scalings"]], [Ridge(**r) for r in state["ridges"]]
-        return cls(scalings, ridges, state["flat_target"])
+        return cls(task, Scaling(**state["scaling"]), [Ridge(**ridge) for ridge in state["ridges"]])

@@ -2,24 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.splits import Folds
+from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 
 
 class Predictor(ABC):
     """A trained model, with all that is needed to train it again."""
 
-    fixed_inputs: ClassVar[bool] = False
-    """Whether ``refit`` needs its rows encoded exactly as the first ones were, with no new category."""
+    task: Task
 
     @abstractmethod
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
-        """Predict in the target's units."""
+        """Predict in the target's units, or give a column with each class's probability."""
 
     @abstractmethod
     def refit(self, data: TrainingData, threads: int = 1) -> "Predictor":
@@ -35,7 +35,7 @@ class Predictor(ABC):
 
     @classmethod
     @abstractmethod
-    def from_json(cls, state: dict[str, Any]) -> Self:
+    def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild a model from what ``to_json`` gave, in this release or an earlier one."""
 
 
@@ -49,7 +49,7 @@ def fold_models(
 
 def out_of_fold(models: Iterable[Predictor], data: TrainingData, folds: Folds, threads: int = 1) -> Floats:
     """Predict each fold's validation rows with its model. A row that no fold validates on gets NaN."""
-    predicted = np.full(data.target.shape, np.nan)
+    predicted = np.full(data.predicted_shape, np.nan)
     for model, (_, held) in zip(models, folds, strict=True):
         predicted[held] = model.predict(data.matrix[held], threads)
     return predicted

@@ -1,6 +1,6 @@
 """What the regressors share: predictions, intervals, and training again on other rows."""
 
-import os
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -9,16 +9,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from swarmsamplers._files import read_document
 from swarmsamplers.models.data import Table, TrainingData
-from swarmsamplers.models.estimator import FORMAT, P, SwarmEstimator
+from swarmsamplers.models.estimator import P, SwarmEstimator
 from swarmsamplers.models.intervals import Intervals, Validation
 from swarmsamplers.models.predictor import fold_models, out_of_fold
 from swarmsamplers.models.splits import Folds, look_forward, make_folds
+from swarmsamplers.models.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 
 
-class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
+@dataclass(repr=False, eq=False, kw_only=True)
+class RegressorOptions:
+    """The options that only regressors have."""
+
+    intervals: bool = True
+
+
+class SwarmRegressor(RegressorOptions, RegressorMixin, SwarmEstimator[P]):
     """The base of the regressors.
 
     Attributes
@@ -27,9 +34,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
         Each training row's prediction by a model that had not seen it; NaN where no fold held the row out.
     """
 
-    intervals: bool
     intervals_: Intervals | None
-    oof_prediction_: Floats | None
 
     def predict(self, X: Table) -> Floats:
         """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
@@ -62,7 +67,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
         prediction by a model that had not seen it, or NaN.
         """
         model, data = self._refitted(X, y, sample_weight, groups)
-        model.intervals_ = model.oof_prediction_ = None
+        model.intervals_ = None
         if self.intervals_ is None:
             return model
         validation = self.intervals_.validation
@@ -75,9 +80,12 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
             model._calibrate(data, make_folds(data, self.cv if isinstance(self.cv, Real) else None, 0))
         return model
 
+    def _task(self, y: ArrayLike) -> Task:
+        return REGRESSION
+
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
         """Learn the intervals from ``folds``, whose predictions may be at hand. No folds give none."""
-        self.intervals_ = self.oof_prediction_ = None
+        self.intervals_, self.oof_prediction_ = None, predicted
         if folds is None or not self.intervals:
             return
         if predicted is None:
@@ -96,17 +104,5 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator[P]):
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
         model, saved = super()._from_json(content), content.get("intervals")
-        model.intervals_, model.oof_prediction_ = saved and Intervals.from_json(saved), None
+        model.intervals_ = saved and Intervals.from_json(saved)
         return model
-
-
-def load_model(path: str | os.PathLike[str]) -> SwarmRegressor[Any]:
-    """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
-    file = os.path.join(path, "model.json") if os.path.isdir(path) else path
-    content = read_document(file, "model", FORMAT)
-    classes = {cls.kind: cls for cls in reversed(SwarmRegressor.__subclasses__())}
-    if content["kind"] not in classes:
-        raise ValueError(
-            f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
-        )
-    return classes[content["kind"]]._from_json(content)

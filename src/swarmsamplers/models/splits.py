@@ -15,7 +15,7 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.data import Given, Indices, TrainingData
 from swarmsamplers.tables.cells import Floats
 
 Fold = tuple[Indices, Indices]
@@ -27,14 +27,14 @@ HOLDOUT_ABOVE = 5_000
 _TRENDING = 0.5  # correlation with the order of the rows
 
 
-def make_folds(data: TrainingData, cv: Any, seed: int, given: tuple[Any, Any, Any] | None = None) -> Folds:
+def make_folds(data: TrainingData, cv: Any, seed: int, given: Given | None = None) -> Folds:
     """Split for validation, leaving out rows without weight.
 
     Args:
         data: The rows, with their groups and copies.
         cv: None, a number of folds, a share to hold out, "time", a splitter or pairs of row numbers.
         seed: For shuffling.
-        given: The X, y and groups that the user passed, for a splitter of the user's own.
+        given: What the user passed, for a splitter of the user's own.
     """
     everything = np.arange(len(data))
     splits: Iterable[Any]
@@ -45,7 +45,8 @@ def make_folds(data: TrainingData, cv: Any, seed: int, given: tuple[Any, Any, An
     elif cv is None or isinstance(cv, Real):
         splits = [_without_copies(data, *fold) for fold in _shuffled_folds(data, cv, seed)]
     else:
-        splits = check_cv(cv).split(*(given or (data.matrix, data.target, data.groups)))
+        X, y, _, groups = given or (data.matrix, data.target, None, data.groups)
+        splits = check_cv(cv).split(X, y, groups)
     counted = np.ones(len(data), bool) if data.weights is None else data.weights > 0
     parts = ([np.sort(everything[rows]) for rows in split] for split in splits)
     return usable([(train[counted[train]], test[counted[test]]) for train, test in parts])
@@ -58,13 +59,51 @@ def _shuffled_folds(data: TrainingData, cv: Any, seed: int) -> Iterable[Fold]:
         raise ValueError(f"Validation needs at least 2 rows or groups, but n_samples={count}.")
     if cv is None:
         cv = 0.2 if len(data) > HOLDOUT_ABOVE else min(5, count)
+    if not (2 <= cv <= count if isinstance(cv, Integral) else 0 < cv < 1):  # type: ignore[operator]
+        raise ValueError(
+            f"cv={cv!r} is not valid: give a whole number of folds from 2 to {count:,}, or a share between "
+            "0 and 1."
+        )
+    if (strata := data.task.strata(data.target)) is not None:
+        return _stratified_folds(strata, np.arange(len(data)) if units is None else units, cv, seed)
     if isinstance(cv, Integral):
         splitter = (KFold if units is None else GroupKFold)(cv, shuffle=True, random_state=seed)
-    elif 0 < cv < 1:
-        splitter = (ShuffleSplit if units is None else GroupShuffleSplit)(1, test_size=cv, random_state=seed)
     else:
-        raise ValueError(f"cv={cv!r} is not valid: give a whole number of folds, or a share between 0 and 1.")
+        splitter = (ShuffleSplit if units is None else GroupShuffleSplit)(1, test_size=cv, random_state=seed)
     return splitter.split(data.matrix, groups=units)
+
+
+def _stratified_folds(strata: Indices, units: Indices, cv: Any, seed: int) -> Folds:
+    """Line up the units by class, and deal them out. A group of several classes counts as its rarest.
+
+    scikit-learn's ``StratifiedGroupKFold`` takes minutes for a million units, and holds out no share.
+    """
+    units = np.unique(units, return_inverse=True)[1]
+    rarity = np.bincount(strata).argsort(kind="stable").argsort()
+    np.minimum.at(rarest := np.full(units.max() + 1, len(rarity)), units, rarity[strata])
+    generator = np.random.default_rng(seed)
+    places = np.lexsort([generator.random(len(rarest)), rarest]).argsort()[units]
+    if isinstance(cv, Integral):
+        sides = [places % int(cv) == fold for fold in range(cv)]
+    else:
+        phase = generator.random()
+        sides = [np.floor((places + 1) * cv + phase) > np.floor(places * cv + phase)]
+    return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in sides]
+
+
+def check_classes(data: TrainingData, rows: Indices | slice = slice(None), where: str = "") -> None:
+    """Refuse a class that ``rows`` hold too seldom both to train on it and to validate."""
+    if (strata := data.task.strata(data.target[rows])) is None:
+        return
+    counted = None if data.weights is None else data.weights[rows] > 0
+    counts = np.bincount(strata, counted, len(data.task.classes)).astype(int)
+    if rare := np.flatnonzero(counts < 2).tolist():
+        others = f" So do {len(rare) - 1:,} other class(es)." * (len(rare) > 1)
+        raise ValueError(
+            f"The class {data.task.classes[rare[0]]!r} has {counts[rare[0]]} row(s){where}"
+            f"{'' if counted is None else ' of positive weight'}, too few to split.{others} Each needs 2: "
+            "add rows of it, merge it with another class, or remove its rows."
+        )
 
 
 def _forward_folds(data: TrainingData) -> Iterable[Fold]:
@@ -89,6 +128,7 @@ def hold_out(data: TrainingData, share: float, seed: int, times: Floats | None =
             f"That leaves {len(train)} rows to train on and {len(test)} to test on. "
             "Change --test-size (test_size in Python)."
         )
+    check_classes(data, train, " beside the test rows")
     return train, test
 
 

@@ -12,13 +12,17 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, TEAL, DARK, GREY = "#2563eb", "#ea580c", "#0d9488", "#334155", "#94a3b8"
 _LONGEST_LABEL = 32
+_MOST_WRITTEN_CELLS = 20  # across
 
 
 @dataclass(frozen=True)
 class Series:
-    """Dots or a line. A "guide" is dashed, a "band" reaches from ``y`` to ``top``, and "bars" lie flat."""
+    """Dots or a line. A "guide" is dashed, a "band" reaches from ``y`` to ``top``, and "bars" lie flat.
 
-    kind: Literal["dots", "line", "steps", "guide", "band", "bars"]
+    "cells" are a table, with the counts ``top`` in the columns ``x`` and the rows ``y``.
+    """
+
+    kind: Literal["dots", "line", "steps", "guide", "band", "bars", "cells"]
     x: Any
     y: Any
     name: str = ""
@@ -45,7 +49,15 @@ class Chart:
         y_axis: dict[str, Any] = {"title": {"text": _plain(self.y_title)}, "range": self.y_range}
         if self.log_y:
             y_axis["type"] = "log"
-        if (first := self.series[0]).kind == "bars":
+        if (first := self.series[0]).kind == "cells":
+            names = [_plain(_short(name)) for name in first.x]
+            x_axis |= {
+                "tickvals": list(range(len(names))),
+                "ticktext": names,
+                "showgrid": False,
+                "zeroline": False,
+            }
+        if first.kind in ("bars", "cells"):
             y_axis |= {
                 "tickvals": list(range(len(first.y))),
                 "ticktext": [_plain(_short(name)) for name in first.y],
@@ -65,6 +77,8 @@ class Chart:
                 axes.barh(range(len(y)), x, **look)
                 axes.set_yticks(range(len(y)), list(map(_short, y)))
                 axes.invert_yaxis()
+            elif series.kind == "cells":
+                _draw_cells(axes, series)
             elif series.kind == "band":
                 axes.fill_between(x, y, series.top, alpha=0.15, linewidth=0, **look)
             elif series.kind == "dots":
@@ -101,10 +115,38 @@ def for_paper(charts: Sequence[Chart], wide: bool = False) -> "Figure":
         for index, chart in enumerate(charts, start=1):
             chart.draw(axes := figure.add_subplot(down, across, index))
             paper.tidy(axes)
+            axes.grid(chart.series[0].kind != "cells")
     return figure
 
 
+def _shades(counts: Any) -> Any:
+    """Give each cell's share of its row, so that a rare class shows as well as a common one."""
+    return np.asarray(counts) / np.sum(counts, axis=1, keepdims=True).clip(min=1)
+
+
+def _draw_cells(axes: Any, series: Series) -> None:
+    axes.imshow(_shades(series.top), cmap="Blues", vmin=0, vmax=2, aspect="auto")
+    if len(series.x) <= _MOST_WRITTEN_CELLS:
+        axes.set_xticks(range(len(series.x)), list(map(_short, series.x)), rotation=45, ha="right")
+        axes.set_yticks(range(len(series.y)), list(map(_short, series.y)))
+        for (row, column), count in np.ndenumerate(series.top):
+            axes.text(
+                column, row, f"{count:,}", ha="center", va="center", fontsize=min(9, 70 / len(series.x))
+            )
+
+
 def _traces(series: Series) -> list[dict[str, Any]]:
+    if series.kind == "cells":
+        cells = {
+            "type": "heatmap",
+            "z": _shades(series.top).tolist(),
+            "text": series.top,
+            "zmin": 0,
+            "zmax": 1,
+        }
+        written = "%{text}" if len(series.x) <= _MOST_WRITTEN_CELLS else ""
+        look = {"colorscale": [[0, "#f8fafc"], [1, "#7aa2f7"]], "showscale": False, "xgap": 1, "ygap": 1}
+        return [cells | look | {"texttemplate": written, "hovertemplate": "%{text} rows<extra></extra>"}]
     x, y, colour = _listed(series.x), _listed(series.y), series.colour
     trace = {"type": "scatter", "x": x, "y": y, "name": _plain(series.name), "showlegend": bool(series.name)}
     if series.kind == "bars":

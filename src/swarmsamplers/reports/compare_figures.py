@@ -56,7 +56,7 @@ def convergence(
     return figure
 
 
-def boxes(errors: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+def boxes(errors: pd.DataFrame, loss: str, colours: Mapping[str, str]) -> Figure:
     """A box of test errors for each method, with every repeat as a dot."""
     figure = Figure((WIDTH, 0.8 + 0.34 * errors.shape[1]), layout="constrained")
     axes = figure.subplots()
@@ -74,12 +74,12 @@ def boxes(errors: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
         )
         axes.plot(values, row + jitter, ".", color=colours[name], markersize=5)
     axes.set_yticks(range(errors.shape[1]), errors.columns)
-    axes.set(xlabel="Test MSE", xscale="log", ylim=(errors.shape[1] - 0.4, -0.6))
+    axes.set(xlabel=f"Test {loss}", xscale="log", ylim=(errors.shape[1] - 0.4, -0.6))
     tidy(axes)
     return figure
 
 
-def predictions(pairs: Mapping[str, Floats], colours: Mapping[str, str]) -> Figure:
+def predictions(pairs: Mapping[str, Floats], titles: tuple[str, str], colours: Mapping[str, str]) -> Figure:
     """Predicted against actual, one panel for each method, all on the same scales.
 
     A point far from the rest is drawn as a triangle at the edge.
@@ -99,8 +99,8 @@ def predictions(pairs: Mapping[str, Floats], colours: Mapping[str, str]) -> Figu
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_locator(MaxNLocator(3))
         tidy(axes)
-    figure.supxlabel("Actual", fontsize=10)
-    figure.supylabel("Predicted", fontsize=10)
+    figure.supxlabel(titles[0], fontsize=10)
+    figure.supylabel(titles[1], fontsize=10)
     return figure
 
 

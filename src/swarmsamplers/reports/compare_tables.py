@@ -13,6 +13,11 @@ SCORES = {
     "test_rmse": "Test RMSE",
     "test_mae": "Test MAE",
     "test_r2": "Test R²",
+    "train_log_loss": "Train log loss",
+    "test_log_loss": "Test log loss",
+    "test_accuracy": "Test accuracy",
+    "test_balanced_accuracy": "Test balanced accuracy",
+    "test_auc": "Test AUC",
     "seconds": "CPU time (s)",
 }
 
@@ -21,7 +26,8 @@ def main_table(summary: pd.DataFrame, tests: pd.DataFrame, baseline: str) -> pd.
     """Give one row of text for each method."""
     table = pd.DataFrame({"Method": summary.index}, index=summary.index)
     for score, heading in SCORES.items():
-        table[heading] = _column(summary[f"{score}_mean"], summary[f"{score}_std"])
+        if f"{score}_mean" in summary and summary[f"{score}_mean"].notna().any():
+            table[heading] = _column(summary[f"{score}_mean"], summary[f"{score}_std"])
     table["Evaluations"] = summary["evaluations_mean"].map("{:.0f}".format)
     against = {baseline: "–"}
     for test in tests.itertuples():

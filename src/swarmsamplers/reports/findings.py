@@ -18,6 +18,7 @@ class Effect:
     values: pd.Series
     means: Floats
     labels: bool
+    measure: str
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class TargetFindings:
     rows: NDArray[Any]
     """The test rows' numbers in the file."""
     actual: Floats
+    """Of classes, each row's position among the summary's."""
     predicted: dict[str, Floats]
-    """By the tuned model and by each baseline."""
+    """By the tuned model and by each baseline. Of classes, they have a column for each one's probability."""
     interval: tuple[Floats, Floats] | None
     effects: list[Effect]
     explanations: list[Explanation]

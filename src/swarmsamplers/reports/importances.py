@@ -1,17 +1,21 @@
 """Which columns matter to a model, and which parameters mattered to its search."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import optuna
 import pandas as pd
+from sklearn.dummy import DummyRegressor
 from sklearn.inspection import permutation_importance
 
-from swarmsamplers.reports.scores import rmse
+from swarmsamplers.reports.scores import error
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.search import quiet_optuna
+
+Predict = Callable[[pd.DataFrame], Sequence[Floats]]
+"""Gives each target's predictions."""
 
 _SHUFFLED_ROWS = 600, 1000
 _MOST_PARAMETERS_RANKED = 20
@@ -19,27 +23,29 @@ _EFFECT_ROWS, _EFFECT_VALUES, _EFFECT_LABELS = 60, 15, 10
 
 
 def column_importances(
-    model: Any, X: pd.DataFrame, y: Floats, names: Sequence[str]
+    predict: Predict, X: pd.DataFrame, y: Floats, names: Sequence[str]
 ) -> list[dict[str, float]]:
-    """For each column of ``y``, give the rise in RMSE as each of ``names`` is shuffled, largest first."""
+    """For each column of ``y``, give the rise in error as each of ``names`` is shuffled, largest first."""
     # A short test set is repeated, which shuffles it several times in one pass.
     rows = np.resize(np.random.default_rng(0).permutation(len(y)), np.clip(len(y), *_SHUFFLED_ROWS))
     X = X.iloc[rows].reset_index(drop=True)
     others = X.drop(columns=list(names))
 
-    def score(model: Any, shuffled: pd.DataFrame, y: Floats) -> dict[str, float]:
-        predicted = model.predict(shuffled.join(others)).reshape(y.shape)
-        return {str(target): -rmse(y[:, target], predicted[:, target]) for target in range(y.shape[1])}
+    def score(_: Any, shuffled: pd.DataFrame, y: Floats) -> dict[str, float]:
+        pairs = zip(y.T, predict(shuffled.join(others)), strict=True)
+        return {str(target): -error(*pair) for target, pair in enumerate(pairs)}
 
     results = permutation_importance(
-        model, X[list(names)], y[rows], scoring=score, n_repeats=1, random_state=0
+        DummyRegressor(), X[list(names)], y[rows], scoring=score, n_repeats=1, random_state=0
     )
     rises = (zip(names, result.importances_mean.tolist(), strict=True) for result in results.values())
     return [dict(sorted(pairs, key=lambda pair: -pair[1])) for pairs in rises]
 
 
-def column_effect(model: Any, X: pd.DataFrame, name: str, labels: bool) -> tuple[pd.Series, Floats]:
-    """Give some values of a column, and each target's mean prediction if all rows had that value.
+def column_effect(
+    predict: Callable[[pd.DataFrame], Floats], X: pd.DataFrame, name: str, labels: bool
+) -> tuple[pd.Series, Floats]:
+    """Give some values of a column, and the mean of each column of predictions if all rows had that value.
 
     This is partial dependence. The values are the commonest ``labels``, or else spread over the middle 96%.
     """
@@ -52,7 +58,7 @@ def column_effect(model: Any, X: pd.DataFrame, name: str, labels: bool) -> tuple
     sample = np.random.default_rng(0).permutation(len(X))[:_EFFECT_ROWS]
     rows = X.iloc[np.tile(sample, len(values))].copy()
     rows[name] = values.repeat(len(sample)).array
-    return values, model.predict(rows).reshape(len(values), len(sample), -1).mean(axis=1)
+    return values, predict(rows).reshape(len(values), len(sample), -1).mean(axis=1)
 
 
 def parameter_importances(study: optuna.Study | None) -> dict[str, float]:

@@ -6,9 +6,10 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from swarmsamplers.reports.charts import DARK, GREY, ORANGE, TEAL, Chart, Series
+from swarmsamplers.reports.charts import BLUE, DARK, GREY, ORANGE, TEAL, Chart, Series
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
 from swarmsamplers.reports.pages import number
+from swarmsamplers.reports.scores import calibration, error_name
 
 MOST_POINTS = 3000
 _MOST_BARS, _MOST_PARTS = 15, 8
@@ -16,17 +17,9 @@ _MOST_BARS, _MOST_PARTS = 15, 8
 
 def of_target(found: TargetFindings) -> dict[str, list[Chart]]:
     """Give one target's figures by name, each as its panels."""
-    target, shown = found.summary["target"], _some(len(found.actual))
-    actual, predicted, rows = found.actual[shown], found.predicted["tuned"][shown], found.rows[shown]
-    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
-    fit = [Series("dots", actual, predicted, rows=rows), Series("guide", ends, ends, colour=GREY)]
-    zero = Series("guide", [predicted.min(), predicted.max()], [0, 0], colour=GREY)
-    residuals = [Series("dots", predicted, actual - predicted, rows=rows), zero]
-    figures = {
-        "fit": [Chart(f"actual {target}", "predicted", fit)],
-        "residuals": [Chart(f"predicted {target}", "actual − predicted", residuals)],
-        "time": _against_time(found),
-        "columns": _bars(found.summary["column_importances"], "rise in RMSE if shuffled"),
+    rise = f"rise in {error_name(found.summary['training'])[1]} if shuffled"
+    figures = (_of_classes(found) if "classes" in found.summary else _of_numbers(found)) | {
+        "columns": _bars(found.summary["column_importances"], rise),
         "effects": _effects(found.effects),
         "rows": list(map(_explanation, found.explanations)),
     }
@@ -49,6 +42,39 @@ def of_search(findings: Findings) -> dict[str, list[Chart]]:
         "parameters": _bars(findings.parameter_importances, "share of importance"),
     }
     return {name: panels for name, panels in figures.items() if panels}
+
+
+def _of_numbers(found: TargetFindings) -> dict[str, list[Chart]]:
+    target, shown = found.summary["target"], _some(len(found.actual))
+    actual, predicted, rows = found.actual[shown], found.predicted["tuned"][shown], found.rows[shown]
+    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
+    fit = [Series("dots", actual, predicted, rows=rows), Series("guide", ends, ends, colour=GREY)]
+    zero = Series("guide", [predicted.min(), predicted.max()], [0, 0], colour=GREY)
+    residuals = [Series("dots", predicted, actual - predicted, rows=rows), zero]
+    return {
+        "fit": [Chart(f"actual {target}", "predicted", fit)],
+        "residuals": [Chart(f"predicted {target}", "actual − predicted", residuals)],
+        "time": _against_time(found),
+    }
+
+
+def _of_classes(found: TargetFindings) -> dict[str, list[Chart]]:
+    names = list(map(str, found.summary["classes"]))
+    cells = Series("cells", names, names, top=found.summary["confusion"])
+    series = [Series("guide", [0, 1], [0, 1], colour=GREY)]
+    for model, colour in ("untuned", ORANGE), ("tuned", BLUE):
+        claimed, observed = calibration(found.actual, found.predicted[model]).T
+        series += [
+            Series("line", claimed, observed, model, colour),
+            Series("dots", claimed, observed, "", colour),
+        ]
+    of = names[1] if len(names) == 2 else "the likeliest class"
+    return {
+        "confusion": [Chart("predicted", f"actual {found.summary['target']}", [cells])],
+        "calibration": [
+            Chart(f"predicted probability of {of}", "share of rows in which it came true", series)
+        ],
+    }
 
 
 def _against_time(found: TargetFindings) -> list[Chart]:
@@ -85,13 +111,13 @@ def _effect(effect: Effect, scale: tuple[float, float] | None) -> Chart:
     name, values = effect.column, effect.values
     if effect.labels:
         return Chart(
-            "mean prediction", name, [Series("bars", effect.means, list(map(str, values)), colour=TEAL)]
+            effect.measure, name, [Series("bars", effect.means, list(map(str, values)), colour=TEAL)]
         )
     if pd.api.types.is_timedelta64_dtype(values):
         unit = "hours" if values.max() > pd.Timedelta(hours=2) else "seconds"
         name, values = f"{name} ({unit})", values / pd.Timedelta(1, unit)
     line = Series("line", _values(values), effect.means, colour=TEAL)
-    return Chart(name, "mean prediction", [line], y_range=scale)
+    return Chart(name, effect.measure, [line], y_range=scale)
 
 
 def _explanation(row: Explanation) -> Chart:

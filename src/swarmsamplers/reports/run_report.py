@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from swarmsamplers._files import write_text
@@ -10,6 +11,8 @@ from swarmsamplers.reports import run_charts, verdicts
 from swarmsamplers.reports.charts import for_paper
 from swarmsamplers.reports.findings import Findings
 from swarmsamplers.reports.pages import render
+from swarmsamplers.reports.scores import names_in
+from swarmsamplers.tables.files.writer import inert_text
 
 REPORT, PREDICTIONS, METRICS, FIGURES = FILES = (
     "report.html",
@@ -35,11 +38,19 @@ def write_run_report(folder: Path, summary: dict[str, Any], findings: Findings) 
     _write_table(folder / METRICS, [_metrics(found.summary) for found in findings.targets])
     results = list(zip(suffixes, (found.summary for found in findings.targets), strict=True))
     context = {"figures": figures, "results": results, "verdicts": verdicts, "points": run_charts.MOST_POINTS}
+    context["metrics"] = names_in(summary["training"])
     write_text(folder / REPORT, render("run.html", **summary, **context))
 
 
 def _predictions(found: Any) -> pd.DataFrame:
-    columns = {"row": found.rows, "actual": found.actual, "predicted": found.predicted["tuned"]}
+    predicted = found.predicted["tuned"]
+    columns = {"row": found.rows, "actual": found.actual, "predicted": predicted}
+    if classes := found.summary.get("classes"):
+        labels = np.array(inert_text(list(map(str, classes))), object)
+        columns |= {"actual": labels[found.actual.astype(int)], "predicted": labels[predicted.argmax(axis=1)]}
+        columns |= {
+            f"probability_{label}": values for label, values in zip(classes, predicted.T, strict=True)
+        }
     return pd.DataFrame(columns).sort_values("row")
 
 
@@ -50,7 +61,7 @@ def _metrics(summary: dict[str, Any]) -> pd.DataFrame:
         "test": summary["test"]["tuned"],
     }
     rows = [{"set": name} | scores for name, scores in sets.items() if scores]
-    return pd.DataFrame(rows)[["set", "rows", "rmse", "mae", "mape", "r2"]]
+    return pd.DataFrame(rows)[["set", "rows", *names_in(sets["test"])]]
 
 
 def _write_table(path: Path, tables: list[pd.DataFrame]) -> None:

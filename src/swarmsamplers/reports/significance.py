@@ -43,7 +43,7 @@ def pairwise_tests(errors: pd.DataFrame, overlap: float) -> pd.DataFrame:
         if gaps.mean() > 0:
             first, second, gaps = second, first, -gaps
         rows.append((first, second, np.exp(gaps.mean()), (gaps < 0).sum(), corrected_t_test(gaps, overlap)))
-    tests = pd.DataFrame(rows, columns=["method", "other", "mse_ratio", "wins", "p_value"])
+    tests = pd.DataFrame(rows, columns=["method", "other", "ratio", "wins", "p_value"])
     adjusted = holm(tests["p_value"].to_numpy())
     return tests.assign(p_holm=adjusted, significant=adjusted < LEVEL)
 
@@ -51,24 +51,22 @@ def pairwise_tests(errors: pd.DataFrame, overlap: float) -> pd.DataFrame:
 def verdict(
     errors: pd.DataFrame, tests: pd.DataFrame, best: str, baseline: str, swarms: list[str]
 ) -> list[str]:
-    """Say in plain sentences which differences in test error are real."""
-    lines = [f"{best} has the lowest mean test MSE."]
+    """Say which differences in test error are real, in sentences that follow one which names ``best``."""
     real = tests[tests["significant"]]
     if real.empty and len(errors) < _FEW_REPEATS:
-        return [*lines, f"The repeats are too few to show a real difference: use at least {_FEW_REPEATS}."]
+        return [f"The repeats are too few to show a real difference: use at least {_FEW_REPEATS}."]
     if real.empty:
         return [
-            *lines,
             "The tests find no real difference between any two methods: their order may be chance.",
         ]
 
     beats = set(zip(real["method"], real["other"], strict=True))
     level = [name for name in errors.columns if name != best and (best, name) not in beats]
-    lines.append(
+    lines = [
         f"It is not significantly better than {_listed(level)}."
         if level
         else "It is significantly better than every other method."
-    )
+    ]
     better = [name for name in errors.columns if (name, baseline) in beats]
     lines.append(f"Significantly better than {baseline}: {_listed(better) or 'none'}.")
     if worse := [name for name in errors.columns if (baseline, name) in beats]:

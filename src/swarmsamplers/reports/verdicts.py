@@ -8,6 +8,7 @@ from typing import Any
 from scipy.stats import binom
 
 from swarmsamplers.reports.pages import number
+from swarmsamplers.reports.scores import error_name, names_in
 
 MODELS = {
     "tuned": "tuned",
@@ -15,28 +16,41 @@ MODELS = {
     "without_swarm": "without the swarm",
     "linear": "linear model",
     "last_known": "last known value",
+    "commonest": "commonest class",
 }
+PARTS = {"lsboost": "LSBoost", "bp": "BP network", "linear": "linear model"}
 UNTUNED = {
     "lsboost": "100 trees of 11 leaves, with a learning rate of 0.1 and at least 10 rows a leaf",
     "bp": "one network of the same size, trained from random weights without regularisation",
 }
-_CLEARLY_WORSE = 1.25  # times the test RMSE
+UNTUNED["blend"] = UNTUNED["lsboost"]
+_CLEARLY_WORSE = 1.25  # times the test error
 
 
 def on_test(test: dict[str, Any]) -> list[str]:
     """Say whether the model is of any use, what tuning brought, and whether a simpler model does better."""
     lines, tuned = [], test["tuned"]
-    if tuned["r2"] is not None and tuned["r2"] < 0:
+    key = error_name(tuned)[0]
+    if "commonest" in test and test["commonest"][key] <= tuned[key]:
+        lines.append(
+            "The model's log loss is no better than that of the classes' shares alone: the inputs may say "
+            "little about the target."
+        )
+    elif "commonest" in test and test["commonest"]["accuracy"] >= tuned["accuracy"]:
+        lines.append(
+            "Always naming the commonest class is as accurate, so use the probabilities and not the labels."
+        )
+    if (tuned.get("r2") or 0) < 0:
         lines.append(
             "The test R² is below 0: the model predicts the test rows worse than their mean does. Look for "
             "outliers and rows that are no data; or the inputs may say little about the target."
             + " Or later rows may simply follow other rules."
             * ("last_known" in test)
         )
-    lines.append(f"Tuning {_change(test)}")
-    if "linear" in test and test["linear"]["rmse"] < tuned["rmse"]:
+    lines.append(f"Tuning {_change(test, test)}")
+    if "linear" in test and test["linear"][key] < tuned[key]:
         lines.append(
-            f"A linear model is better here. Using the tuned one instead {_change(test['over_linear'])}"
+            f"A linear model is better here. Using the tuned one instead {_change(test['over_linear'], test)}"
         )
     if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
         lines.append("Simply repeating the last known value is better here.")
@@ -52,10 +66,11 @@ def on_test(test: dict[str, Any]) -> list[str]:
 def on_check(check: dict[str, Any], test: dict[str, Any]) -> str:
     """Give the score on a harder split, and what to do if it is the one that matters."""
     scores = check["tuned"]
-    said = f"On {check['on']}: RMSE {number(scores['rmse'])}, R² {r_squared(scores['r2'])}"
-    if scores["rmse"] > _CLEARLY_WORSE * test["tuned"]["rmse"]:
+    (key, name), *_, (other, other_name) = names_in(scores).items()
+    said = f"On {check['on']}: {name} {shown(scores, key)}, {other_name} {shown(scores, other)}"
+    if scores[key] > _CLEARLY_WORSE * test["tuned"][key]:
         said += ", clearly worse"
-    return f"{said} (linear model: RMSE {number(check['linear']['rmse'])}). {check['advice']}"
+    return f"{said} (linear model: {name} {shown(check['linear'], key)}). {check['advice']}"
 
 
 def on_coverage(coverage: dict[str, Any]) -> str:
@@ -68,6 +83,9 @@ def on_coverage(coverage: dict[str, Any]) -> str:
 
 def on_averaging(search: dict[str, Any]) -> list[str]:
     """Say whose scores these are, if not the best setting's alone."""
+    if parts := search.get("parts"):
+        listed = ", ".join(f"{PARTS[name]} {part['weight']:.0%}" for name, part in parts.items())
+        return [f"The setting is LSBoost's. The tuned model, which the test scores, is a blend: {listed}."]
     count = search.get("models_averaged", 1)
     if count == 1:
         return []
@@ -81,7 +99,7 @@ def on_search(search: dict[str, Any], test: dict[str, Any]) -> list[str]:
     if "over_without_swarm" in test:
         return [
             "Regularisation and averaging work without a search. Beside the same networks from random "
-            f"starts, the search {_change(test['over_without_swarm'])}"
+            f"starts, the search {_change(test['over_without_swarm'], test)}"
         ]
     if not (opening := search.get("opening")):
         return []
@@ -93,8 +111,8 @@ def on_search(search: dict[str, Any], test: dict[str, Any]) -> list[str]:
     if opening["gain"] <= 0:
         return [f"{first} needed no search, and the search found nothing better."]
     return [
-        f"{first} needed no search. The search lowered the best validation RMSE by {opening['gain']:.1%} "
-        "from there, part of which is luck."
+        f"{first} needed no search. The search lowered the best validation {error_name(test['tuned'])[1]} by "
+        f"{opening['gain']:.1%} from there, part of which is luck."
     ]
 
 
@@ -105,15 +123,21 @@ def saved_model(rows: dict[str, Any]) -> str:
     return f"refitted on all {rows['all']:,} rows, after the test"
 
 
-def r_squared(value: float | None) -> str:
-    """Write an R², which is undefined if all targets are equal."""
-    return "–" if value is None else f"{value:.4f}" if value > -100 else number(value)
+def shown(scores: dict[str, Any], key: str) -> str:
+    """Write one of a model's scores, or a dash if it is undefined."""
+    if (value := scores[key]) is None:
+        return "–"
+    if key.endswith("accuracy"):
+        return f"{value:.1%}"
+    return f"{value:.4f}" if key in ("r2", "auc") and value > -100 else number(value) + "%" * (key == "mape")
 
 
-def _change(comparison: dict[str, Any]) -> str:
-    """End a sentence with a change of the test RMSE, and whether the test rows can tell."""
+def _change(comparison: dict[str, Any], test: dict[str, Any]) -> str:
+    """End a sentence with a change of the test error, and whether the test rows can tell."""
     gain, interval = comparison["gain"], comparison["gain_interval"]
-    change = f"{'lowered' if gain >= 0 else 'raised'} the test RMSE by {abs(gain):,.1%}"
+    change = (
+        f"{'lowered' if gain >= 0 else 'raised'} the test {error_name(test['tuned'])[1]} by {abs(gain):,.1%}"
+    )
     if interval is None:
         return f"{change}, but the test set is too small to say how sure that is."
     low, high = interval if gain >= 0 else (-interval[1], -interval[0])

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, floats
+from swarmsamplers.tables.classes import class_codes, holds_classes, settle_classes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
 from swarmsamplers.tables.dates import is_serial
 from swarmsamplers.tables.doubts import check_numbers
@@ -18,10 +20,11 @@ from swarmsamplers.tables.inference import counts_rows, guess_kind, settle_colum
 from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import parse_numbers, shown_mark
-from swarmsamplers.tables.options import ColumnRoles, Hints, ReadOptions
+from swarmsamplers.tables.options import ColumnRoles, Hints, ReadOptions, TaskName
 from swarmsamplers.tables.schema import Schema, cells_of, too_many_labels
 
 MIN_ROWS = 20
+_FEW_WHOLE_NUMBERS = 10
 
 _HEADINGS: dict[Kind, str] = {
     "number": "numbers",
@@ -39,7 +42,7 @@ class Dataset:
     X: pd.DataFrame
     """The inputs' values, and the other columns' cells. The index gives each row's number in the file."""
     y: Floats
-    """A vector, or a matrix if there are several targets."""
+    """A vector, or a matrix if there are several targets. A class is its position in ``classes``."""
     schema: Schema
     """How the columns of ``X`` are written. Give ``schema.by_name`` to an estimator as ``column_kinds``."""
     target_columns: list[Column]
@@ -62,6 +65,21 @@ class Dataset:
     def target(self) -> str:
         """The target's name, or all their names."""
         return ", ".join(self.layout.targets)
+
+    @property
+    def classes(self) -> list[Any]:
+        """The target's classes in order, if it has any."""
+        return typed_classes(self.target_columns[0].categories)
+
+    @property
+    def task(self) -> TaskName:
+        """Whether the target is a class or a quantity."""
+        return "classification" if self.classes else "regression"
+
+    @property
+    def written_y(self) -> NDArray[Any]:
+        """The target for an estimator's ``fit``: ``y``, or else each row's class."""
+        return np.array(self.classes, object)[self.y.astype(int)] if self.classes else self.y
 
     @property
     def kinds(self) -> dict[str, Kind]:
@@ -92,10 +110,14 @@ def read_dataset(
     rows = table.data
     data_rows = len(rows)
     cells = cells_of(rows)
-    if (unknown := np.any([cells[name].missing(hints.missing) for name in targets], axis=0)).any():
+    if classes := _classes(cells, targets, declared, roles.task, hints):
+        unknown = np.isnan(class_codes(classes, cells[classes.name]))
+    else:
+        unknown = np.any([cells[name].missing(hints.missing) for name in targets], axis=0)
+    if unknown.any():
         cells = cells_of(rows := rows[~unknown])
     _check_enough(len(rows), targets)
-    kinds = declared | {name: _target_kind(cells[name], hints) for name in targets}
+    kinds = declared | {name: "category" if classes else _target_kind(cells[name], hints) for name in targets}
     time = roles.time and table.find(roles.time)
     if time in targets:
         raise ValueError(f"--time needs an input column, and {time!r} is the target.")
@@ -109,10 +131,8 @@ def read_dataset(
     outputs = [columns.pop(name) for name in targets]
     schema = Schema(list(columns.values()))
 
-    try:
-        y = np.column_stack([c.quantity(c.read(cells[c.name], hints.advice)) for c in outputs])
-    except ValueError as error:
-        raise ValueError(f"The target must be numeric. {error}") from None
+    outputs = [classes] if classes else outputs
+    y = np.column_stack([read_target(column, cells[column.name], hints) for column in outputs])
     if (coded := np.isnan(y).any(axis=1)).any():
         rows, y = rows[~coded], y[~coded]
         cells = cells_of(rows)
@@ -126,13 +146,8 @@ def read_dataset(
     table.check_short_rows(rows.index[~bare], [c.name for c in schema.inputs if c.kind != "category"])
 
     for column, numbers in zip(outputs, y.T, strict=True):
-        if numbers.min() == numbers.max():
-            raise ValueError(
-                f"The target {column.name!r} is {numbers[0]:g} in every row, so there is nothing to learn."
-            )
-        if column.kind == "duration":
-            notes.append(f"The target {column.name!r} is a time, and is predicted in seconds.")
-        elif column.name not in declared:
+        notes += _target_remarks(column, numbers, decided=bool(roles.task) or len(targets) > 1)
+        if column.kind == "number" and column.name not in declared:
             check_numbers(cells[column.name], numbers)
     for column in schema.inputs:
         if column.kind == "number" and column.name not in declared:
@@ -179,6 +194,18 @@ def read_dataset(
     )
 
 
+def read_target(column: Column, cells: Cells, hints: Hints) -> Floats:
+    """Give a target's numbers or the codes of its classes, with NaN where it has no value."""
+    if column.kind == "category":
+        return class_codes(column, cells)
+    try:
+        return column.quantity(column.read(cells, hints.advice))
+    except ValueError as error:
+        raise ValueError(
+            f"The target must be numeric. {error} For one target of classes, give --task classification."
+        ) from None
+
+
 def skipped_rows(table: Table) -> list[str]:
     """Say which rows are not data."""
     notes = []
@@ -217,9 +244,54 @@ def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dic
     declared = {table.find(name): kind for kind, names in named.items() for name in names}
     if roles.group is not None:
         declared.setdefault(table.find(roles.group), "ignored")
-    if misused := [name for name in targets if declared.get(name, "number") != "number"]:
+    if misused := [name for name in targets if declared.get(name) == "ignored"]:
         raise ValueError(f"{misused[0]!r} is the target, so it cannot also be an input or be left out.")
     return declared
+
+
+def _classes(
+    cells: Mapping[str, Cells],
+    targets: list[str],
+    declared: Mapping[str, Kind],
+    task: TaskName | None,
+    hints: Hints,
+) -> Column | None:
+    """Give the target's column if it is to be classified."""
+    as_written = any(declared.get(name) == "category" for name in targets)
+    if len(targets) > 1 and (as_written or task == "classification"):
+        raise ValueError("Classification takes one --target. Leave any other target out with --ignore.")
+    if as_written and task == "regression":
+        raise ValueError(
+            f"--category makes classes of the target {targets[0]!r}, but the task is regression."
+        )
+    target, guessed = cells[targets[0]], task is None and len(targets) == 1 and targets[0] not in declared
+    if as_written or task == "classification" or (guessed and holds_classes(target, hints)):
+        return settle_classes(target, hints, as_written=as_written)
+    return None
+
+
+def _target_remarks(column: Column, numbers: Floats, *, decided: bool) -> list[str]:
+    """Say how a target is taken, where its author may expect otherwise. Refuse one that is constant."""
+    about = f"The target {column.name!r}"
+    if column.kind == "category":
+        counts = np.bincount(numbers.astype(int), minlength=len(column.categories))
+        listed = [f"{column.categories[i]} ({counts[i]:,})" for i in np.argsort(-counts, kind="stable")]
+        more = f" and {len(listed) - 12} more" * (len(listed) > 12)
+        numeric = not decided and not isinstance(typed_classes(column.categories)[0], str)
+        advice = " To predict a number, give --task regression." * numeric
+        return [
+            f"{about} is classified. Its classes, with their rows: {', '.join(listed[:12])}{more}.{advice}"
+        ]
+    if numbers.min() == numbers.max():
+        raise ValueError(f"{about} is {numbers[0]:g} in every row, so there is nothing to learn.")
+    if column.kind == "duration":
+        return [f"{about} is a time, and is predicted in seconds."]
+    if not decided and not (numbers % 1).any() and (count := len(pd.unique(numbers))) <= _FEW_WHOLE_NUMBERS:
+        return [
+            f"{about} has {count} whole numbers, and is regressed. "
+            "If they are classes, give --task classification."
+        ]
+    return []
 
 
 def _target_kind(cells: Cells, hints: Hints) -> Kind:

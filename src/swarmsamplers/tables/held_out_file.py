@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers.tables.cells import Cells
-from swarmsamplers.tables.dataset import Dataset
+from swarmsamplers.tables.dataset import Dataset, read_target
 from swarmsamplers.tables.doubts import check_codes
 from swarmsamplers.tables.files.header import name_key
 from swarmsamplers.tables.new_rows import read_new_rows
@@ -29,11 +29,10 @@ def read_test_table(
     try:
         rows = read_new_rows(path, Schema([*columns, *training.target_columns]), training.layout, options)
         _check_codes(rows.X, training, confirmed)
+        targets = [(column, Cells.of(rows.X[column.name], column.name)) for column in training.target_columns]
+        y = np.column_stack([read_target(*target, options.hints(None)) for target in targets])
     except ValueError as error:
         raise ValueError(f"In the test table: {error}") from None
-    y = np.column_stack(
-        [column.quantity(rows.X[column.name].to_numpy()) for column in training.target_columns]
-    )
     inputs = rows.X[[column.name for column in training.schema.inputs]]
     kept = ~np.isnan(y).any(axis=1) & inputs.notna().any(axis=1).to_numpy()
     if kept.sum() < 2:

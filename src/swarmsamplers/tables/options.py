@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+TaskName = Literal["regression", "classification"]
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -39,6 +41,7 @@ class ColumnRoles:
     """What a training table's columns are for. Each field is the command-line option of the same name."""
 
     target: Sequence[str] = ()
+    task: TaskName | None = None
     ignore: Sequence[str] = ()
     category: Sequence[str] = ()
     number: Sequence[str] = ()

@@ -30,7 +30,8 @@ def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[st
 
     If the ``earlier`` settings are of version 1, the description is in their terms.
     """
-    about = {"target": dataset.target, "columns": dataset.kinds}
+    about: dict[str, Any] = {"target": dataset.target, "columns": dataset.kinds}
+    about |= {"classes": dataset.target_columns[0].categories} if dataset.classes else {}
     if earlier is None or not _is_version_1(earlier):
         return {"data": _fingerprint(dataset), **about, "layout": asdict(dataset.layout)}
     same = earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"])

@@ -174,8 +174,17 @@ def test_refit_keeps_the_starts_and_leaves_the_original_alone():
     before = model.predict(table)
     refitted = model.refit(table, target)
     assert np.array_equal(model.predict(table), before)
-    assert np.array_equal(refitted.initial_weights_[0][0][0], model.initial_weights_[0][0][0])
+    starts, new_starts = (each.initial_weights_[0][0][0] for each in (model, refitted))
+    assert np.array_equal(new_starts, [starts[0], *starts])  # "size" has gained a flag for its gaps
     assert refitted.score(table, target) > model.score(table, target)
+
+
+def test_refit_learns_a_label_that_fit_never_saw():
+    table, target = mixed_table(400, 0)
+    known = table["colour"] != "green"
+    refitted = quick().fit(table[known], target[known]).refit(table, target)
+    assert "green" in refitted.encoder_.by_name["colour"].categories
+    assert refitted.score(table[~known], target[~known]) > 0.8
 
 
 def test_one_call_gives_a_model_its_initial_layers_and_a_held_out_comparison():

@@ -56,7 +56,7 @@ def test_derivatives_match_finite_differences(problem):
     jacobian = network.jacobian(weights, x).reshape(len(weights), -1)
     assert np.allclose(jacobian.T, numeric, atol=1e-5)
     errors = (network.outputs(weights, x) - y).ravel()
-    sse, gradient = network.sse_and_gradient(weights, x, y)
+    sse, gradient = network.deviance_and_gradient(weights, x, y)
     assert sse == pytest.approx(errors @ errors)
     assert np.allclose(gradient, 2 * jacobian @ errors)
 
@@ -67,7 +67,7 @@ def test_chunks_do_not_change_results(monkeypatch):
     one_by_one = [np.mean((network.outputs(weights, x) - y) ** 2) for weights in population]
     whole = list(training.train(network, population[0], x, y, 3))[-1].weights
     monkeypatch.setattr(network_module, "CHUNK", 100)
-    assert np.allclose(network.mse(population, x, y), one_by_one)
+    assert np.allclose(network.mean_loss(population, x, y), one_by_one)
     assert np.allclose(list(training.train(network, population[0], x, y, 3))[-1].weights, whole)
 
 
@@ -75,7 +75,7 @@ def test_a_long_table_needs_little_memory():
     network, rng = Network((4, 20, 1)), np.random.default_rng(0)
     population, x, y = rng.normal(size=(30, 121)), rng.normal(size=(4, 50_000)), rng.normal(size=(1, 50_000))
     tracemalloc.start()
-    network.mse(population, x, y)  # 240 MB if done at once
+    network.mean_loss(population, x, y)  # 240 MB if done at once
     list(training.train(network, population[0], x, y, 1))  # the whole Jacobian is 48 MB
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -108,7 +108,7 @@ def test_plain_training_takes_marquardts_step_and_stops_at_the_goal():
     jacobian, errors = network.jacobian(start, x)[:, 0], (network.outputs(start, x) - y)[0]
     step = np.linalg.solve(jacobian @ jacobian.T + 1e-3 * np.eye(13), jacobian @ errors)
     assert np.allclose(epochs[1].weights, start - step)
-    assert epochs[-1].mse <= 1e-6 < epochs[-2].mse
+    assert epochs[-1].loss <= 1e-6 < epochs[-2].loss
 
 
 def test_regularisation_fades_useless_inputs():
@@ -118,7 +118,7 @@ def test_regularisation_fades_useless_inputs():
     last = list(training.train(network, ordinary_start(network, 0), x, y, 50, np.arange(5)))[-1]
     strength = np.linalg.norm(network.to_layers(last.weights)[0][0], axis=1)
     assert np.median(strength[1:]) < 0.1 * strength[0]
-    assert last.expected_mse == pytest.approx(0.04, rel=0.3)
+    assert last.expected_loss == pytest.approx(0.04, rel=0.3)
 
 
 def test_solved_fitness_is_the_penalised_error_of_the_start_it_gives():
@@ -130,4 +130,4 @@ def test_solved_fitness_is_the_penalised_error_of_the_start_it_gives():
     for position, fitness in zip(positions, space.fitness(positions), strict=True):
         weights = space.weights(position)
         ridge = np.sum(network.to_layers(weights)[-1][0] ** 2) / rows.y.size
-        assert fitness == pytest.approx(network.mse(weights[None], rows.x, rows.y)[0] + ridge, rel=1e-4)
+        assert fitness == pytest.approx(network.mean_loss(weights[None], rows.x, rows.y)[0] + ridge, rel=1e-4)

@@ -133,7 +133,8 @@ def test_one_outlier_does_not_flatten_the_scatter_plots():
     wild = np.column_stack([actual, np.append(actual[1:], 1e6)])
     pairs = {"good": np.column_stack([actual, actual]), "wild": wild}
     for figure in (
-        predictions(each, dict.fromkeys(pairs, "red")) for each in (pairs, {"wild": wild[:, ::-1]})
+        predictions(each, ("x", "y"), dict.fromkeys(pairs, "red"))
+        for each in (pairs, {"wild": wild[:, ::-1]})
     ):
         assert all(-1 < axes.get_xlim()[0] < 10 < axes.get_ylim()[1] < 11 for axes in figure.axes)
         assert len(figure.axes[-1].lines[-1].get_xdata()) == 1

@@ -1,4 +1,4 @@
-"""Trained networks, whose outputs are averaged."""
+"""Trained networks, whose predictions are averaged."""
 
 import time
 from collections.abc import Callable
@@ -9,12 +9,14 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network, chunks
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
 from swarmsamplers.models.bp.trend import Trend
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.progress import progress_bar
 
@@ -25,12 +27,10 @@ _WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the
 class NetworkEnsemble(Predictor):
     """Networks of one shape. ``initial_weights`` and ``weights`` have a flat vector for each."""
 
-    fixed_inputs = True  # a new category would add an input, for which the starts have no weights
-
+    task: Task
     network: Network
     recipe: Recipe | None
-    layout: Layout | None
-    """Format 1 saved neither the recipe nor the layout."""
+    """Format 1 did not save it."""
     scaling: Scaling
     flat_target: bool
     initial_weights: Array
@@ -58,7 +58,7 @@ class NetworkEnsemble(Predictor):
                 return None
             start, curve = find_start(index), []
             for epoch in recipe.train(network, start, rows):
-                curve.append(epoch.mse)
+                curve.append(epoch.loss)
             return start, epoch.weights, np.array(curve)
 
         worth_threads = count > 1 and len(rows) * network.n_weights**2 > _WORTH_THREADS
@@ -68,9 +68,9 @@ class NetworkEnsemble(Predictor):
             shown = progress_bar(runs, wanted=progress, total=count, unit="network")
             starts, trained, curves = zip(*filter(None, shown), strict=True)
         return cls(
+            rows.task,
             network,
             recipe,
-            rows.layout,
             rows.scaling,
             rows.flat_target,
             np.array(starts),
@@ -80,18 +80,21 @@ class NetworkEnsemble(Predictor):
 
     def refit(self, data: TrainingData, threads: int = 1) -> Self:
         """Train from the same starting weights."""
-        if self.recipe is None or self.layout is None:
+        if self.recipe is None:
             raise ValueError(
                 "This network was saved in format 1, which does not say how it was trained. It predicts, but "
                 "cannot refit: fit a new SwarmBPRegressor."
             )
-        if (given := data.targets.shape[1]) != (outputs := self.network.sizes[-1]):
+        rows = self.recipe.scale(data, Layout.of(data.encoder, data.matrix))
+        if (given := len(rows.y)) != (outputs := self.network.sizes[-1]):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
-        rows = self.recipe.scale(data, self.layout)
-        starts = list(self.initial_weights)
-        trained = self.train(
-            self.network, self.recipe, rows, starts.__getitem__, len(starts), threads=threads
-        )
+        # New labels or gaps change how many inputs a column has. Further ones repeat its starting weights.
+        before = np.split(np.arange(self.network.sizes[0]), np.cumsum(self.scaling.widths)[:-1])
+        inputs = np.concatenate(list(map(np.resize, before, rows.scaling.widths)))
+        network, starts = replace(self.network, sizes=(len(inputs), *self.network.sizes[1:])), []
+        for (matrix, biases), *later in map(self.network.to_layers, self.initial_weights):
+            starts.append(network.to_vector([(matrix[inputs], biases), *later]))
+        trained = self.train(network, self.recipe, rows, starts.__getitem__, len(starts), threads=threads)
         return replace(trained, trend=self.trend and Trend.fit(data, self.trend.features))
 
     def for_fold(self, index: int) -> Self:
@@ -101,13 +104,13 @@ class NetworkEnsemble(Predictor):
         return replace(self, initial_weights=self.initial_weights[chosen], weights=self.weights[chosen])
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
-        """Predict in the targets' units."""
+        """Predict from an encoded table."""
         network, scaling = self.network, self.scaling
-        result = np.empty((len(matrix), network.sizes[-1]))
+        result = np.empty((len(matrix), len(self.task.classes) or network.sizes[-1]))
         for rows in chunks(len(matrix), len(self.weights) * max(network.sizes[1:]), at_least=1024):
             inputs, beyond = self.trend.split(matrix[rows]) if self.trend else (matrix[rows], 0.0)
             outputs = network.outputs(self.weights, scaling.inputs(inputs))
-            result[rows] = scaling.predictions(outputs.mean(axis=0)) + beyond
+            result[rows] = np.mean([self.task.link(scaling.scores(each)) for each in outputs], 0) + beyond
         return result[:, 0] if self.flat_target else result
 
     def to_json(self) -> dict[str, Any]:
@@ -115,7 +118,6 @@ class NetworkEnsemble(Predictor):
         return {
             "sizes": self.network.sizes,
             "recipe": self.recipe and asdict(self.recipe),
-            "layout": self.layout and asdict(self.layout),
             "flat_target": self.flat_target,
             "scaling": asdict(self.scaling),
             "initial_weights": self.initial_weights.tolist(),
@@ -125,12 +127,12 @@ class NetworkEnsemble(Predictor):
         }
 
     @classmethod
-    def from_json(cls, state: dict[str, Any]) -> Self:
+    def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild the networks from ``to_json``'s result."""
         return cls(
-            Network(tuple(state["sizes"])),
+            task,
+            Network(tuple(state["sizes"]), loss_of(task)),
             Recipe(**state["recipe"]) if state.get("recipe") else None,
-            Layout(**state["layout"]) if state.get("layout") else None,
             Scaling(**state["scaling"]),
             state["flat_target"],
             np.array(state["initial_weights"]),

@@ -1,4 +1,4 @@
-"""A feed-forward network, tanh in the hidden layers and linear at the output, as a flat weight vector.
+"""A feed-forward network, tanh in the hidden layers and linear scores at the output, as a flat weight vector.
 
 Inside this package tables are stored one *column* per row, shape (columns, rows): every product and every
 row of the Jacobian is then contiguous, and a population's hidden layer is a single matrix product.
@@ -6,15 +6,16 @@ row of the Jacobian is then contiguous, and a population's hidden layer is a sin
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[Any]
+from swarmsamplers.models.bp.losses import Array as Array
+from swarmsamplers.models.bp.losses import Loss, SquaredError
+
 Layer = tuple[Array, Array]
 
 # Numbers held at once by a batched step. Small enough to stay in the processor's cache.
@@ -27,6 +28,11 @@ def chunks(count: int, numbers_each: int, at_least: int = 1) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
+def part_of(roots: Array | None, rows: slice | Array) -> Array | None:
+    """Give some rows' part of ``roots``, if there are any."""
+    return None if roots is None else roots[rows]
+
+
 @dataclass(frozen=True)
 class Network:
     """The shape of a network.
@@ -37,9 +43,12 @@ class Network:
     ----------
     sizes : tuple of int
         The number of inputs, the size of each hidden layer, and the number of outputs.
+    loss
+        What training minimises.
     """
 
     sizes: tuple[int, ...]
+    loss: Loss = field(default_factory=SquaredError)
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -79,18 +88,15 @@ class Network:
         """Shape (outputs, rows) for one vector, or (members, outputs, rows) for a stack."""
         return self._sums(weights, -1, self.activations(weights, x)[-1])
 
-    def mse(self, population: Array, x: Array, y: Array, roots: Array | None = None) -> Array:
-        """Every member's mean squared error, computed in the precision of `x`."""
+    def mean_loss(self, population: Array, x: Array, y: Array, roots: Array | None = None) -> Array:
+        """Every member's MSE or log loss, computed in the precision of `x`."""
         population = population.astype(x.dtype, order="C")
         total, widest = np.zeros(len(population)), max(self.sizes[1:])
         for rows in chunks(x.shape[1], widest * len(population), at_least=1024):
             for members in chunks(len(population), widest * y[:, rows].shape[1]):
-                errors = self.outputs(population[members], x[:, rows])
-                errors -= y[:, rows]
-                if roots is not None:
-                    errors *= roots[rows]
-                total[members] += np.vecdot(errors, errors).sum(axis=1)
-        return total / y.size
+                outputs = self.outputs(population[members], x[:, rows])
+                total[members] += self.loss.deviance(outputs, y[:, rows], part_of(roots, rows))
+        return total / self.loss.count(y)
 
     def jacobian(self, weights: Array, x: Array) -> Array:
         """The outputs' derivatives, shape (weights, outputs, rows)."""
@@ -103,20 +109,21 @@ class Network:
             np.multiply(inputs[:, None, None, :], block[-1], out=block[:-1])
         return result
 
-    def sse_and_gradient(
+    def deviance_and_gradient(
         self, weights: Array, x: Array, y: Array, roots: Array | None = None
     ) -> tuple[float, Array]:
-        """The sum of squared errors and its gradient, by backpropagation."""
+        """The deviance and its gradient, by backpropagation."""
         weights = weights.astype(x.dtype)
-        sse, gradient = 0.0, np.zeros(self.n_weights)
+        deviance, gradient = 0.0, np.zeros(self.n_weights)
         for rows in chunks(x.shape[1], max(self.sizes[1:]), at_least=256):
             values = self.activations(weights, x[:, rows])
-            errors = self._sums(weights, -1, values[-1]) - y[:, rows]
+            outputs = self._sums(weights, -1, values[-1])
+            errors = self.loss.expected(outputs, y[:, rows]) - y[:, rows]
             slopes = errors if roots is None else errors * roots[rows] ** 2
-            sse += float(np.vdot(errors, slopes))
+            deviance += float(self.loss.deviance(outputs, y[:, rows], part_of(roots, rows)))
             for index, inputs, delta in self._backward(weights, values, 2 * slopes):
                 gradient[self.spans[index]] += np.append(inputs @ delta.T, delta.sum(axis=1))
-        return sse, gradient
+        return deviance, gradient
 
     def __str__(self) -> str:
         return "-".join(map(str, self.sizes))

@@ -14,8 +14,10 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import RECIPES, Recipe
 from swarmsamplers.models.bp.scaling import Layout
-from swarmsamplers.models.data import Indices, Table, TrainingData
-from swarmsamplers.models.splits import make_folds
+from swarmsamplers.models.data import Given, Indices, Table, TrainingData
+from swarmsamplers.models.splits import check_classes, make_folds
+from swarmsamplers.models.tasks import task_of
+from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
@@ -26,12 +28,14 @@ _DISTINCT = 1 / 12  # of the bounds' width: two positions with a smaller root-me
 class BPObjective(SteppedObjective):
     """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, within their bounds.
 
-    Values are mean squared errors of the scaled targets.
+    Values are mean squared errors of the scaled targets, or log losses.
 
     Parameters
     ----------
     X, y : DataFrame or array_like
         The table, and one or several targets.
+    task : {"regression", "classification"}, optional
+        By default a target of words is classified, and any other regressed.
     hidden_layer_sizes : tuple of int, optional
         By default the recipe's.
     epochs : int
@@ -59,6 +63,7 @@ class BPObjective(SteppedObjective):
         X: Table,
         y: ArrayLike,
         *,
+        task: TaskName | None = None,
         hidden_layer_sizes: tuple[int, ...] | None = None,
         epochs: int = 0,
         recipe: str = "classic",
@@ -76,12 +81,15 @@ class BPObjective(SteppedObjective):
         self._recipe = plan = Recipe.named(
             recipe, hidden_layer_sizes=hidden_layer_sizes, epochs=epochs, regularize=regularize, **ranges
         )
-        data = TrainingData.read(X, y, sample_weight, column_kinds, several_targets=True)
-        data = data.grouped(groups, copies=group_copies)
+        data = TrainingData.read(
+            X, y, sample_weight, column_kinds, task=task_of(y, task), several_targets=True
+        )
+        check_classes(data := data.grouped(groups, copies=group_copies))
         self._identity: dict[str, Any] = {
             "data": digest(data.matrix, data.targets, data.weights, data.copies),
             "recipe": recipe,
             "seed": random_state,
+            **({"task": data.task.name} if data.task.classes else {}),
             **{
                 key: getattr(plan, key)
                 for key in ranges
@@ -89,16 +97,23 @@ class BPObjective(SteppedObjective):
             },
         }
         train, held = np.arange(len(data)), np.arange(0)
-        if plan.epochs and cv is None and data.units is None and data.weights is None:
+        if (
+            plan.epochs
+            and cv is None
+            and data.units is None
+            and data.weights is None
+            and not data.task.classes
+        ):
             train, held = _random_fifth(len(data), random_state)
         elif plan.epochs:
-            train, held = make_folds(data, 0.2 if cv is None else cv, random_state, (X, y, groups))[-1]
+            given = Given(X, y, sample_weight, groups)
+            train, held = make_folds(data, 0.2 if cv is None else cv, random_state, given)[-1]
             self._identity["folds"] = digest(train, held)
         self._rows = rows = plan.scale(data.take(train), Layout.of(data.encoder, data.matrix))
         weights = None if data.weights is None or not len(held) else data.weights[held]
         self._validation = (
             rows.scaling.inputs(data.matrix[held]),
-            rows.scaling.targets(data.targets[held]),
+            rows.scaling.targets(data.target[held], data.task),
             None if weights is None else np.sqrt(weights / weights.mean()),
         )
         with one_blas_thread():
@@ -121,7 +136,7 @@ class BPObjective(SteppedObjective):
         for _ in range(self.n_steps):
             with one_blas_thread():
                 state = [state, *islice(epochs, EPOCHS_PER_STEP)][-1]
-                loss = float(self.network.mse(state.weights[None], *self._validation)[0])
+                loss = float(self.network.mean_loss(state.weights[None], *self._validation)[0])
             yield Step(loss)
 
     def identity(self) -> dict[str, Any]:

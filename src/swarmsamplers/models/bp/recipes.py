@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from swarmsamplers.core.settings import whole_number
+from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network
 from swarmsamplers.models.bp.scaling import Layout, ScaledRows
 from swarmsamplers.models.bp.starts import AllWeights, HiddenWeights, ordinary_start
@@ -69,6 +70,7 @@ class Recipe:
             data.target,
             layout,
             classic=self.classic,
+            task=data.task,
             onto=self.feature_range,
             weights=data.weights,
         )
@@ -122,7 +124,7 @@ def _range(name: str, given: Any) -> tuple[float, float]:
 
 
 def _network(rows: ScaledRows, hidden: tuple[int, ...]) -> Network:
-    network = Network((len(rows.x), *hidden, len(rows.y)))
+    network = Network((len(rows.x), *hidden, len(rows.y)), loss_of(rows.task))
     if network.n_weights > MAX_WEIGHTS:
         raise ValueError(
             f"A {network} network has {network.n_weights:,} weights, and the limit is {MAX_WEIGHTS:,}. "
@@ -134,4 +136,4 @@ def _network(rows: ScaledRows, hidden: tuple[int, ...]) -> Network:
 def _pilot_error(network: Network, rows: ScaledRows, seed: int) -> float:
     """The error to expect on new rows, from two regularised runs. A floor makes near-perfect fits tie."""
     runs = (RECIPES["default"].train(network, ordinary_start(network, seed + i), rows) for i in range(2))
-    return float(np.mean([deque(run, maxlen=1)[0].expected_mse for run in runs])) + 10 * GOAL
+    return float(np.mean([deque(run, maxlen=1)[0].expected_loss for run in runs])) + 10 * GOAL

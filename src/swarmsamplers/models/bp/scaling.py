@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.bp.network import Array
+from swarmsamplers.models.tasks import REGRESSION, Classification, Task
 from swarmsamplers.tables.schema import Schema
 
 MAX_ONE_HOT = 8
@@ -51,12 +52,17 @@ class Scaling:
         """The network's inputs, shape (inputs, rows)."""
         return self.rescale(np.concatenate(list(map(_expand, self.columns, matrix.T))))
 
-    def targets(self, targets: Array) -> Array:
-        """The outputs to aim for, shape (targets, rows)."""
-        return np.ascontiguousarray(((targets - self.y_centre) / self.y_scale).T)
+    @property
+    def widths(self) -> list[int]:
+        """The number of inputs that each column becomes."""
+        return [len(c["levels"][0]) if "levels" in c else 1 + c["flag"] for c in self.columns]
 
-    def predictions(self, outputs: Array) -> Array:
-        """Outputs in the targets' own units, shape (rows, targets)."""
+    def targets(self, target: Array, task: Task) -> Array:
+        """What the network aims for, shape (outputs, rows)."""
+        return np.ascontiguousarray(((_as_columns(target, task) - self.y_centre) / self.y_scale).T)
+
+    def scores(self, outputs: Array) -> Array:
+        """Outputs in the targets' own units, shape (rows, outputs)."""
         return np.asarray(outputs.T * self.y_scale + self.y_centre)
 
     def rescale(self, x: Array) -> Array:
@@ -74,7 +80,7 @@ class ScaledRows:
     y: Array
     sources: Array
     scaling: Scaling
-    layout: Layout
+    task: Task
     flat_target: bool
     roots: Array | None
     """The square roots of the sample weights."""
@@ -87,13 +93,16 @@ class ScaledRows:
         layout: Layout,
         *,
         classic: bool,
+        task: Task = REGRESSION,
         onto: Sequence[float] | None = None,
         weights: Array | None = None,
     ) -> Self:
         """Scale ``onto`` a range, or else standardise. Unless ``classic``, use single precision for speed."""
-        targets = target.reshape(len(matrix), -1)
+        targets = _as_columns(target, task)
         weights = None if weights is None else weights / weights.mean()
         y_centre, y_scale = _centre_and_scale(targets.T, onto, weights)
+        if task.classes:
+            y_centre, y_scale = np.zeros_like(y_centre), np.ones_like(y_scale)
         columns, blocks = [], []
         for values, n_levels, gaps in zip(matrix.T, layout.n_levels, layout.gaps, strict=True):
             if n_levels is not None and n_levels > MAX_ONE_HOT:
@@ -112,9 +121,9 @@ class ScaledRows:
         scaling = Scaling(columns, x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
         precision = np.float64 if classic else np.float32
         x = scaling.rescale(x).astype(precision, copy=False)
-        y = scaling.targets(targets).astype(precision, copy=False)
+        y = scaling.targets(target, task).astype(precision, copy=False)
         roots = None if weights is None else np.sqrt(weights).astype(precision)
-        return cls(x, y, sources, scaling, layout, target.ndim == 1, roots)
+        return cls(x, y, sources, scaling, task, target.ndim == 1 and not task.classes, roots)
 
     def __len__(self) -> int:
         return int(self.x.shape[1])
@@ -126,6 +135,10 @@ class ScaledRows:
         chosen = np.random.default_rng(seed).choice(len(self), at_most, replace=False)
         roots = None if self.roots is None else self.roots[chosen]
         return replace(self, x=self.x.take(chosen, axis=1), y=self.y.take(chosen, axis=1), roots=roots)
+
+
+def _as_columns(target: Array, task: Task) -> Array:
+    return task.indicators(target) if isinstance(task, Classification) else np.column_stack([target])
 
 
 def _centre_and_scale(

@@ -7,10 +7,11 @@ from swarmsamplers.models.bp.scaling import ScaledRows
 
 _GAIN, _BIAS_GAIN = 0.3, 0.4
 _FITNESS_ROWS = 256
+_LOG_ODDS = 4  # their rise with the probability, where that is a half
 
 
 class AllWeights:
-    """The classic search: a position is the whole weight vector, and its fitness is the training MSE."""
+    """The classic search: a position is the whole weight vector, and its fitness is the training loss."""
 
     def __init__(self, network: Network, rows: ScaledRows) -> None:
         self.network, self.size = network, network.n_weights
@@ -20,7 +21,7 @@ class AllWeights:
 
     def fitness(self, positions: Array) -> Array:
         """Score a whole population, one member to a row."""
-        return self.network.mse(positions, self._x, self._y, self._roots)
+        return self.network.mean_loss(positions, self._x, self._y, self._roots)
 
     def weights(self, position: Array) -> Array:
         """The starting weights that a position stands for."""
@@ -31,12 +32,15 @@ class HiddenWeights(AllWeights):
     """A position holds only the hidden layers; the output layer that suits them is solved for.
 
     Positions are shrunk by each layer's fan-in, so that no unit starts saturated. The fitness is the
-    penalised training MSE after the solve, on a sample of a long table.
+    penalised training MSE after the solve, on a sample of a long table. Classes are solved for as numbers,
+    on a scale at which the outputs are near their log odds.
     """
 
     def __init__(self, network: Network, rows: ScaledRows, seed: int) -> None:
         super().__init__(network, rows.sample(_FITNESS_ROWS, seed))
         self.size = network.spans[-1].start
+        if rows.task.classes:
+            self._y = _LOG_ODDS * (self._y - 1 / len(rows.task.classes))
         gains = np.empty(network.n_weights, np.float32)
         for matrix, biases in network.to_layers(gains):
             matrix[:], biases[:] = _GAIN / np.sqrt(len(matrix)), _BIAS_GAIN

@@ -1,6 +1,6 @@
 """Backpropagation: Levenberg-Marquardt, or L-BFGS for a network too big for it.
 
-Both minimise ``sum(errors²) + sum(penalty · weights²)``. Plain training has no penalty. Regularised
+Both minimise ``deviance + sum(penalty · weights²)``. Plain training has no penalty. Regularised
 Levenberg-Marquardt sets the penalties from the evidence as it goes (MacKay, "A practical Bayesian framework
 for backpropagation networks", 1992), one for each input column, so that useless columns fade away.
 """
@@ -13,7 +13,8 @@ import numpy as np
 from scipy import optimize
 from scipy.linalg import lapack
 
-from swarmsamplers.models.bp.network import Array, Network, chunks
+from swarmsamplers.models.bp.losses import LogLoss
+from swarmsamplers.models.bp.network import Array, Network, chunks, part_of
 
 MAX_LM_WEIGHTS = 1000
 GOAL = 1e-6
@@ -34,10 +35,10 @@ class Epoch:
     """The state of a training run. Under ``penalty``, ``weights`` are never worse than the start."""
 
     weights: Array
-    mse: float
+    loss: float
     penalty: Array
-    expected_mse: float
-    """An estimate of the error on new rows. Only regularised training makes one; otherwise it is ``mse``."""
+    expected_loss: float
+    """An estimate of the error on new rows. Only regularised training makes one; otherwise it is ``loss``."""
 
 
 def train(
@@ -54,17 +55,20 @@ def train(
     ``sources`` turns regularisation on. It numbers the inputs, and those with one number share a penalty.
     """
     method = _levenberg_marquardt if network.n_weights <= MAX_LM_WEIGHTS else _lbfgs
-    mse = _sse(network, start, x, y, roots) / y.size
-    state, steps = Epoch(start, mse, np.zeros_like(start), mse), method(network, start, x, y, sources, roots)
+    loss = _deviance(network, start, x, y, roots) / network.loss.count(y)
+    state, steps = (
+        Epoch(start, loss, np.zeros_like(start), loss),
+        method(network, start, x, y, sources, roots),
+    )
     yield state
-    for _, state in zip(range(epochs if mse > GOAL else 0), steps, strict=False):
+    for _, state in zip(range(epochs if loss > GOAL else 0), steps, strict=False):
         yield state
-        if state.mse <= GOAL:
+        if state.loss <= GOAL:
             return
 
 
-def _sse(network: Network, weights: Array, x: Array, y: Array, roots: Array | None) -> float:
-    return float(network.mse(weights[None], x, y, roots)[0]) * y.size
+def _deviance(network: Network, weights: Array, x: Array, y: Array, roots: Array | None) -> float:
+    return float(network.mean_loss(weights[None], x, y, roots)[0]) * network.loss.count(y)
 
 
 def _levenberg_marquardt(
@@ -75,31 +79,35 @@ def _levenberg_marquardt(
     damping, down, up = (1e-3, 10, 10) if evidence is None else (1.0, 3, 4)
     penalty = np.full(network.n_weights, 0.0 if evidence is None else _FIRST_PENALTY)
     weights, epoch = start, 0
-    sse = first_sse = _sse(network, start, x, y, roots)
+    deviance = first_deviance = _deviance(network, start, x, y, roots)
     while True:
         epoch += 1
         curvature, slope = _normal_equations(network, weights, x, y, roots)
         if evidence is not None and epoch % _EPOCHS_PER_ESTIMATE == 0:
-            penalty = evidence.penalty(curvature, penalty, weights, sse)
+            penalty = evidence.penalty(curvature, penalty, weights, deviance)
             if evidence.settled:
                 return
-        objective, slope = sse + penalty @ weights**2, slope + penalty * weights
+        objective, slope = deviance + penalty @ weights**2, slope + penalty * weights
         while True:
             factor = _cholesky(curvature, penalty + damping)
             if factor is not None:
                 moved = weights - lapack.dpotrs(factor, slope, lower=True)[0]
-                moved_sse = _sse(network, moved, x, y, roots)
-                if moved_sse + penalty @ moved**2 < objective:
+                moved_deviance = _deviance(network, moved, x, y, roots)
+                if moved_deviance + penalty @ moved**2 < objective:
                     break
             damping *= up
             if damping > _MAX_DAMPING:
                 return
-        weights, sse, damping = moved, moved_sse, max(damping / down, 1e-20)
+        weights, deviance, damping = moved, moved_deviance, max(damping / down, 1e-20)
         optimism = 1.0 if evidence is None else evidence.optimism
         # A new penalty can put the start ahead again, and then it stands until training overtakes it.
-        ahead = sse + penalty @ weights**2 < first_sse + penalty @ start**2
-        best, mse = (weights, sse / y.size) if ahead else (start, first_sse / y.size)
-        yield Epoch(best, mse, penalty, optimism * mse)
+        ahead = deviance + penalty @ weights**2 < first_deviance + penalty @ start**2
+        best, loss = (
+            (weights, deviance / network.loss.count(y))
+            if ahead
+            else (start, first_deviance / network.loss.count(y))
+        )
+        yield Epoch(best, loss, penalty, optimism * loss)
 
 
 def _normal_equations(
@@ -109,16 +117,15 @@ def _normal_equations(
     size, weights = network.n_weights, weights.astype(x.dtype)
     curvature, slope = np.zeros((size, size)), np.zeros(size)
     for rows in chunks(x.shape[1], size * len(y), at_least=max(1, 2048 // len(y))):
-        jacobian, errors = (
-            network.jacobian(weights, x[:, rows]),
-            network.outputs(weights, x[:, rows]) - y[:, rows],
-        )
+        jacobian = network.jacobian(weights, x[:, rows])
+        expected = network.loss.expected(network.outputs(weights, x[:, rows]), y[:, rows])
+        errors = expected - y[:, rows]
         if roots is not None:
             jacobian *= roots[rows]
             errors *= roots[rows]
-        jacobian = jacobian.reshape(size, -1)
+        slope += jacobian.reshape(size, -1) @ errors.ravel()
+        jacobian = network.loss.whitened(jacobian, expected).reshape(size, -1)
         curvature += jacobian @ jacobian.T
-        slope += jacobian @ errors.ravel()
     return curvature, slope
 
 
@@ -139,19 +146,23 @@ class _Evidence:
         for index, (matrix, biases) in enumerate(network.to_layers(self._groups)):
             matrix[:] = self._n_sources + 2 * index - 1 if index else sources[:, None]
             biases[:] = self._n_sources + 2 * index
-        self._noise, self._tie = np.inf, _LAYER_PRIOR
+        self._classifies = isinstance(network.loss, LogLoss)
+        self._fit, self._tie = np.inf, _LAYER_PRIOR
         self.settled, self.optimism = False, 1.0
 
-    def penalty(self, curvature: Array, penalty: Array, weights: Array, sse: float) -> Array:
+    def penalty(self, curvature: Array, penalty: Array, weights: Array, deviance: float) -> Array:
         """Give each weight's next penalty: the noise's variance over its group's."""
         factor = _cholesky(curvature, penalty + 1e-6 * curvature.diagonal())
         if factor is None:
             return penalty
         inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         determined = np.clip(1 - penalty * np.vecdot(inverse.T, inverse.T), 0, 1)
-        free = max(self._n_values - _COST_OF_A_WEIGHT * determined.sum(), 0.1 * self._n_values)
-        noise = sse / free
-        self.optimism = self._n_values / free
+        if self._classifies:  # the noise is given, and each weight costs what it does in Akaike's criterion
+            noise, fit, self.optimism = 1.0, deviance, 1 + 2 * determined.sum() / deviance
+        else:
+            free = max(self._n_values - _COST_OF_A_WEIGHT * determined.sum(), 0.1 * self._n_values)
+            noise = fit = deviance / free
+            self.optimism = self._n_values / free
 
         # A layer's variance is drawn towards 1 (the first's to 1/inputs), and a column's to its layer's.
         counts, squares = np.bincount(self._groups, determined), np.bincount(self._groups, weights**2)
@@ -161,11 +172,14 @@ class _Evidence:
             counts[first].sum() + _LAYER_PRIOR
         )
         # Columns part ways gradually, or a weak one would be lost while the fit is still rough.
-        strength[first], self._tie = _COLUMN_PRIOR + self._tie, self._tie / 2
+        strength[first], self._tie = (
+            _COLUMN_PRIOR + self._tie,
+            self._tie / 2,
+        )
         variances = (squares + strength * prior) / (counts + strength)
         proposed: Array = (noise / variances)[self._groups]
-        self.settled = abs(self._noise / noise - 1) < 1e-3 and bool((proposed > 0.9 * penalty).all())
-        self._noise = noise
+        self.settled = abs(self._fit / fit - 1) < 1e-3 and bool((proposed > 0.9 * penalty).all())
+        self._fit = fit
         return proposed
 
 
@@ -173,15 +187,15 @@ def _lbfgs(
     network: Network, start: Array, x: Array, y: Array, sources: Array | None, roots: Array | None
 ) -> Iterator[Epoch]:
     """The evidence needs the curvature, so here one penalty for all weights is chosen on held-out rows."""
-    decay, expected_mse = (0.0, None) if sources is None else _choose_decay(network, start, x, y, roots)
-    weights, objective = start, _sse(network, start, x, y, roots) + decay * start @ start
+    decay, expected_loss = (0.0, None) if sources is None else _choose_decay(network, start, x, y, roots)
+    weights, objective = start, _deviance(network, start, x, y, roots) + decay * start @ start
     while True:
         result = _descend(network, weights, x, y, roots, decay, _LBFGS_STEPS_PER_EPOCH)
         if not result.fun < objective * (1 - 1e-4):
             return
         weights, objective = result.x, result.fun
-        mse = _sse(network, weights, x, y, roots) / y.size
-        yield Epoch(weights, mse, np.full_like(start, decay), expected_mse or mse)
+        loss = _deviance(network, weights, x, y, roots) / network.loss.count(y)
+        yield Epoch(weights, loss, np.full_like(start, decay), expected_loss or loss)
 
 
 def _choose_decay(
@@ -189,11 +203,11 @@ def _choose_decay(
 ) -> tuple[float, float]:
     """Weaken the penalty until the error on every fifth row has failed to fall twice."""
     held = np.arange(x.shape[1]) % 5 == 1
-    fitting, holdout = ((x[:, r], y[:, r], None if roots is None else roots[r]) for r in (~held, held))
+    fitting, holdout = ((x[:, r], y[:, r], part_of(roots, r)) for r in (~held, held))
     errors: dict[float, float] = {}
     for decay in np.geomspace(100, 1e-3, 11).tolist():
         weights = _descend(network, start, *fitting, decay, 5 * _LBFGS_STEPS_PER_EPOCH).x
-        errors[decay] = network.mse(weights[None], *holdout)[0]
+        errors[decay] = network.mean_loss(weights[None], *holdout)[0]
         best = min(errors, key=errors.__getitem__)
         if best > 9 * decay and errors[decay] > 1.01 * errors[best]:
             break
@@ -204,7 +218,7 @@ def _descend(
     network: Network, weights: Array, x: Array, y: Array, roots: Array | None, decay: float, steps: int
 ) -> Any:
     def objective(weights: Array) -> tuple[float, Array]:
-        sse, gradient = network.sse_and_gradient(weights, x, y, roots)
-        return sse + decay * float(weights @ weights), gradient + 2 * decay * weights
+        deviance, gradient = network.deviance_and_gradient(weights, x, y, roots)
+        return deviance + decay * float(weights @ weights), gradient + 2 * decay * weights
 
     return optimize.minimize(objective, weights, jac=True, method="L-BFGS-B", options={"maxiter": steps})

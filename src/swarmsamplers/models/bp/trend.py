@@ -23,7 +23,7 @@ class Trend:
     def fit(cls, data: TrainingData, features: list[int]) -> Self:
         """Measure the numeric ``features``."""
         linear = LinearModel.fit(data)
-        ranges = [linear.scalings[0].features[feature] for feature in features]
+        ranges = [linear.scaling.features[feature] for feature in features]
         return cls(
             features, [r[0] for r in ranges], [r[1] for r in ranges], list(map(linear.slopes, features))
         )

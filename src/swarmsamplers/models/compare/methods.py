@@ -7,29 +7,29 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution, IntDistribution
 from optuna.pruners import NopPruner
 from optuna.samplers import GridSampler
 from sklearn.base import clone
-from sklearn.metrics import mean_squared_error
 
-from swarmsamplers.models.bp import SwarmBPRegressor
 from swarmsamplers.models.bp.recipes import RECIPES
 from swarmsamplers.models.compare import references
 from swarmsamplers.models.data import Table
-from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostRegressor
+from swarmsamplers.models.estimator import build_estimator
+from swarmsamplers.models.lsboost import LSBoostObjective
 from swarmsamplers.models.lsboost.space import SpaceOption
-from swarmsamplers.tables.cells import Floats
+from swarmsamplers.models.tasks import Task
 
 Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A trained model's ``predict``, and the evaluations that its search spent.
+    """A trained model's numbers or probabilities, and the evaluations that its search spent.
 
-    ``curve()`` gives rows of (evaluations so far, best fitness), in the target's units squared. A baseline
-    has one row: the fitness that it reaches with no search, worked out after its clock has stopped.
+    ``curve()`` gives rows of (evaluations, best fitness), an MSE in the target's units or a log loss.
+    A baseline has one row: its fitness with no search, worked out after its clock has stopped.
     """
 
     predict: references.Predict
@@ -40,7 +40,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Method:
-    """One row. ``fit(X, y, groups, **options)`` takes the estimator options that all rows share."""
+    """One row. ``fit(X, y, groups, **options)`` takes the task, and the options that all rows share."""
 
     name: str
     role: Role
@@ -56,10 +56,19 @@ class Design:
     recipe_options: tuple[str, ...]
     suffix: str
     fitness: str
+    """The rows whose loss the searches minimise."""
     variant: str
     n_trials: int
     repeats: int
     population_size: int
+
+
+def _model(kind: str, task: Task, **options: Any) -> Any:
+    return build_estimator(kind, bool(task.classes), **options)
+
+
+def _predict(model: Any) -> references.Predict:
+    return getattr(model, "predict_proba", None) or model.predict
 
 
 def _bp_methods(
@@ -74,18 +83,18 @@ def _bp_methods(
     yield from _REFERENCES
 
 
-def _fit_plain_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(None, recipe="classic", **options).fit(X, y, groups=groups)
-    return Outcome(model.predict, curve=lambda: [[0, mean_squared_error(y, model.predict(X))]])
+def _fit_plain_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+    model = _model("bp", algorithm=None, recipe="classic", **options).fit(X, y, groups=groups)
+    task, predict = options["task"], _predict(model)
+    return Outcome(predict, curve=lambda: [[0, task.losses(task.encode(y), predict(X)).mean()]])
 
 
 def _fit_restarted_bp(
-    X: Table, y: Floats, groups: Any, *, n_trials: int, random_state: int, **options: Any
+    X: Table, y: ArrayLike, groups: Any, *, n_trials: int, random_state: int, **options: Any
 ) -> Outcome:
     """Spend the swarm's budget on more random starts, and keep the network that fits best."""
-    model = SwarmBPRegressor(None, recipe="classic", random_state=random_state, **options).fit(
-        X, y, groups=groups
-    )
+    model = _model("bp", algorithm=None, recipe="classic", random_state=random_state, **options)
+    model.fit(X, y, groups=groups)
     # An epoch, mostly the product JᵀJ, takes as much arithmetic as weights/2 + 3 fitness evaluations.
     epoch, spent, best = model.network_.n_weights / 2 + 3, 0.0, model
     seeds, restarts = np.random.default_rng(random_state), 0
@@ -99,18 +108,18 @@ def _fit_restarted_bp(
         )
         spent += epoch * max(1, len(model.training_curves_[0]) - 1)
         best = min(best, model, key=lambda fitted: fitted.training_curves_[0][-1])
-    return Outcome(best.predict, math.ceil(spent), restarts=restarts)
+    return Outcome(_predict(best), math.ceil(spent), restarts=restarts)
 
 
-def _fit_classic_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(recipe="classic", **options).fit(X, y, groups=groups)
+def _fit_classic_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+    model = _model("bp", recipe="classic", **options).fit(X, y, groups=groups)
     curve = model.search_curves_[0] * [1, model.scaling_.y_scale[0] ** 2]
-    return Outcome(model.predict, int(curve[-1, 0]), curve.tolist)
+    return Outcome(_predict(model), int(curve[-1, 0]), curve.tolist)
 
 
-def _fit_default_bp(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
-    model = SwarmBPRegressor(**options).fit(X, y, groups=groups)
-    return Outcome(model.predict, int(sum(curve[-1, 0] for curve in model.search_curves_)))
+def _fit_default_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+    model = _model("bp", **options).fit(X, y, groups=groups)
+    return Outcome(_predict(model), int(sum(curve[-1, 0] for curve in model.search_curves_)))
 
 
 def _lsboost_methods(
@@ -128,18 +137,18 @@ def _lsboost_methods(
     yield from _REFERENCES
 
 
-def _fit_lsboost(X: Table, y: Floats, groups: Any, **options: Any) -> Outcome:
-    model = SwarmLSBoostRegressor(**options).fit(X, y, groups=groups)
+def _fit_lsboost(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+    model = _model("lsboost", **options).fit(X, y, groups=groups)
     losses = model.search_summary()["convergence"]
-    return Outcome(model.predict, len(losses), lambda: list(enumerate(losses, 1)))
+    return Outcome(_predict(model), len(losses), lambda: list(enumerate(losses, 1)))
 
 
 def _fit_untuned_lsboost(
-    X: Table, y: Floats, groups: Any, *, n_jobs: int, intervals: bool, **options: Any
+    X: Table, y: ArrayLike, groups: Any, *, task: Task, n_jobs: int, **options: Any
 ) -> Outcome:
-    model = SwarmLSBoostRegressor(n_jobs=n_jobs, **options).untuned().fit(X, y, groups=groups)
-    objective = partial(LSBoostObjective, X, y, groups=groups, space=model.space, **options)
-    return Outcome(model.predict, curve=lambda: [[0, objective().evaluate({}).loss]])
+    model = _model("lsboost", task, n_jobs=n_jobs, **options).untuned().fit(X, y, groups=groups)
+    objective = partial(LSBoostObjective, X, y, task=task.name, groups=groups, space=model.space, **options)
+    return Outcome(_predict(model), curve=lambda: [[0, objective().evaluate({}).loss]])
 
 
 def _fit_grid(
@@ -147,11 +156,12 @@ def _fit_grid(
     space: SpaceOption,
     n_trials: int,
     X: Table,
-    y: Floats,
+    y: ArrayLike,
     groups: Any,
     **options: Any,
 ) -> Outcome:
-    axes = grid(LSBoostObjective(X, y, space=space, column_kinds=options["column_kinds"]).space, n_trials)
+    shared = {"task": options["task"].name, "column_kinds": options["column_kinds"]}
+    axes = grid(LSBoostObjective(X, y, space=space, **shared).space, n_trials)
     return fit(X, y, groups, algorithm=GridSampler(axes, seed=options["random_state"]), **options)
 
 
@@ -175,9 +185,9 @@ def _axis(distribution: Any, count: int) -> list[Any]:
 
 
 def _fit_reference(
-    fit: Callable[..., references.Predict], X: Table, y: Floats, groups: Any, **options: Any
+    fit: Callable[..., references.Predict], X: Table, y: ArrayLike, groups: Any, **options: Any
 ) -> Outcome:
-    return Outcome(fit(X, y, options["column_kinds"], options["random_state"]))
+    return Outcome(fit(X, y, options["task"], options["column_kinds"], options["random_state"]))
 
 
 _REFERENCES = (
@@ -190,7 +200,7 @@ DESIGNS = {
         _bp_methods,
         recipe_options=("epochs", "feature_range", "weight_bounds"),
         suffix="BP",
-        fitness="Training MSE",
+        fitness="Training",
         variant="paper",
         n_trials=1830,  # 30 members, evaluated at the start and in each of 60 iterations
         repeats=20,
@@ -200,7 +210,7 @@ DESIGNS = {
         _lsboost_methods,
         recipe_options=("space", "cv"),
         suffix="LSBoost",
-        fitness="Validation MSE",
+        fitness="Validation",
         variant="guided",
         n_trials=64,
         repeats=12,

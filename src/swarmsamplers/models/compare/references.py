@@ -4,40 +4,50 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from swarmsamplers.models.data import Table, TrainingData
 from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.scaling import Scaling
+from swarmsamplers.models.scaling import Standardised
+from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds
 
 Predict = Callable[[Table], Floats]
 
+_TREES = 100
 _MOST_LEVELS = 30
 _MOST_ROWS_FOR_A_TREE = 20_000
 
 
-def fit_linear(X: Table, y: Floats, column_kinds: ColumnKinds, seed: int) -> Predict:
-    """Fit ridge regression."""
-    data = TrainingData.read(X, y, None, column_kinds).grouped(None, copies=True)
+def fit_linear(X: Table, y: ArrayLike, task: Task, column_kinds: ColumnKinds, seed: int) -> Predict:
+    """Fit ridge or logistic regression."""
+    data = TrainingData.read(X, y, None, column_kinds, task=task).grouped(None, copies=True)
     return _on_tables(data, LinearModel.fit(data).predict)
 
 
-def fit_forest(X: Table, y: Floats, column_kinds: ColumnKinds, seed: int) -> Predict:
+def fit_forest(X: Table, y: ArrayLike, task: Task, column_kinds: ColumnKinds, seed: int) -> Predict:
     """Fit scikit-learn's random forest, with categories one-hot."""
-    data = TrainingData.read(X, y, None, column_kinds)
-    scaling = Scaling.fit(data.matrix, data.target, data.encoder.categorical)
+    rows = Standardised.of(data := TrainingData.read(X, y, None, column_kinds, task=task))
     one_hot = OneHotEncoder(max_categories=_MOST_LEVELS, handle_unknown="ignore", sparse_output=False)
+    trees = RandomForestClassifier if task.classes else RandomForestRegressor
     forest = make_pipeline(
-        make_column_transformer((one_hot, list(data.encoder.categorical)), remainder="passthrough"),
-        RandomForestRegressor(max_samples=min(len(data), _MOST_ROWS_FOR_A_TREE), random_state=seed),
-    )
-    forest.fit(scaling.apply(data.matrix), (data.target - scaling.centre) / scaling.scale)
-    return _on_tables(data, lambda rows: scaling.centre + scaling.scale * forest.predict(scaling.apply(rows)))
+        make_column_transformer((one_hot, list(rows.categorical)), remainder="passthrough"),
+        trees(_TREES, max_samples=min(len(data), _MOST_ROWS_FOR_A_TREE), random_state=seed),
+    ).fit(rows.matrix, rows.y)
+
+    def predict(matrix: Floats) -> Any:
+        if not task.classes:
+            return rows.scaling.scores(forest.predict(rows.scaling.apply(matrix)))
+        # One more vote, split evenly, spares a class without any the infinite loss of probability 0.
+        votes = _TREES * forest.predict_proba(rows.scaling.apply(matrix)) + 1 / len(task.classes)
+        return votes / (_TREES + 1)
+
+    return _on_tables(data, predict)
 
 
 def _on_tables(data: TrainingData, predict: Callable[[Floats], Any]) -> Predict:

@@ -24,7 +24,8 @@ class Comparison:
     Attributes
     ----------
     records : list of dict
-        Each run's scores, with its convergence ``curve`` and, in the first repeat, its ``predictions``.
+        Each run's scores, with its convergence ``curve`` and, in the first repeat, its ``predictions``:
+        (actual, predicted) for each row or, of classes, for groups of rows with like probabilities.
     roles : dict
         Each method's part: "baseline", "rival", "swarm", "default" or "reference".
     settings : dict
@@ -44,8 +45,14 @@ class Comparison:
     def runs(self) -> pd.DataFrame:
         """One row for each method and repeat."""
         runs = pd.DataFrame(self.records).drop(columns=["curve", "predictions"])
-        runs.insert(list(runs).index("test_mse") + 1, "test_rmse", np.sqrt(runs["test_mse"]))
-        return runs
+        if "test_mse" in runs:
+            runs.insert(list(runs).index("test_mse") + 1, "test_rmse", np.sqrt(runs["test_mse"]))
+        return runs.astype({name: float for name in runs.columns if name.startswith("test_")})
+
+    @property
+    def loss(self) -> tuple[str, str]:
+        """The key and the name of the loss by which the methods are ranked."""
+        return ("log_loss", "log loss") if "classes" in self.settings else ("mse", "MSE")
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -55,13 +62,16 @@ class Comparison:
 
     @cached_property
     def test_errors(self) -> pd.DataFrame:
-        """The test MSE, with a row for each repeat and a column for each method."""
-        return self.runs.pivot(index="repeat", columns="method", values="test_mse")[list(self.roles)]
+        """The test loss, with a row for each repeat and a column for each method."""
+        return self.runs.pivot(index="repeat", columns="method", values=f"test_{self.loss[0]}")[
+            list(self.roles)
+        ]
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """A paired test of the test MSE for every two methods, with Holm's correction over all of them."""
-        return significance.pairwise_tests(self.test_errors, self.overlap)
+        """A paired test of the test loss for every two methods, with Holm's correction over all of them."""
+        tests = significance.pairwise_tests(self.test_errors, self.overlap)
+        return tests.rename(columns={"ratio": f"{self.loss[0]}_ratio"})
 
     @property
     def baseline(self) -> str:
@@ -70,14 +80,15 @@ class Comparison:
 
     @property
     def best(self) -> str:
-        """The name of the method with the lowest mean test MSE."""
+        """The name of the method with the lowest mean test loss."""
         return str(self.test_errors.mean().idxmin())
 
     @property
     def verdict(self) -> list[str]:
         """Sentences that say which differences are real."""
         swarms = [name for name, role in self.roles.items() if role == "swarm"]
-        sentences = significance.verdict(self.test_errors, self.tests, self.best, self.baseline, swarms)
+        sentences = [f"{self.best} has the lowest mean test {self.loss[1]}."]
+        sentences += significance.verdict(self.test_errors, self.tests, self.best, self.baseline, swarms)
         if self.overlap >= 1:
             sentences.append(
                 "All repeats have the same test rows, so the tests say nothing about other rows."
@@ -118,10 +129,14 @@ class Comparison:
             if role not in ("default", "reference")
         }
         colours = figures.colours(self.roles)
+        calibration = "Share of rows in which it came true", "Predicted probability"
+        titles = calibration if "classes" in self.settings else ("Actual", "Predicted")
         return {
             "convergence": figures.convergence(curves, self.baseline, self.fitness, colours),
-            "test-error": figures.boxes(self.test_errors, colours),
-            "predictions": figures.predictions({n: of(n, "predictions")[0] for n in self.roles}, colours),
+            "test-error": figures.boxes(self.test_errors, self.loss[1], colours),
+            "predictions": figures.predictions(
+                {n: of(n, "predictions")[0] for n in self.roles}, titles, colours
+            ),
         }
 
     def save(self, folder: str | os.PathLike[str]) -> None:

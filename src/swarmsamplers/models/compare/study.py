@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
-from sklearn.metrics import mean_absolute_error, mean_squared_error, r2_score
+from sklearn.metrics import r2_score
 
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import whole_number
@@ -27,7 +27,10 @@ from swarmsamplers.models.compare.results import Comparison
 from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
 from swarmsamplers.models.data import Table, TrainingData, take_rows
 from swarmsamplers.models.folders import groups_copies
+from swarmsamplers.models.tasks import task_of
+from swarmsamplers.reports.scores import calibration
 from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds, TableWarning, as_table
 from swarmsamplers.tuning.objective import digest
 from swarmsamplers.tuning.options import count_cores
@@ -43,6 +46,7 @@ def compare_optimizers(
     y: ArrayLike,
     *,
     model: str = "lsboost",
+    task: TaskName | None = None,
     repeats: int | None = None,
     n_trials: int | None = None,
     population_size: int | None = None,
@@ -68,6 +72,8 @@ def compare_optimizers(
     X, y : DataFrame or array_like
         The table and one target.
     model : {"lsboost", "bp"}
+    task : {"regression", "classification"}, optional
+        By default a target of words is classified, and any other regressed.
     repeats : int, optional
         The number of splits: 20 for BP and 12 for LSBoost.
     n_trials : int, optional
@@ -121,7 +127,8 @@ def compare_optimizers(
     swarms = {name: options | members for name, options in _swarms(design, algorithms, variants).items()}
     methods = list(design.methods(swarms, n_trials, recipe))
     copies = folder is None or groups_copies(Path(folder, SETTINGS), "comparison")
-    data = TrainingData.read(X := as_table(X), y, None, column_kinds).grouped(groups, copies=copies)
+    data = TrainingData.read(X := as_table(X), y, None, column_kinds, task=task_of(y, task))
+    data = data.grouped(groups, copies=copies)
     encoder, matrix, target = data.encoder, data.matrix, data.target
     if not 2 <= test_size * len(target) <= len(target) - 10:
         raise ValueError(
@@ -130,10 +137,9 @@ def compare_optimizers(
         )
 
     # Kinds are settled on the whole table, so that every split reads a column in the same way.
-    shared: dict[str, Any] = {"column_kinds": encoder.by_name}
+    shared: dict[str, Any] = {"task": data.task, "column_kinds": encoder.by_name}
     shared |= {
         "group_copies": copies,
-        "intervals": False,
         "n_jobs": 1,
         **({"cv": "time"} if way == "time" else {}),
     }
@@ -144,6 +150,7 @@ def compare_optimizers(
         sizes = Recipe.named("classic", hidden_layer_sizes=hidden_layer_sizes).hidden_layer_sizes
         shared["hidden_layer_sizes"] = settings["hidden_layer_sizes"] = sizes
     settings |= {"rows": len(target), "data": digest(matrix, target, list(encoder.categorical))}
+    settings |= {"classes": data.task.classes} if data.task.classes else {}
     settings |= members | {name: _described(value) for name, value in recipe.items()}
     # The splits need only the rows' number, groups and copies, and go to every worker.
     splits = Repeats(replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data)))
@@ -166,9 +173,8 @@ def compare_optimizers(
                 saved.put(run)
                 runs[run["repeat"], run["method"]] = run
     roles = {method.name: method.role for method in methods}
-    return Comparison(
-        [runs[repeat, method.name] for repeat, method in wanted], roles, settings, design.fitness, overlap
-    )
+    records = [runs[repeat, method.name] for repeat, method in wanted]
+    return Comparison(records, roles, settings, f"{design.fitness} {data.task.loss_name}", overlap)
 
 
 @contextmanager
@@ -243,10 +249,10 @@ def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[st
     """Fit and score one method on one split, giving JSON data."""
     (train, test), y, groups = splits.split(repeat), splits.data.target, splits.data.groups
     X_train, X_test, y_train, y_test = take_rows(X, train), take_rows(X, test), y[train], y[test]
-    began = time.process_time()
+    task, began = splits.data.task, time.process_time()
     fitted = method.fit(
         X_train,
-        y_train,
+        task.decode(y_train),
         None if groups is None else groups[train],
         random_state=splits.seed(repeat),
         **shared,
@@ -256,16 +262,25 @@ def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[st
     with warnings.catch_warnings(action="ignore", category=TableWarning):
         predicted, trained = fitted.predict(X_test), fitted.predict(X_train)
         curve = fitted.curve()
+    losses, scores = task.losses(y_train, trained), task.metrics(y_test, predicted)
+    if task.classes:
+        scores = {"train_log_loss": float(losses.mean())} | {f"test_{key}": v for key, v in scores.items()}
+        pairs = calibration(y_test, predicted)[:, ::-1]
+    else:
+        scores = {
+            "train_mse": float(losses.mean()),
+            "test_mse": scores["rmse"] ** 2,
+            "test_mae": scores["mae"],
+            "test_r2": r2_score(y_test, predicted),
+        }
+        pairs = np.column_stack([y_test, predicted])
     return {
         "method": method.name,
         "repeat": repeat,
-        "train_mse": mean_squared_error(y_train, trained),
-        "test_mse": mean_squared_error(y_test, predicted),
-        "test_mae": mean_absolute_error(y_test, predicted),
-        "test_r2": r2_score(y_test, predicted),
+        **scores,
         "seconds": seconds,
         "evaluations": fitted.evaluations,
         **({"restarts": fitted.restarts} if fitted.restarts else {}),
         "curve": curve,
-        "predictions": np.column_stack([y_test, predicted])[: 0 if repeat else _PLOTTED_ROWS].tolist(),
+        "predictions": pairs[: 0 if repeat else _PLOTTED_ROWS].tolist(),
     }

@@ -1,6 +1,6 @@
 """Standardises and bins a training set once, and trains averaged LightGBM models on it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
@@ -9,11 +9,12 @@ import lightgbm
 import numpy as np
 
 from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.linear import Ridge
+from swarmsamplers.models.linear import Ridge, fit_ridges, linear_scores
 from swarmsamplers.models.lsboost.contributions import contributions
 from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
 from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.scaling import Matrix, Scaling
+from swarmsamplers.models.scaling import Matrix, Scaling, Standardised
+from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params
@@ -24,87 +25,72 @@ _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time wait
 
 @dataclass(frozen=True)
 class Ensemble(Predictor):
-    """The mean of one booster for each setting. The share ``linear_share`` started from ``linear``."""
+    """The mean score of one booster for each setting. The share ``linear_share`` started from ``linear``."""
 
+    task: Task
     settings: list[dict[str, Any]]
     seed: int
     scaling: Scaling
     boosters: list[lightgbm.Booster]
-    linear: Ridge | None
+    linear: list[Ridge]
     linear_share: float
     importances: list[float]
-    """The squared error that each feature removed, in the trees and in the linear start."""
+    """The loss that each feature removed, in the trees and in the linear start."""
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
-        """Predict in the target's units from an encoded table."""
+        """Predict from an encoded table."""
         scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
-        mean: Floats = np.mean([b.predict(scaled, num_threads=threads) for b in self.boosters], axis=0)
-        if self.linear is not None:
-            mean += self.linear_share * self.linear.predict(scaled)
-        return self.scaling.centre + self.scaling.scale * mean
+        scores = [booster.predict(scaled, raw_score=True, num_threads=threads) for booster in self.boosters]
+        mean: Floats = np.mean(scores, axis=0)
+        if self.linear:
+            mean += self.linear_share * linear_scores(self.linear, scaled)
+        return self.task.link(self.scaling.scores(mean))
 
     def contributions(self, matrix: Floats, threads: int = 1) -> tuple[Floats, Floats]:
-        """Give each feature's part of each prediction, and the baseline that they are added to."""
+        """Give each feature's part of each predicted number, and the baseline that they are added to."""
         scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
         parts = sum(contributions(booster, scaled, threads) for booster in self.boosters) / np.float64(
             len(self.boosters)
         )
-        if self.linear is not None:
-            terms = [*self.linear.terms(scaled), np.full(len(scaled), self.linear.intercept)]
+        for ridge in self.linear:
+            terms = [*ridge.terms(scaled), np.full(len(scaled), ridge.intercept)]
             parts += self.linear_share * np.column_stack(terms)
         parts = np.asarray(parts * self.scaling.scale)
         return parts[:, :-1], self.scaling.centre + parts[:, -1]
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""
-        return TrainingSet.scaled(data).train(self.settings, self.seed, threads, self.scaling.unbounded)
+        return TrainingSet.of(data).train(self.settings, self.seed, threads, self.scaling.unbounded)
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
         parts = asdict(replace(self, boosters=[])) | {
             "boosters": [b.model_to_string() for b in self.boosters]
         }
+        del parts["task"]
         return {"settings": parts.pop("settings"), "seed": parts.pop("seed"), "ensemble": parts}
 
     @classmethod
-    def from_json(cls, state: dict[str, Any]) -> Self:
+    def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild an ensemble from ``to_json``'s result."""
         saved = state["ensemble"]
+        linear = saved["linear"] or []  # before format 3, null or the only ridge
         parts: dict[str, Any] = {
             "scaling": Scaling(**saved["scaling"]),
             "boosters": [lightgbm.Booster(model_str=text) for text in saved["boosters"]],
-            "linear": saved["linear"] and Ridge(**saved["linear"]),
+            "linear": [Ridge(**ridge) for ridge in ([linear] if isinstance(linear, dict) else linear)],
         }
-        return cls(state["settings"], state["seed"], **saved | parts)
+        return cls(task, state["settings"], state["seed"], **saved | parts)
 
 
 @dataclass
-class TrainingSet:
+class TrainingSet(Standardised):
     """Standardised rows, with the bins that all folds and trials share."""
 
-    scaling: Scaling
-    matrix: Matrix
-    y: Floats
-    weights: Floats | None
-    categorical: Mapping[int, int]
     _bins: dict[tuple[Any, ...], lightgbm.Dataset] = field(default_factory=dict, init=False)
-
-    @classmethod
-    def scaled(cls, data: TrainingData) -> Self:
-        """Standardise an encoded table."""
-        matrix, y, weights, categorical = data.matrix, data.target, data.weights, data.encoder.categorical
-        counted = slice(None) if weights is None or weights.all() else weights > 0
-        scaling = Scaling.fit(matrix[counted], y[counted], categorical)
-        weights = None if weights is None else weights / weights[counted].mean()
-        return cls(scaling, scaling.apply(matrix), (y - scaling.centre) / scaling.scale, weights, categorical)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_bins": {}}
-
-    def take(self, rows: Indices) -> Self:
-        """Give a training set of some of the rows."""
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, matrix=self.matrix[rows], y=self.y[rows], weights=weights)
 
     def within(self, train: Indices, rows: Indices, unbounded: Sequence[int]) -> Matrix:
         """Give ``rows`` as a model trained on ``train`` sees them: held to the range that it knows."""
@@ -114,12 +100,18 @@ class TrainingSet:
             held[:, feature] = held[:, feature].clip(np.fmin.reduce(known), np.fmax.reduce(known))
         return held
 
-    def linear_start(self, rows: Indices) -> Ridge:
-        """Fit the linear start on ``rows``."""
-        return Ridge.fit(self.matrix, self.y, self.weights, rows, self.categorical)
+    def first_scores(self, matrix: Matrix, linear: Sequence[Ridge]) -> Floats | None:
+        """Give the scores that the trees add to. Without any, LightGBM starts from the target's mean."""
+        scores = linear_scores(linear, matrix) if linear else None
+        if not self.task.classes:
+            return scores
+        shape = len(matrix), *np.shape(self.scaling.centre)
+        return self.scaling.scores(np.zeros(shape) if scores is None else scores)
 
-    def subset(self, rows: Indices, labels: Floats, params: Params, threads: int) -> lightgbm.Dataset:
-        """Give sorted ``rows`` in LightGBM's form, with their part of ``labels`` to learn."""
+    def subset(
+        self, rows: Indices, linear: Sequence[Ridge], params: Params, threads: int
+    ) -> lightgbm.Dataset:
+        """Give sorted ``rows`` in LightGBM's form, for trees that start from ``linear`` if there is one."""
         # Linear leaves need the raw values beside the bins.
         settings = {name: params.get(name, DEFAULTS[name]) for name in ("linear_tree", "max_bin")}
         if (key := tuple(settings.values())) not in self._bins:
@@ -133,21 +125,23 @@ class TrainingSet:
             ).construct()
         part = self._bins[key].subset([])
         part.used_indices = rows  # type: ignore[assignment]  # subset() would box them, at 40 bytes each
-        return part.construct().set_label(labels[rows])
+        scores = self.first_scores(self.matrix, linear)
+        return part.construct() if scores is None else part.construct().set_init_score(scores[rows])
 
     def validation_set(
-        self, matrix: Matrix, rows: Indices, labels: Floats, train: lightgbm.Dataset
+        self, matrix: Matrix, rows: Indices, linear: Sequence[Ridge], train: lightgbm.Dataset
     ) -> lightgbm.Dataset:
         """Give ``matrix``, which stands for ``rows``, in LightGBM's form, with the bins of ``train``."""
         weights = None if self.weights is None else self.weights[rows]
+        scores = self.first_scores(matrix, linear)
         return lightgbm.Dataset(
-            matrix, labels, reference=train, weight=weights, params=train.params
+            matrix, self.y[rows], reference=train, weight=weights, init_score=scores, params=train.params
         ).construct()
 
     def booster(self, params: Params, train: lightgbm.Dataset, seed: int, threads: int) -> lightgbm.Booster:
         """Set up a booster with no trees yet."""
         settings = {name: params.get(name, DEFAULTS[name]) for name in DEFAULTS if name not in OWN_PARAMETERS}
-        fixed = {"objective": "l2", "deterministic": True, "force_col_wise": True, "verbosity": -1}
+        fixed = self.task.objective() | {"deterministic": True, "force_col_wise": True, "verbosity": -1}
         threads = _useful(threads, self.matrix.size)
         try:
             return lightgbm.Booster(settings | fixed | {"seed": seed, "num_threads": threads}, train)
@@ -163,13 +157,8 @@ class TrainingSet:
         """
         rows = np.arange(len(self.y)) if self.weights is None else np.flatnonzero(self.weights)
         share = float(np.mean([params.get("linear_start", False) for params in settings]))
-        linear, residuals, removed = None, self.y, np.zeros(self.matrix.shape[1])
-        if share:
-            linear = self.linear_start(rows)
-            residuals = self.y - linear.predict(self.matrix)
-            # Correlated features' terms overlap, so they only share out what the whole start removed.
-            spread = np.array([term.var() for term in linear.terms(self.matrix)])
-            removed += share * max(self.y.var() - residuals.var(), 0) * spread / (spread.sum() or 1)
+        linear = fit_ridges(self, rows) if share else []
+        removed = share * self._removed_by(linear) if share else np.zeros(self.matrix.shape[1])
         together = min(threads := free_cores(threads), len(settings))
 
         def grow(booster: lightgbm.Booster, params: Params) -> None:
@@ -178,7 +167,7 @@ class TrainingSet:
 
         growing, boosters = [], []
         for member, params in enumerate(settings):
-            train = self.subset(rows, residuals if params.get("linear_start") else self.y, params, threads)
+            train = self.subset(rows, linear if params.get("linear_start") else [], params, threads)
             growing.append(self.booster(params, train, (seed + member) % 2**31, threads // together))
         with boosting_threads(together, threads // together, self) as each:
             longest_first = sorted(
@@ -192,7 +181,19 @@ class TrainingSet:
             large = self.matrix.size > _SMALL_CELLS
             boosters.append(lightgbm.Booster(model_str=booster.model_to_string()) if large else booster)
         scaling = replace(self.scaling, unbounded=list(unbounded))
-        return Ensemble(list(map(dict, settings)), seed, scaling, boosters, linear, share, removed.tolist())
+        copied = list(map(dict, settings))
+        return Ensemble(self.task, copied, seed, scaling, boosters, linear, share, removed.tolist())
+
+    def _removed_by(self, linear: Sequence[Ridge]) -> Floats:
+        """Share out the loss that a linear start removes. Correlated features' own terms would overlap."""
+
+        def loss(ridges: Sequence[Ridge]) -> float:
+            scores = self.first_scores(self.matrix, ridges)
+            return self.task.losses(self.y, self.task.link(0 * self.y if scores is None else scores)).mean()
+
+        spread = np.sum([[term.var() for term in ridge.terms(self.matrix)] for ridge in linear], axis=0)
+        in_gains = 2 if self.task.classes else 1  # LightGBM's gains count the log loss twice
+        return np.asarray(in_gains * max(loss([]) - loss(linear), 0) * spread / (spread.sum() or 1))
 
 
 def boosting_threads(

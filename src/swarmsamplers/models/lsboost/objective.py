@@ -11,11 +11,21 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.data import Table, TrainingData
+from swarmsamplers.models.data import Given, Table, TrainingData
+from swarmsamplers.models.linear import Ridge, fit_ridges
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
-from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features, usable
+from swarmsamplers.models.splits import (
+    Folds,
+    check_classes,
+    look_forward,
+    make_folds,
+    trending_features,
+    usable,
+)
+from swarmsamplers.models.tasks import task_of
+from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.cores import free_cores
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
@@ -40,7 +50,7 @@ class _Curve:
 
 
 class FoldObjective(SteppedObjective):
-    """The mean validation MSE over given folds of a training set.
+    """The mean validation loss over given folds of a training set.
 
     Like the final model, a fold holds inputs to its training range. Folds that look forward are also scored
     with the trending inputs let go, and the better way becomes the trial's ``extrapolate``.
@@ -64,6 +74,7 @@ class FoldObjective(SteppedObjective):
             for setting in opening_settings(space)
         ]
         self._sets: dict[tuple[Any, ...], list[lightgbm.Dataset]] = {}
+        self._linear: dict[int, list[Ridge]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_sets": {}}
@@ -128,6 +139,7 @@ class FoldObjective(SteppedObjective):
             "folds": digest(*(rows for fold in self.folds for rows in fold)),
             "space": {name: repr(value) for name, value in (self.space | self.constants).items()},
             "seed": self.seed,
+            **({"task": data.task.name} if data.task.classes else {}),
         }
 
     @cached_property
@@ -157,12 +169,13 @@ class FoldObjective(SteppedObjective):
     ) -> list[lightgbm.Dataset]:
         """Give a fold's training set, and a validation set for each variant."""
         data, (train, held) = self.data, self.folds[fold]
-        start = data.linear_start(train) if params.get("linear_start") else None
-        sets = [data.subset(train, data.y - start.predict(data.matrix) if start else data.y, params, threads)]
+        if params.get("linear_start") and fold not in self._linear:
+            self._linear[fold] = fit_ridges(data, train)
+        start = self._linear[fold] if params.get("linear_start") else []
+        sets = [data.subset(train, start, params, threads)]
         for extrapolate in variants:
             inputs = data.within(train, held, self._trending if extrapolate else [])
-            labels = data.y[held] - start.predict(inputs) if start else data.y[held]
-            sets.append(data.validation_set(inputs, held, labels, sets[0]))
+            sets.append(data.validation_set(inputs, held, start, sets[0]))
         return sets
 
     def _best(
@@ -212,11 +225,12 @@ def subsample(data: TrainingSet, folds: Folds, size: int, seed: int) -> tuple[Tr
 
 
 class LSBoostObjective(FoldObjective):
-    """The validation MSE of LSBoost on a table, to minimise in your own Optuna study or Ray Tuner.
+    """LSBoost's validation MSE or log loss on a table, to minimise in your own Optuna study or Ray Tuner.
 
     Call it with a trial, or give ``evaluate`` a dict of parameters. Unless the space holds
     ``n_estimators``, the tree count comes from early stopping and is kept in the user attr of that name.
     The arguments are those of ``SwarmLSBoostRegressor`` and its ``fit``; ``threads`` is for each trial.
+    Unless ``task`` says otherwise, a target of words is classified, and any other regressed.
     """
 
     def __init__(
@@ -224,6 +238,7 @@ class LSBoostObjective(FoldObjective):
         X: Table,
         y: ArrayLike,
         *,
+        task: TaskName | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         space: SpaceOption = "wide",
@@ -233,8 +248,9 @@ class LSBoostObjective(FoldObjective):
         random_state: int = 0,
         threads: int = 1,
     ) -> None:
-        data = TrainingData.read(X, y, sample_weight, column_kinds).grouped(groups, copies=group_copies)
-        folds = make_folds(data, cv, random_state, (X, y, groups))
-        super().__init__(TrainingSet.scaled(data), folds, space, random_state)
+        data = TrainingData.read(X, y, sample_weight, column_kinds, task=task_of(y, task))
+        check_classes(data := data.grouped(groups, copies=group_copies))
+        folds = make_folds(data, cv, random_state, Given(X, y, sample_weight, groups))
+        super().__init__(TrainingSet.of(data), folds, space, random_state)
         self.encoder = data.encoder
         self.threads = threads

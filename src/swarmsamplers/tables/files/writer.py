@@ -41,10 +41,15 @@ def write_csv(
     empty = set(table.empty_lines)
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter=separator or ",", lineterminator="\n")
-        writer.writerow(_inert(pa.array(header, TEXT)).to_pylist())
+        writer.writerow(inert_text(header))
         rows = zip(table.cells.index, _rows([_inert(column) for column in columns]), strict=True)
         # An empty line stays one, so that a program which skips it in one file skips it in both.
         writer.writerows(() if number in empty else row for number, row in rows)
+
+
+def inert_text(texts: list[str]) -> list[str]:
+    """Give texts in a form that a spreadsheet does not run."""
+    return list(_inert(pa.array(texts, TEXT)).to_pylist())
 
 
 def _rows(columns: list[pa.Array]) -> Iterator[tuple[str | None, ...]]:

@@ -1,0 +1,68 @@
+"""A weighted mean of trained models, and the choice of its weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Self
+
+import numpy as np
+
+from swarmsamplers.models.bp.ensemble import NetworkEnsemble
+from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.linear import LinearModel
+from swarmsamplers.models.lsboost.boosting import Ensemble
+from swarmsamplers.models.predictor import Predictor
+from swarmsamplers.models.tasks import Task
+from swarmsamplers.tables.cells import Floats
+
+PARTS: dict[str, type[Predictor]] = {"lsboost": Ensemble, "bp": NetworkEnsemble, "linear": LinearModel}
+
+_STEPS = 20  # weights are multiples of 5%
+_MOST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Mixture(Predictor):
+    """The parts that have a weight, and every part's weight."""
+
+    task: Task
+    parts: dict[str, Predictor]
+    weights: dict[str, float]
+
+    def predict(self, matrix: Floats, threads: int = 1) -> Floats:
+        """Predict from an encoded table."""
+        return mix({name: part.predict(matrix, threads) for name, part in self.parts.items()}, self.weights)
+
+    def refit(self, data: TrainingData, threads: int = 1) -> Self:
+        """Train each part on other rows, and keep the weights."""
+        return replace(self, parts={name: part.refit(data, threads) for name, part in self.parts.items()})
+
+    def for_fold(self, index: int) -> Self:
+        """Give each part's stand-in."""
+        return replace(self, parts={name: part.for_fold(index) for name, part in self.parts.items()})
+
+    def to_json(self) -> dict[str, Any]:
+        """Give plain data that ``from_json`` reads back."""
+        return {"weights": self.weights, "parts": {name: part.to_json() for name, part in self.parts.items()}}
+
+    @classmethod
+    def from_json(cls, state: dict[str, Any], task: Task) -> Self:
+        """Rebuild the mixture from ``to_json``'s result."""
+        parts = {name: PARTS[name].from_json(saved, task) for name, saved in state["parts"].items()}
+        return cls(task, parts, state["weights"])
+
+
+def mix(predictions: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
+    """Give the weighted mean of the parts' predictions."""
+    return np.asarray(sum(weights[name] * values for name, values in predictions.items() if weights[name]))
+
+
+def best_weights(data: TrainingData, predictions: Mapping[str, Floats]) -> dict[str, float]:
+    """Give the weights, adding up to 1, under which these predictions of ``data`` have the least loss."""
+    rows = np.random.default_rng(0).permutation(len(data))[:_MOST_ROWS]
+    data, predictions = data.take(rows), {name: values[rows] for name, values in predictions.items()}
+    shares = (
+        steps for steps in product(range(_STEPS, -1, -1), repeat=len(predictions)) if sum(steps) == _STEPS
+    )
+    tried = (dict(zip(predictions, (step / _STEPS for step in steps), strict=True)) for steps in shares)
+    return min(tried, key=lambda weights: data.loss(mix(predictions, weights)))
