@@ -76,7 +76,7 @@ def check_class_count(labels: Sequence[Any], target: str) -> None:
     if len(labels) > MAX_CLASSES:
         raise ValueError(
             f"{target} has {len(labels):,} classes, such as {labels[0]!r:.60}, and the limit is "
-            f"{MAX_CLASSES}. Merge the rare ones. If they are quantities, write them as numbers, and regress them."
+            f"{MAX_CLASSES}. Merge the rare ones. If they are quantities, regress them as numbers."
         )
 
 

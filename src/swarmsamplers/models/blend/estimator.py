@@ -22,6 +22,7 @@ from swarmsamplers.models.splits import look_forward, make_folds, trending_featu
 class BlendOptions(LSBoostOptions):
     """The trees' options, and the networks' size."""
 
+    n_trials: int = 10  # beside the other parts, further trials of the trees gain nothing measurable
     hidden_layer_sizes: tuple[int, ...] | None = None
 
 

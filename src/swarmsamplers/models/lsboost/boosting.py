@@ -25,7 +25,7 @@ _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time wait
 
 @dataclass(frozen=True)
 class Ensemble(Predictor):
-    """The mean score of one booster for each setting. The share ``linear_share`` started from ``linear``."""
+    """The mean of one booster for each setting. The share ``linear_share`` started from ``linear``."""
 
     task: Task
     settings: list[dict[str, Any]]
@@ -40,11 +40,15 @@ class Ensemble(Predictor):
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
         scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
-        scores = [booster.predict(scaled, raw_score=True, num_threads=threads) for booster in self.boosters]
-        mean: Floats = np.mean(scores, axis=0)
-        if self.linear:
-            mean += self.linear_share * linear_scores(self.linear, scaled)
-        return self.task.link(self.scaling.scores(mean))
+        linear = linear_scores(self.linear, scaled) if self.linear else 0.0
+
+        def predicted(booster: lightgbm.Booster, setting: Params) -> Floats:
+            trees = np.asarray(booster.predict(scaled, raw_score=True, num_threads=threads))
+            return self.task.link(
+                self.scaling.scores(trees + linear if setting.get("linear_start") else trees)
+            )
+
+        return np.asarray(sum(map(predicted, self.boosters, self.settings))) / len(self.boosters)
 
     def contributions(self, matrix: Floats, threads: int = 1) -> tuple[Floats, Floats]:
         """Give each feature's part of each predicted number, and the baseline that they are added to."""
