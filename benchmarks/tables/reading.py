@@ -20,15 +20,15 @@ from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.schema import Schema
 
-REPEATS = 3
+REPEATS = 5
 
 
 def tables(rows):
-    """Yield a name, a table of ten inputs and a target, and the options that pandas needs to read it."""
+    """Yield a name, a table of ten inputs and a target, what to replace in its text, and pandas' options."""
     generator = np.random.default_rng(0)
     numbers = pd.DataFrame(generator.normal(50, 20, (rows, 11)), columns=[*"abcdefghij", "y"])
-    yield "numbers of 17 digits", numbers, {}
-    yield "numbers with 2 decimals", numbers.round(2), {}
+    yield "numbers of 17 digits", numbers, {}, {}
+    yield "numbers with 2 decimals", numbers.round(2), {}, {}
     mixed = numbers.round(3).assign(
         a=np.char.add("S", np.arange(rows).astype(str)),
         b=(np.datetime64("2020-01-01") + generator.integers(0, 10**8, rows).astype("m8[s]")),
@@ -37,19 +37,30 @@ def tables(rows):
         e=generator.integers(0, 1000, rows),
         f=numbers["f"].round(1).mask(generator.random(rows) < 0.1),
     )
-    yield "ids, dates, labels, numbers and gaps", mixed, {}
-    yield "semicolons and decimal commas", numbers.round(2), {"sep": ";", "decimal": ","}
-    as_on_windows = mixed.assign(b=numbers["b"].round(1), c=mixed["c"].replace("oak", "chêne"))
-    yield "accents, spaces in names, Windows line ends", as_on_windows.rename(columns={"d": "the site"}), {}
+    yield "ids, dates, labels, numbers and gaps", mixed, {}, {}
+    yield (
+        "semicolons and decimal commas",
+        numbers.round(2),
+        {",": ";", ".": ","},
+        {"sep": ";", "decimal": ","},
+    )
+    spaced = mixed.assign(b=numbers["b"].round(1)).rename(columns={"d": "the site"})
+    yield "accents, spaces in names, Windows line ends", spaced, {"oak": "chêne", "\n": "\r\n"}, {}
+    gaps = (
+        numbers.round(2).mask(generator.random(numbers.shape) < 0.05, np.inf).assign(y=numbers["y"].round(2))
+    )
+    yield "`NA` in every input", gaps, {"inf": "NA"}, {}
+    yield "whole numbers of 2 digits", numbers.abs().astype(int), {}, {}
 
 
-def write(table, path, options):
+def write(table, path, replaced):
     text = pa.BufferOutputStream()  # many times as fast as DataFrame.to_csv
     style = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.Table.from_pandas(table), text, style)
     content = text.getvalue().to_pybytes()
-    content = content if content.isascii() else content.replace(b"\n", b"\r\n")
-    path.write_bytes(content.translate(bytes.maketrans(b",.", b";,")) if options else content)
+    for old, new in replaced.items():
+        content = content.replace(old.encode(), new.encode())
+    path.write_bytes(content)
 
 
 def seconds(call):
@@ -67,8 +78,8 @@ def main(sizes):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for rows in sizes:
-            for name, table, options in tables(rows):
-                write(table, path, options)
+            for name, table, replaced, options in tables(rows):
+                write(table, path, replaced)
                 train = partial(read_dataset, path, ColumnRoles(["y"]), ReadOptions())
                 dataset = train()
                 schema = Schema.fit(dataset.X, dataset.schema.by_name)

@@ -149,12 +149,24 @@ def test_a_first_row_with_a_word_is_data_if_training_had_no_header(file):
     assert len(new_rows(file("20,A,\n21,1,\n22,1,\n"), dataset).X) == 3
 
 
-def test_a_matlab_matrix_is_turned_as_in_training(tmp_path):
-    scipy.io.savemat(path := tmp_path / "a.mat", {"X": NUMBERS[:, :2].T, "T": NUMBERS[:, 2]})
+@pytest.mark.parametrize("turned", [np.transpose, np.asarray])
+def test_a_matlab_matrix_is_read_as_in_training(tmp_path, turned):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"X": turned(NUMBERS[:, :2]), "T": NUMBERS[:, 2]})
     dataset = read(path, None)
     for samples in (2, 3, 7):
-        scipy.io.savemat(path, {"X": NUMBERS[:samples, :2].T})
+        scipy.io.savemat(path, {"X": turned(NUMBERS[:samples, :2])})
         np.testing.assert_array_equal(new_rows(path, dataset).X, NUMBERS[:samples, :2])
+    scipy.io.savemat(path, {"X": turned(NUMBERS[:, :1]), "T": NUMBERS[:, 2]})
+    with pytest.raises(ValueError, match=r"but the table has 2\.$"):
+        new_rows(path, dataset, no_target=True)
+
+
+def test_a_matrix_that_held_the_target_in_training_needs_it(tmp_path):
+    scipy.io.savemat(path := tmp_path / "a.mat", {"data": NUMBERS})
+    dataset = read(path, None)
+    scipy.io.savemat(path, {"data": NUMBERS[:3, :2]})
+    with pytest.raises(ValueError, match="--no-target"):
+        new_rows(path, dataset)
 
 
 def test_a_test_table_is_read_with_its_target(file):

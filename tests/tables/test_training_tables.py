@@ -237,6 +237,18 @@ def test_hours_or_minutes_can_be_stated_and_carry_over(file, times, seconds):
     assert set(later.X["mass"].dt.total_seconds()) == {seconds}
 
 
+def test_a_target_in_hours_or_minutes_needs_saying(file):
+    path = file(with_column(strength=[f"{20 + i}:30" for i in range(30)]))
+    with pytest.raises(ValueError, match="'20:30' could be h:mm or m:ss"):
+        read(path)
+    assert [read(path, times=times).y[0] for times in ("ms", "hm")] == [1230, 73_800]
+
+
+def test_measurements_in_a_strange_spelling_are_no_classes(file):
+    with pytest.raises(ValueError, match=r"must be numeric.*'EUR \d"):
+        read(file(with_column(strength=CLEAN["strength"].map("EUR {}".format))))
+
+
 def test_rare_labels_are_not_lost_without_a_word(file):
     table = pd.DataFrame({"site": [f"s{i}" for i in range(1200)] * 2, "strength": np.arange(2400) % 7})
     assert "'site' has 1,200 labels" in read(file(table.to_csv(index=False))).notes[-1]

@@ -1,6 +1,6 @@
 """One column's cells before they have a meaning: text where the source has text, else its own type."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -154,6 +154,11 @@ class Cells:
                 f"Column {self.name!r}, row {self.rows[first]}: {str(cell)[:60]!r} {problem} "
                 f"({wrong.sum():,} of {len(wrong):,} cells). {advice}"
             )
+
+
+def listed(items: Sequence[object], most: int = 30) -> str:
+    """Name the first few of many things in a message."""
+    return ", ".join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def flags(array: pa.Array) -> Flags:

@@ -1,7 +1,7 @@
 """Turns a training table into inputs and targets, and settles the schema by which it is read."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +9,26 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import Cells, Flags, Floats, floats
-from swarmsamplers.tables.classes import class_codes, holds_classes, settle_classes, typed_classes
+from swarmsamplers.tables.cells import Cells, Floats
+from swarmsamplers.tables.classes import class_codes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
-from swarmsamplers.tables.dates import is_serial
 from swarmsamplers.tables.doubts import check_numbers
-from swarmsamplers.tables.files.asides import BLANK
 from swarmsamplers.tables.files.reader import Table, read_table
 from swarmsamplers.tables.inference import counts_rows, guess_kind, settle_columns
-from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
+from swarmsamplers.tables.labels import MAX_CATEGORIES
 from swarmsamplers.tables.layout import Layout
-from swarmsamplers.tables.numbers import parse_numbers, shown_mark
 from swarmsamplers.tables.options import ColumnRoles, Hints, ReadOptions, TaskName
 from swarmsamplers.tables.schema import Schema, cells_of, too_many_labels
+from swarmsamplers.tables.targets import (
+    find_targets,
+    read_target,
+    target_classes,
+    target_kind,
+    target_remarks,
+)
+from swarmsamplers.tables.times_and_groups import check_complete, holds_serial_dates, read_groups, read_times
 
 MIN_ROWS = 20
-_FEW_WHOLE_NUMBERS = 10
 
 _HEADINGS: dict[Kind, str] = {
     "number": "numbers",
@@ -102,26 +106,24 @@ def read_dataset(
     ``settled`` gives the kinds that an earlier reading found; ``roles`` overrule them.
     """
     table = read_table(path, options, roles.target)
-    targets, hints = _find_targets(table, roles.target), options.hints(table.separator)
+    targets, hints = find_targets(table, roles.target), options.hints(table.separator)
     declared = {name: kind for name, kind in (settled or {}).items() if name in table.cells}
     declared |= _declared_kinds(table, roles, targets)
-    notes = table.notes + skipped_rows(table)
+    notes = table.notes + table.skipped
 
-    rows = table.data
-    data_rows = len(rows)
-    cells = cells_of(rows)
-    if classes := _classes(cells, targets, declared, roles.task, hints):
+    rows, cells = table.data, table.columns
+    if classes := target_classes(cells, targets, declared, roles.task, hints):
         unknown = np.isnan(class_codes(classes, cells[classes.name]))
     else:
         unknown = np.any([cells[name].missing(hints.missing) for name in targets], axis=0)
     if unknown.any():
         cells = cells_of(rows := rows[~unknown])
     _check_enough(len(rows), targets)
-    kinds = declared | {name: "category" if classes else _target_kind(cells[name], hints) for name in targets}
+    kinds = declared | {name: "category" if classes else target_kind(cells[name], hints) for name in targets}
     time = roles.time and table.find(roles.time)
     if time in targets:
         raise ValueError(f"--time needs an input column, and {time!r} is the target.")
-    if time and time not in kinds and _holds_serial_dates(cells[time]):
+    if time and time not in kinds and holds_serial_dates(cells[time]):
         kinds[time] = "date"
     if len(cells) == len(targets) + 1:
         kinds = {
@@ -136,8 +138,8 @@ def read_dataset(
     if (coded := np.isnan(y).any(axis=1)).any():
         rows, y = rows[~coded], y[~coded]
         cells = cells_of(rows)
-    if len(rows) < data_rows:
-        notes.append(f"Dropped {data_rows - len(rows):,} row(s) with no target.")
+    if dropped := len(table.data) - len(rows):
+        notes.append(f"Dropped {dropped:,} row(s) with no target.")
     _check_enough(len(rows), targets)
     values = schema.read(cells, f"{hints.advice} For a column of labels, give --category COLUMN.")
     gaps = np.array([pd.isna(column) for column in values.values()]).reshape(len(values), len(rows))
@@ -146,7 +148,7 @@ def read_dataset(
     table.check_short_rows(rows.index[~bare], [c.name for c in schema.inputs if c.kind != "category"])
 
     for column, numbers in zip(outputs, y.T, strict=True):
-        notes += _target_remarks(column, numbers, decided=bool(roles.task) or len(targets) > 1)
+        notes += target_remarks(column, numbers, decided=bool(roles.task) or len(targets) > 1)
         if column.kind == "number" and column.name not in declared:
             check_numbers(cells[column.name], numbers)
     for column in schema.inputs:
@@ -164,27 +166,23 @@ def read_dataset(
     kept = np.flatnonzero(~bare)
     if time:  # a time of day orders the rows together with its date
         time = next((column.name for column in schema.inputs if column.clock == time), time)
-    times = _times(columns[time], schema, values, cells[time], hints)[kept] if time else None
+    times = read_times(columns[time], schema, values, cells[time], hints)[kept] if time else None
     if times is not None:
-        _check_complete(np.isnan(times), rows.index[kept], f"--time needs a value in each row; {time!r}")
+        check_complete(np.isnan(times), rows.index[kept], f"--time needs a value in each row; {time!r}")
         order = np.argsort(times, kind="stable")
         kept, times = kept[order], times[order]
-    groups = _groups(cells[table.find(roles.group)].take(kept), hints) if roles.group else None
+    groups = read_groups(cells[table.find(roles.group)].take(kept), hints) if roles.group else None
     if times is not None or bare.any():
         X, y = X.iloc[kept], y[kept]
     left_out = {
         c.name: _reason(cells[c.name], table, roles, hints) for c in schema.columns if c.kind == "ignored"
     }
-    has_header = table.header is not None
-    layout = Layout(
-        list(table.cells), targets, has_header, table.separator, table.units, bool(table.transposed)
-    )
     return Dataset(
         X,
         y[:, 0] if len(targets) == 1 else y,
         schema,
         outputs,
-        layout,
+        table.layout(targets),
         notes,
         times,
         groups,
@@ -192,47 +190,6 @@ def read_dataset(
         left_out,
         roles.group and table.find(roles.group),
     )
-
-
-def read_target(column: Column, cells: Cells, hints: Hints) -> Floats:
-    """Give a target's numbers or the codes of its classes, with NaN where it has no value."""
-    if column.kind == "category":
-        return class_codes(column, cells)
-    try:
-        return column.quantity(column.read(cells, hints.advice))
-    except ValueError as error:
-        raise ValueError(
-            f"The target must be numeric. {error} For one target of classes, give --task classification."
-        ) from None
-
-
-def skipped_rows(table: Table) -> list[str]:
-    """Say which rows are not data."""
-    notes = []
-    for what, rows in table.asides[table.asides != BLANK].pipe(lambda s: s.groupby(s, sort=False)):
-        listed = ", ".join(map(str, rows.index[:12])) + f" and {len(rows) - 12:,} more" * (len(rows) > 12)
-        notes.append(f"Skipped row {listed}, with {what}.")
-    return notes
-
-
-def _find_targets(table: Table, names: Sequence[str]) -> list[str]:
-    columns: list[str] = list(table.cells.columns)
-    if len(columns) < 2:
-        raise ValueError(f"The table has only the column {columns[0]!r:.80}; it needs inputs and a target.")
-    if table.header is None:
-        last = next(name for name in reversed(columns) if table.cells[name].notna().any())
-        names = [
-            last if n in ("last", "-1") else f"column {n}" if n.isdigit() else n for n in names or ["last"]
-        ]
-    if not names:
-        listed = ", ".join(columns[:30]) + f" and {len(columns) - 30:,} more" * (len(columns) > 30)
-        raise ValueError(
-            f"Name the column to predict with --target. The columns are {listed}.{table.header_advice}"
-        )
-    targets = list(dict.fromkeys(map(table.find, names)))
-    if repeated := [target for target in targets if f"{target} (2)" in columns]:
-        raise ValueError(f"Several columns are called {repeated[0]!r}. Give the target a name of its own.")
-    return targets
 
 
 def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dict[str, Kind]:
@@ -247,55 +204,6 @@ def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dic
     if misused := [name for name in targets if declared.get(name) == "ignored"]:
         raise ValueError(f"{misused[0]!r} is the target, so it cannot also be an input or be left out.")
     return declared
-
-
-def _classes(
-    cells: Mapping[str, Cells],
-    targets: list[str],
-    declared: Mapping[str, Kind],
-    task: TaskName | None,
-    hints: Hints,
-) -> Column | None:
-    """Give the target's column if it is to be classified."""
-    as_written = any(declared.get(name) == "category" for name in targets)
-    if len(targets) > 1 and (as_written or task == "classification"):
-        raise ValueError("Classification takes one --target. Leave any other target out with --ignore.")
-    if as_written and task == "regression":
-        raise ValueError(
-            f"--category makes classes of the target {targets[0]!r}, but the task is regression."
-        )
-    target, guessed = cells[targets[0]], task is None and len(targets) == 1 and targets[0] not in declared
-    if as_written or task == "classification" or (guessed and holds_classes(target, hints)):
-        return settle_classes(target, hints, as_written=as_written)
-    return None
-
-
-def _target_remarks(column: Column, numbers: Floats, *, decided: bool) -> list[str]:
-    """Say how a target is taken, where its author may expect otherwise. Refuse one that is constant."""
-    about = f"The target {column.name!r}"
-    if column.kind == "category":
-        counts = np.bincount(numbers.astype(int), minlength=len(column.categories))
-        listed = [f"{column.categories[i]} ({counts[i]:,})" for i in np.argsort(-counts, kind="stable")]
-        more = f" and {len(listed) - 12} more" * (len(listed) > 12)
-        numeric = not decided and not isinstance(typed_classes(column.categories)[0], str)
-        advice = " To predict a number, give --task regression." * numeric
-        return [
-            f"{about} is classified. Its classes, with their rows: {', '.join(listed[:12])}{more}.{advice}"
-        ]
-    if numbers.min() == numbers.max():
-        raise ValueError(f"{about} is {numbers[0]:g} in every row, so there is nothing to learn.")
-    if column.kind == "duration":
-        return [f"{about} is a time, and is predicted in seconds."]
-    if not decided and not (numbers % 1).any() and (count := len(pd.unique(numbers))) <= _FEW_WHOLE_NUMBERS:
-        return [
-            f"{about} has {count} whole numbers, and is regressed. "
-            "If they are classes, give --task classification."
-        ]
-    return []
-
-
-def _target_kind(cells: Cells, hints: Hints) -> Kind:
-    return "duration" if guess_kind(cells, hints.missing, alone=True) == "duration" else "number"
 
 
 def _check_enough(rows: int, targets: list[str]) -> None:
@@ -321,36 +229,3 @@ def _reason(cells: Cells, table: Table, roles: ColumnRoles, hints: Hints) -> str
     if roles.group is not None and cells.name == table.find(roles.group):
         return "as the --group column"
     return "empty" if cells.missing(hints.missing).all() else "constant"
-
-
-def _holds_serial_dates(cells: Cells) -> bool:
-    numbers = floats(cells.array) if cells.is_numeric else parse_numbers(cells, shown_mark(cells) or ".")[0]
-    return bool(is_serial(numbers).all())
-
-
-def _times(
-    column: Column, schema: Schema, values: Mapping[str, Values], cells: Cells, hints: Hints
-) -> Floats:
-    if column.kind in ("number", "date", "duration"):
-        return column.quantity(schema.with_clocks(values)[column.name])
-    # The column orders the rows, but is not learnt from as a quantity.
-    kind = guess_kind(replace(cells, categorical=False), hints.missing, alone=True)
-    [column] = settle_columns(
-        [cells], {cells.name: kind if kind in ("date", "duration") else "number"}, hints, ()
-    )
-    return column.quantity(column.read(cells, "--time needs a column of dates or numbers."))
-
-
-def _groups(cells: Cells, hints: Hints) -> NDArray[np.intp]:
-    labels = read_labels(cells, hints.missing)
-    _check_complete(labels.isna(), cells.rows, f"--group needs a value in each row; {cells.name!r}")
-    alike = pd.factorize(np.array([loosened(label) for label in labels.categories], object))[0]
-    groups: NDArray[np.intp] = pd.factorize(alike[labels.codes])[0]
-    if groups.max() < 2:
-        raise ValueError(f"--group needs at least 3 groups, and {cells.name!r} has {groups.max() + 1}.")
-    return groups
-
-
-def _check_complete(unknown: Flags, rows: pd.Index, need: str) -> None:
-    if unknown.any():
-        raise ValueError(f"{need} has none in row {rows[unknown.argmax()]}.")

@@ -55,12 +55,17 @@ def minutes_come_first(cells: Cells, settled: bool | None) -> bool | None:
     if not len(hours) or hours.min() < 1 or longest >= 60:
         return False
     if not hours.max() <= 24 < longest:
-        refuse_short_times(cells)
+        _refuse_short_times(cells)
     return True
 
 
-def refuse_short_times(cells: Cells) -> None:
-    """Name the first time such as 12:30, if there is one."""
+def check_short_times(cells: Cells) -> None:
+    """Refuse a column of nothing but times such as 12:30. This is for a target, whose scale matters."""
+    if cells.is_text and (matches(cells.text, r"\d+:\d\d") | cells.missing()).all():
+        _refuse_short_times(cells)
+
+
+def _refuse_short_times(cells: Cells) -> None:
     cells.refuse(
         matches(cells.text, _TWO_FIELDS),
         "could be h:mm or m:ss",

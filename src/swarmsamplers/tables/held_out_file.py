@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers.tables.cells import Cells
-from swarmsamplers.tables.dataset import Dataset, read_target
+from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.doubts import check_codes
 from swarmsamplers.tables.files.header import name_key
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema
+from swarmsamplers.tables.targets import read_target
 
 
 def read_test_table(

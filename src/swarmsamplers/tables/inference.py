@@ -93,16 +93,18 @@ def guess_kind(cells: Cells, missing: Sequence[str] = (), *, alone: bool = False
     if cells.categorical:
         return "category"
     kind = _plain_kind(values) or _text_kind(values.text)
-    if alone or len(cells) < _ROWS_TO_SPOT_AN_ID or kind in ("date", "duration"):
+    if len(cells) < _ROWS_TO_SPOT_AN_ID or kind in ("date", "duration"):
         return kind
     if kind == "number":
-        return "id" if _numbers_the_rows(cells) else kind
+        return "id" if not alone and _numbers_the_rows(cells) else kind
     filled = 1 if _ID_NAME.search(cells.name) else 1 - cells.array.null_count / len(cells)
     if len(values.text.unique()) <= 0.9 * len(values) or filled * _share_distinct(cells) <= 0.9:
         return kind
     # Measurements in a spelling that is not read, get reported and not left out.
     measured = matches(values.text, _MEASUREMENT).mean() > 0.5
-    return "number" if measured and not _ID_NAME.search(cells.name) else "id"
+    if measured and not _ID_NAME.search(cells.name):
+        return "number"
+    return kind if alone else "id"
 
 
 def counts_rows(numbers: Floats, *, from_first: bool = True) -> bool:

@@ -16,3 +16,5 @@ class Layout:
     """What a row of units said about each column."""
     transposed: bool = False
     """The samples were the columns of a MATLAB matrix."""
+    target_apart: bool = False
+    """The MATLAB file had a matrix of inputs, and a vector for the target."""

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells, matches
+from swarmsamplers.tables.cells import Cells, listed, matches
 from swarmsamplers.tables.columns import Kind
-from swarmsamplers.tables.dataset import skipped_rows
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
 from swarmsamplers.tables.files.workbook_writer import write_workbook
@@ -69,14 +68,12 @@ def read_new_rows(
     cells = {n: columns[n] if found[n] == n else replace(columns[found[n]], name=n) for n in names}
     schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
     values = schema.read(cells, hints.advice)
-    notes = table.notes + skipped_rows(table)
+    notes = table.notes + table.skipped
 
     X = pd.DataFrame(values, table.data.index, copy=False)
     bare = X.isna().to_numpy().all(axis=1)
     if bare.all():
-        raise ValueError(
-            f"No row of {path} has a value in any of the model's columns: {', '.join(names[:30])}."
-        )
+        raise ValueError(f"No row of {path} has a value in any of the model's columns: {listed(names)}.")
     table.check_short_rows(X.index[~bare], [found[c.name] for c in schema.inputs if c.kind != "category"])
     if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
         notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
@@ -106,15 +103,14 @@ def _by_position(
     inputs = [name for name in layout.columns if name not in layout.targets]
     if layout.header:
         raise ValueError(
-            f"The table has no header, and the model finds its columns by name: {', '.join(inputs[:30])}."
+            f"The table has no header, and the model finds its columns by name: {listed(inputs)}."
         )
-    optional = not any(target in needed for target in layout.targets)
-    forms = {len(inputs): inputs} if no_target else {len(layout.columns): layout.columns}
-    if (
-        table.transposed is None and layout.transposed
-    ):  # training had a matrix of inputs, and so has this file
-        table = of_matrix(table.cells.T, True)
-        forms |= {len(inputs): inputs} if optional else {}
+    may_lack = table.transposed is None and not any(target in needed for target in layout.targets)
+    forms = {len(inputs): inputs} if no_target and may_lack else {len(layout.columns): layout.columns}
+    if table.is_matrix and table.transposed is None:
+        table = of_matrix(table.cells.T, None) if layout.transposed else table
+        if may_lack and (layout.target_apart or layout.transposed):  # training's matrix had no target either
+            forms[len(inputs)] = inputs
     columns = list(table.cells.columns)
     while len(columns) > max(forms) and table.cells[columns[-1]].isna().all():
         columns.pop()
@@ -123,7 +119,7 @@ def _by_position(
         advice = " No header says which is missing. If it is the target, give --no-target."
         raise ValueError(
             f"The model takes {len(inputs)} columns{also}, but the table has {len(columns)}."
-            + advice * (optional and len(columns) == len(inputs))
+            + advice * (may_lack and len(columns) == len(inputs))
         )
     return table, dict(zip(forms[len(columns)], columns, strict=True))
 

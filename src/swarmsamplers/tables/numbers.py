@@ -122,10 +122,8 @@ def read_numbers(
         values, units = cells.array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
     else:
         values, units = parse_numbers(cells, mark or ".")
-    wrong = ~np.isfinite(values)
-    if wrong.any():
-        wrong[wrong] = ~cells.take(np.flatnonzero(wrong)).missing(missing)
-        cells.refuse(wrong, "is not a finite number", advice)
+    if (wrong := ~np.isfinite(values)).any():
+        cells.refuse(wrong & ~cells.missing(missing), "is not a finite number", advice)
     if codes := _codes(missing):
         percentages = [float(f"{code:f}e-2") for code in codes] if unit == "%" else []
         values = np.where(np.isin(values, codes + percentages), np.nan, values)

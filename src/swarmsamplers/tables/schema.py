@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import issparse
 
-from swarmsamplers.tables.cells import MISSING, Cells, Floats
+from swarmsamplers.tables.cells import MISSING, Cells, Floats, listed
 from swarmsamplers.tables.columns import DATE_PARTS, Column, Kind, Values
 from swarmsamplers.tables.dates import day_comes_first
 from swarmsamplers.tables.durations import minutes_come_first
@@ -26,7 +26,6 @@ ColumnKinds = Mapping[Any, Kind | Column]
 """For some columns, by name: the kind, or the whole column as another schema has settled it."""
 
 _IN_PYTHON = Hints()
-_MOST_LISTED = 10
 
 
 class TableWarning(UserWarning):
@@ -159,11 +158,9 @@ class Schema:
                 column = self.columns[sources[index]]
                 _warn_of_labels(column, cells[column.name], values[column.name], matrix[:, index])
             if outside := self.outside_range(values):
-                listed = [f"{name} in {rows:,} row(s)" for name, rows in outside.items()]
-                more = f", and {len(listed) - _MOST_LISTED:,} more columns" * (len(listed) > _MOST_LISTED)
+                counts = [f"{name} in {rows:,} row(s)" for name, rows in outside.items()]
                 warnings.warn(
-                    f"Outside the training range, where predictions are less sure: "
-                    f"{', '.join(listed[:_MOST_LISTED])}{more}.",
+                    f"Outside the training range, where predictions are less sure: {listed(counts, 10)}.",
                     OutOfRangeWarning,
                     stacklevel=3,
                 )

@@ -28,12 +28,14 @@ Settings = Mapping[str, Any]
 def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[str, Any]:
     """Describe a table, so that a resumed run can tell whether it is the same.
 
-    If the ``earlier`` settings are of version 1, the description is in their terms.
+    If there are ``earlier`` settings, the description is in their terms.
     """
     about: dict[str, Any] = {"target": dataset.target, "columns": dataset.kinds}
     about |= {"classes": dataset.target_columns[0].categories} if dataset.classes else {}
     if earlier is None or not _is_version_1(earlier):
-        return {"data": _fingerprint(dataset), **about, "layout": asdict(dataset.layout)}
+        layout = asdict(dataset.layout)
+        layout = {key: layout[key] for key in earlier["layout"]} if earlier else layout
+        return {"data": _fingerprint(dataset), **about, "layout": layout}
     same = earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"])
     return {
         "data": earlier["data"] if same else _fingerprint(dataset),

@@ -2,7 +2,7 @@
 
 import csv
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow
 
 from swarmsamplers.tables import limits
-from swarmsamplers.tables.cells import MISSING, Cells
+from swarmsamplers.tables.cells import MISSING, Cells, listed
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.header import Header, find_header, name_key
 from swarmsamplers.tables.files.matlab import read_matrix
@@ -22,6 +22,7 @@ from swarmsamplers.tables.files.parquet import read_parquet
 from swarmsamplers.tables.files.summaries import find_closing_rows, find_subtotals
 from swarmsamplers.tables.files.text import TextFile
 from swarmsamplers.tables.files.workbook import read_sheet
+from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import is_number
 from swarmsamplers.tables.options import ReadOptions
 
@@ -51,8 +52,9 @@ class Table:
     separator: str | None = None
     short_rows: dict[int, int] = field(default_factory=dict)
     empty_lines: list[int] = field(default_factory=list)
-    transposed: bool | None = False
-    """Whether the file holds the samples in columns; None for a matrix that could be either way."""
+    is_matrix: bool = False
+    transposed: bool | None = None
+    """Whether a MATLAB file holds the samples in columns. Only a target vector shows that."""
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -74,6 +76,23 @@ class Table:
         }
         return {name: unit for name, unit in units.items() if unit.lower() not in MISSING}
 
+    @property
+    def skipped(self) -> list[str]:
+        """Notes that say which rows are not data."""
+        rows = defaultdict(list)
+        for number, what in self.asides.items():
+            rows[what].append(number)
+        return [
+            f"Skipped row {listed(rows[what], 12)}, with {what}." for what in rows if what != asides.BLANK
+        ]
+
+    def layout(self, targets: list[str]) -> Layout:
+        """Give what later files are held to, if this one is for training."""
+        header, apart = self.header is not None, self.transposed is not None
+        return Layout(
+            list(self.cells), targets, header, self.separator, self.units, bool(self.transposed), apart
+        )
+
     def find(self, name: str) -> str:
         """Give the column called ``name``, overlooking case, spaces and punctuation if that leaves one."""
         if name in self.cells:
@@ -83,12 +102,12 @@ class Table:
         columns: list[str] = list(self.cells.columns)
         longer = sorted((other for other in self._by_key if key in other), key=len)
         close = longer or get_close_matches(key, self._by_key, n=1)
-        listed = ", ".join(map(repr, columns[:30])) + (", ..." if len(columns) > 30 else "")
         advice = f"Did you mean {self._by_key[close[0]][0]!r}? " if close else ""
         if any(not column.isascii() for column in columns) and self.separator:
             advice += "If the names look garbled, give --encoding. "
         raise ValueError(
-            f"The table has no column {name!r}. {advice}Its columns are {listed}.{self.header_advice}"
+            f"The table has no column {name!r}. {advice}Its columns are {listed(list(map(repr, columns)))}."
+            + self.header_advice
         )
 
     @property
@@ -138,8 +157,7 @@ def of_matrix(matrix: pd.DataFrame, transposed: bool | None) -> Table:
     """Give a matrix as a table without a header."""
     limits.check_shape(len(matrix), matrix.shape[1], limits.MAX_BYTES)
     table = _named(matrix.set_axis(pd.RangeIndex(1, len(matrix) + 1)), None)
-    table.transposed = transposed
-    return table
+    return replace(table, is_matrix=True, transposed=transposed)
 
 
 def _read(path: Path, options: ReadOptions, names: Collection[str], expected: bool | None) -> Table:
