@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from swarmsamplers.models import LSBoostObjective, SwarmLSBoostRegressor, load_model
+from swarmsamplers.models.lsboost.space import build_space
 
 FIXED = {"n_estimators": 40, "linear_start": True, "linear_tree": True}
 
@@ -163,3 +164,33 @@ def test_a_damaged_or_newer_model_is_refused(fitted, tmp_path, spoil, message):
     path.write_text(spoil(path.read_text()))
     with pytest.raises(ValueError, match=message):
         load_model(path)
+
+
+def wide_table(rows):
+    generator = np.random.default_rng(rows)
+    X = generator.normal(size=(rows, 200))
+    return X, np.abs(X[:, 150]) * 3 + (X[:, 199] > 0) * 2 + generator.normal(size=rows) / 3
+
+
+def test_the_trees_of_a_wide_table_get_the_columns_that_matter():
+    X, y = wide_table(200)
+    model = SwarmLSBoostRegressor(n_trials=1, intervals=False, random_state=0).fit(X, y)
+    assert 2 < np.count_nonzero(model.feature_importances_) <= model.best_params_["max_columns"] == 100
+    assert model.score(*wide_table(500)) > 0.8
+    two = SwarmLSBoostRegressor(space={"n_estimators": 50, "max_columns": 2}).fit(X, y)
+    assert np.flatnonzero(two.feature_importances_).tolist() == [150, 199]
+
+
+def test_choosing_columns_does_not_flatter_the_validation():
+    X, y = wide_table(80)[0], np.random.default_rng(0).normal(size=80)
+    model = SwarmLSBoostRegressor(space={"max_columns": 5}, intervals=False, random_state=0).fit(X, y)
+    assert model.validation_mse_ > 0.95 * y.var()
+
+
+def test_a_wide_study_that_began_with_all_columns_resumes(tmp_path):
+    (X, y), shared = wide_table(60), {"storage": tmp_path / "journal.log", "study_name": "wide", "cv": 2}
+    earlier = {name: value for name, value in build_space("wide", 30, 200).items() if name != "max_columns"}
+    first = SwarmLSBoostRegressor(space=earlier, n_trials=1, **shared).fit(X, y)
+    resumed = SwarmLSBoostRegressor(n_trials=2, **shared).fit(X, y)
+    assert resumed.study_.trials[0].value == first.validation_mse_
+    assert "max_columns" not in resumed.best_params_

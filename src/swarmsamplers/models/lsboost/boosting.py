@@ -17,10 +17,12 @@ from swarmsamplers.models.scaling import Matrix, Scaling, Standardised
 from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
-from swarmsamplers.tuning.objective import Params
+from swarmsamplers.tuning.objective import Params, digest
 
 _SMALL_CELLS = 20_000
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
+_PILOT: dict[str, Any] = {"n_estimators": 150, "learning_rate": 0.05, "num_leaves": 8, "max_bin": 15}
+_PILOT |= {"min_child_samples": 5, "subsample": 0.7, "colsample_bytree": 0.25, "min_data_per_group": 10}
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class TrainingSet(Standardised):
     """Standardised rows, with the bins that all folds and trials share."""
 
     _bins: dict[tuple[Any, ...], lightgbm.Dataset] = field(default_factory=dict, init=False)
+    _gains: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_bins": {}}
@@ -118,10 +121,13 @@ class TrainingSet(Standardised):
         """Give sorted ``rows`` in LightGBM's form, for trees that start from ``linear`` if there is one."""
         # Linear leaves need the raw values beside the bins.
         settings = {name: params.get(name, DEFAULTS[name]) for name in ("linear_tree", "max_bin")}
-        if (key := tuple(settings.values())) not in self._bins:
+        dropped = self._least_useful(rows, params, threads)
+        if (key := (*settings.values(), *dropped)) not in self._bins:
             settings |= {"feature_pre_filter": False, "verbosity": -1}
+            if dropped:  # LightGBM spends no time on a constant column
+                (matrix := self.matrix.copy("F"))[:, dropped] = 0
             self._bins[key] = lightgbm.Dataset(
-                self.matrix,
+                matrix if dropped else self.matrix,
                 self.y,
                 weight=self.weights,
                 categorical_feature=list(self.categorical),
@@ -131,6 +137,17 @@ class TrainingSet(Standardised):
         part.used_indices = rows  # type: ignore[assignment]  # subset() would box them, at 40 bytes each
         scores = self.first_scores(self.matrix, linear)
         return part.construct() if scores is None else part.construct().set_init_score(scores[rows])
+
+    def _least_useful(self, rows: Indices, params: Params, threads: int) -> list[int]:
+        """Give the features beyond the ``max_columns`` that gain most in a pilot booster on ``rows``."""
+        if (kept := params.get("max_columns")) is None or kept >= self.matrix.shape[1]:
+            return []
+        if (key := digest(rows)) not in self._gains:
+            pilot = self.booster(_PILOT, self.subset(rows, [], _PILOT, threads), 0, threads)
+            for _ in range(_PILOT["n_estimators"]):
+                pilot.update()
+            self._gains[key] = pilot.feature_importance("gain")
+        return sorted(np.argsort(-self._gains[key], kind="stable")[kept:].tolist())
 
     def validation_set(
         self, matrix: Matrix, rows: Indices, linear: Sequence[Ridge], train: lightgbm.Dataset

@@ -57,7 +57,14 @@ class FoldObjective(SteppedObjective):
     """
 
     def __init__(
-        self, data: TrainingSet, folds: Folds, space: SpaceOption, seed: int, max_trees: int = 500
+        self,
+        data: TrainingSet,
+        folds: Folds,
+        space: SpaceOption,
+        seed: int,
+        max_trees: int = 500,
+        *,
+        all_columns: bool = False,
     ) -> None:
         if not 1e-150 < data.scaling.scale < 1e150:
             raise ValueError(
@@ -66,6 +73,8 @@ class FoldObjective(SteppedObjective):
             )
         self.data, self.folds, self.seed, self.max_trees = data, folds, seed, max_trees
         whole = build_space(space, min(len(train) for train, _ in folds), data.matrix.shape[1])
+        if all_columns:
+            whole.pop("max_columns", None)
         self.space = {name: value for name, value in whole.items() if isinstance(value, BaseDistribution)}
         self.constants = {name: value for name, value in whole.items() if name not in self.space}
         self.n_steps = len(folds) if len(folds) > 1 else len(_HOLDOUT_CHECKPOINTS) + 1
@@ -155,7 +164,7 @@ class FoldObjective(SteppedObjective):
 
     def _curve(self, fold: int, params: Params, threads: int) -> _Curve:
         variants = self._variants(params)
-        key = (fold, *map(params.get, ("linear_start", "linear_tree", "max_bin")), *variants)
+        key = (fold, *map(params.get, ("linear_start", "linear_tree", "max_bin", "max_columns")), *variants)
         if key not in self._sets:
             self._sets[key] = self._prepare(fold, params, variants, threads)
         train, *validation_sets = self._sets[key]

@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import KW_ONLY, dataclass
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from swarmsamplers.models.data import Given, TrainingData
 from swarmsamplers.models.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
-from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption
+from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption, build_space
 from swarmsamplers.models.options import SharedOptions
 from swarmsamplers.models.splits import Folds, make_folds
 from swarmsamplers.tables.cells import Floats
@@ -58,13 +58,16 @@ class LSBoostEstimator(LSBoostOptions, SwarmEstimator[Ensemble]):
         seed = self._seed()
         search, sampled = self._search(seed), len(data) > self.max_search_rows
 
-        def prepare(data: TrainingData) -> tuple[FoldObjective, TrainingSet, Folds]:
+        def prepare(data: TrainingData, all_columns: bool) -> tuple[FoldObjective, TrainingSet, Folds]:
             scaled, folds = TrainingSet.of(data), make_folds(data, self.cv, seed, given)
             part = subsample(scaled, folds, self.max_search_rows, seed) if sampled else (scaled, folds)
-            return FoldObjective(*part, self.space, seed), scaled, folds
+            return FoldObjective(*part, self.space, seed, all_columns=all_columns), scaled, folds
 
-        data = self._as_stored(data.ways_to_split(), lambda data: prepare(data)[0], search)
-        objective, scaled, folds = prepare(data)
+        # In a study of release 0.1.0, the trees have all the columns of a wide table.
+        is_wide = self.space == "wide" and "max_columns" in build_space("wide", 0, data.matrix.shape[1])
+        ways = list(product(data.ways_to_split(), [False, True] if is_wide else [False]))
+        data, all_columns = self._as_stored(ways, lambda way: prepare(*way)[0], search)
+        objective, scaled, folds = prepare(data, all_columns)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
             study, ranked = None, [(np.nan, objective.constants)]
         else:

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from swarmsamplers.core.settings import whole_number
+
 SpaceOption = Literal["wide", "classic"] | Mapping[str, Any]
 
 UNTUNED = {"n_estimators": 100, "learning_rate": 0.1, "min_child_samples": 10}
@@ -34,10 +36,11 @@ DEFAULTS: dict[str, Any] = {
     "linear_lambda": 0.0,
     "linear_start": False,
     "extrapolate": False,
+    "max_columns": None,
 }
 """Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
 
-OWN_PARAMETERS = "linear_start", "extrapolate"
+OWN_PARAMETERS = "linear_start", "extrapolate", "max_columns"
 
 
 def classic_space(
@@ -62,8 +65,12 @@ def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
             )
         if lists := [name for name, value in space.items() if isinstance(value, list | tuple | range)]:
             raise ValueError(f"space[{lists[0]!r}] must be a constant or one of optuna.distributions.")
-        if isinstance(space.get("max_bin"), BaseDistribution):
-            raise ValueError("space['max_bin'] must be a constant, because the table is binned only once.")
+        for name in "max_bin", "max_columns":
+            if isinstance(space.get(name), BaseDistribution):
+                raise ValueError(
+                    f"space[{name!r}] must be a constant, because the table is binned only once."
+                )
+        whole_number("space['max_columns']", space.get("max_columns"), 1)
         return dict(space)
     if space == "classic":
         return classic_space(leaf_size=(1, _within(rows // 3, 1, 30)))
@@ -87,6 +94,8 @@ def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
         wide["subsample"] = FloatDistribution(0.6, 1)
     if features > 1:
         wide["feature_fraction_bynode"] = FloatDistribution(0.25, 1)
+    if features > 1.5 * (kept := max(100, rows // 10)):
+        wide["max_columns"] = kept
     return wide
 
 
