@@ -81,3 +81,11 @@ def test_a_model_saved_in_format_2_predicts_and_refits(kind):
     assert ((low <= y) & (y <= high)).mean() > 0.8
     assert model.score(X, y) > 0.95
     assert model.refit(X, -y).score(X, -y) > 0.95
+
+
+def test_a_blend_of_classes_saved_in_format_3_predicts_as_it_did():
+    model = load_model(TESTS / "models/blend-v3.json")  # it has all three parts
+    assert model.classes_.tolist() == ["high", "low", "mid"]
+    saved = [[0.099382, 0.001332, 0.899286], [0.050336, 0.004012, 0.945652]]
+    np.testing.assert_allclose(model.predict_proba(X[:2]), saved, atol=1e-6)
+    assert model.refit(X, np.where(X["x"] > 0, "high", "low")).predict(X[X["x"] > 1]).tolist()[0] == "high"
