@@ -24,7 +24,7 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 
 TEXT = pa.large_string()
 _SAMPLE_SIZE = 300
-_MISSING_AS_WRITTEN = pa.array([*MISSING, *map(str.upper, MISSING)], TEXT)
+_MISSING_AS_WRITTEN = pa.array([None, *MISSING, *map(str.upper, MISSING)], TEXT)
 
 
 @dataclass(frozen=True)
@@ -204,7 +204,12 @@ def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
 
 
 def _without_words(text: pa.Array) -> pa.Array:
-    return pc.if_else(pc.is_in(text, _MISSING_AS_WRITTEN), None, text)
+    words = pc.is_in(text, _MISSING_AS_WRITTEN)
+    if text.offset:
+        return pc.if_else(words, None, text)
+    return pa.Array.from_buffers(
+        TEXT, len(text), [pc.invert(words).buffers()[1], *text.buffers()[1:]]
+    )  # no copy
 
 
 @lru_cache(8)

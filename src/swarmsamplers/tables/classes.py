@@ -10,7 +10,7 @@ import numpy as np
 
 from swarmsamplers.tables.cells import MISSING, Cells, Floats
 from swarmsamplers.tables.columns import Column
-from swarmsamplers.tables.inference import guess_kind
+from swarmsamplers.tables.inference import FEW_LABELS, guess_kind
 from swarmsamplers.tables.labels import commonest_labels, label_codes, loosened, read_labels
 from swarmsamplers.tables.options import Hints
 
@@ -26,7 +26,8 @@ def holds_classes(cells: Cells, hints: Hints) -> bool:
     def values(cells: Cells) -> set[str]:
         return set(map(loosened, read_labels(cells, [*MISSING, *hints.missing]).categories))
 
-    return _is_text(cells, hints) or (len(values(cells.sample)) <= 2 and len(values(cells)) == 2)
+    few = len(cells.sample.array.unique()) <= FEW_LABELS  # spares the work for a column of measurements
+    return _is_text(cells, hints) or (few and len(values(cells.sample)) <= 2 and len(values(cells)) == 2)
 
 
 def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:

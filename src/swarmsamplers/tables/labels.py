@@ -28,7 +28,8 @@ def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     if missing:
         labels[holds_code(distinct, missing) | among(distinct.text, missing)] = None
     codes, names = pd.factorize(labels)
-    return pd.Categorical.from_codes(np.append(codes, -1)[encoded.indices.fill_null(-1).to_numpy()], names)
+    of_rows = pa.array(codes, pa.int32()).take(encoded.indices).fill_null(-1)
+    return pd.Categorical.from_codes(of_rows.to_numpy(), names, validate=False)
 
 
 def commonest_labels(labels: pd.Categorical) -> list[str]:

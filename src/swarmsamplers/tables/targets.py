@@ -92,7 +92,11 @@ def target_remarks(column: Column, numbers: Floats, *, decided: bool) -> list[st
         raise ValueError(f"{about} is {numbers[0]:g} in every row, so there is nothing to learn.")
     if column.kind == "duration":
         return [f"{about} is a time, and is predicted in seconds."]
-    if not decided and not (numbers % 1).any() and (count := len(pd.unique(numbers))) <= _FEW_WHOLE_NUMBERS:
+    if (
+        not decided
+        and (numbers == numbers.round()).all()
+        and (count := len(pd.unique(numbers))) <= _FEW_WHOLE_NUMBERS
+    ):
         return [
             f"{about} has {count} whole numbers, and is regressed. "
             "If they are classes, give --task classification."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from swarmsamplers.tables.cells import TEXT, Cells, flags
 from swarmsamplers.tables.files.header import NUMBER, TIME, WORD, looks
+from swarmsamplers.tables.numbers import is_number
 
 BLANK, NOTE, UNITS, HEADER, SUMMARY = "nothing", "a note", "units", "the header again", "totals or statistics"
 
@@ -36,9 +38,9 @@ def find_asides(cells: pd.DataFrame, header: Sequence[str] | None) -> pd.Series:
                 raise ValueError(f"row {number} repeats the header in another order; give all rows one order")
             elif row[first] in ("#", "//") and row[first] not in names:
                 found[number] = NOTE
-    top = cells.head(len(found) + 2).drop(index=list(found), errors="ignore").head(2)
-    if len(top) > 1 and _holds_units(row_texts(top)):
-        found[top.index[0]] = UNITS
+    top = list(islice((at for at, number in enumerate(cells.index) if number not in found), 2))
+    if len(top) == 2 and _holds_units(row_texts(cells.iloc[top])):
+        found[cells.index[top[0]]] = UNITS
     return pd.Series(found, dtype=object).sort_index()
 
 
@@ -51,7 +53,9 @@ def row_texts(rows: pd.DataFrame) -> list[list[str]]:
 
 def _holds_units(rows: list[list[str]]) -> bool:
     """Tell whether the first row has no values, and words above the second row's numbers."""
+    if any(map(is_number, rows[0])):
+        return False
     first, second = looks(rows)
     words = ((first == WORD) & (second == NUMBER)).sum()
     bracketed = any(re.fullmatch(r"[\[(].*[])]", cell) for cell in rows[0])
-    return NUMBER not in first and TIME not in first and bool(words >= 2 or (words and bracketed))
+    return TIME not in first and bool(words >= 2 or (words and bracketed))
