@@ -112,6 +112,13 @@ def test_a_target_that_cannot_be_classified_is_named(quick, y, message):
         quick().fit(np.arange(len(y))[:, None], y)
 
 
+def test_networks_tell_many_classes_apart_that_come_in_turn():
+    y = np.arange(400) % 10
+    X = np.eye(10)[y] + np.random.default_rng(0).normal(size=(400, 10)) / 8
+    model = SwarmBPClassifier(n_networks=1, random_state=0).fit(X[:200], y[:200])
+    assert log_loss(y[200:], model.predict_proba(X[200:])) < 0.1
+
+
 def test_weights_shift_the_probabilities(quick):
     X, y = np.random.default_rng(0).normal(size=(400, 2)), np.arange(400) % 2
     model = quick().fit(X, y, sample_weight=1 + 3 * y)

@@ -8,8 +8,10 @@ from scipy.optimize import approx_fprime
 
 from swarmsamplers.models.bp import Network, training
 from swarmsamplers.models.bp import network as network_module
+from swarmsamplers.models.bp.losses import LogLoss
 from swarmsamplers.models.bp.scaling import Layout, ScaledRows
 from swarmsamplers.models.bp.starts import HiddenWeights, ordinary_start
+from swarmsamplers.models.bp.training import _normal_equations
 
 quick = settings(max_examples=25, deadline=None, derandomize=True)
 
@@ -131,3 +133,24 @@ def test_solved_fitness_is_the_penalised_error_of_the_start_it_gives():
         weights = space.weights(position)
         ridge = np.sum(network.to_layers(weights)[-1][0] ** 2) / rows.y.size
         assert fitness == pytest.approx(network.mean_loss(weights[None], rows.x, rows.y)[0] + ridge, rel=1e-4)
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_the_log_losss_slope_and_curvature_match_finite_differences(outputs):
+    rng = np.random.default_rng(0)
+    network = Network((2, 3, outputs), LogLoss())
+    weights, x, roots = rng.normal(size=network.n_weights), rng.normal(size=(2, 30)), rng.random(30)
+    # At the network's own probabilities, the Gauss-Newton curvature is the exact one.
+    own = network.loss.expected(network.outputs(weights, x), np.empty((outputs, 30)))
+    labels = np.eye(max(outputs, 2))[rng.integers(max(outputs, 2), size=30)].T[-outputs:]
+
+    def deviance(weights, y=labels):
+        return network.deviance_and_gradient(weights, x, y, roots)
+
+    slope = approx_fprime(weights, lambda w: deviance(w)[0])
+    np.testing.assert_allclose(deviance(weights)[1], slope, atol=1e-4)
+    np.testing.assert_allclose(2 * _normal_equations(network, weights, x, labels, roots)[1], slope, atol=1e-4)
+    curvature = approx_fprime(weights, lambda w: deviance(w, own)[1])
+    np.testing.assert_allclose(
+        2 * _normal_equations(network, weights, x, own, roots)[0], curvature, atol=1e-3
+    )

@@ -19,6 +19,7 @@ from swarmsamplers.models.data import TrainingData
 MAX_WEIGHTS = 200_000
 _SIZES = 8, 16, 32
 _MAX_GROWN_WEIGHTS = 500
+_FEW_CLASSES = 4
 _WORTH_GROWING = 0.97  # of the expected error
 _AMPLE_ROWS_PER_WEIGHT = 20
 
@@ -79,12 +80,16 @@ class Recipe:
         """Give the network for these rows. Without given sizes, double one layer while that helps."""
         if self.hidden_layer_sizes is not None:
             return _network(rows, self.hidden_layer_sizes)
+        if len(rows.y) > _FEW_CLASSES and rows.task.classes:  # fewer units could not tell them all apart
+            return _network(rows, _SIZES[-1:])
         best, *larger = (_network(rows, (size,)) for size in _SIZES)
         larger = [network for network in larger if network.n_weights <= _MAX_GROWN_WEIGHTS]
         # With this many rows a bigger network hardly overfits, so no pilot run is needed.
         while larger and len(rows) >= _AMPLE_ROWS_PER_WEIGHT * larger[0].n_weights:
             best = larger.pop(0)
-        error = _pilot_error(best, rows, seed) if larger else 0.0
+        if not larger or rows.task.classes:  # labels say too little for pilot runs to pay
+            return best
+        error = _pilot_error(best, rows, seed)
         for network in larger:
             if (larger_error := _pilot_error(network, rows, seed)) > _WORTH_GROWING * error:
                 break

@@ -38,7 +38,7 @@ class Epoch:
     loss: float
     penalty: Array
     expected_loss: float
-    """An estimate of the error on new rows. Only regularised training makes one; otherwise it is ``loss``."""
+    """An estimate of the error on new rows. Without one, as in plain training, it is ``loss``."""
 
 
 def train(
@@ -54,7 +54,9 @@ def train(
 
     ``sources`` turns regularisation on. It numbers the inputs, and those with one number share a penalty.
     """
-    method = _levenberg_marquardt if network.n_weights <= MAX_LM_WEIGHTS else _lbfgs
+    # An epoch of Levenberg-Marquardt costs weights² for each output, and a softmax may have very many.
+    cost = network.n_weights**2 * (len(y) if isinstance(network.loss, LogLoss) else 1)
+    method = _levenberg_marquardt if cost <= MAX_LM_WEIGHTS**2 else _lbfgs
     loss = _deviance(network, start, x, y, roots) / network.loss.count(y)
     state, steps = (
         Epoch(start, loss, np.zeros_like(start), loss),
@@ -157,8 +159,8 @@ class _Evidence:
             return penalty
         inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
         determined = np.clip(1 - penalty * np.vecdot(inverse.T, inverse.T), 0, 1)
-        if self._classifies:  # the noise is given, and each weight costs what it does in Akaike's criterion
-            noise, fit, self.optimism = 1.0, deviance, 1 + 2 * determined.sum() / deviance
+        if self._classifies:  # the log loss has no variance to estimate
+            noise, fit = 1.0, deviance
         else:
             free = max(self._n_values - _COST_OF_A_WEIGHT * determined.sum(), 0.1 * self._n_values)
             noise = fit = deviance / free
@@ -202,7 +204,9 @@ def _choose_decay(
     network: Network, start: Array, x: Array, y: Array, roots: Array | None
 ) -> tuple[float, float]:
     """Weaken the penalty until the error on every fifth row has failed to fall twice."""
-    held = np.arange(x.shape[1]) % 5 == 1
+    # Rows that run through the classes in turn must not give the holdout one class to itself.
+    places = np.lexsort(y).argsort() if isinstance(network.loss, LogLoss) else np.arange(x.shape[1])
+    held = places % 5 == 1
     fitting, holdout = ((x[:, r], y[:, r], part_of(roots, r)) for r in (~held, held))
     errors: dict[float, float] = {}
     for decay in np.geomspace(100, 1e-3, 11).tolist():
