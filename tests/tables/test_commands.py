@@ -136,6 +136,12 @@ def test_the_same_file_is_the_same_data_under_any_pandas(file):
         assert table_settings(read(file(text.replace(old, new)), "y"))["data"] != "c4ca8dc7d4c1a522"
 
 
+def test_line_ends_inside_a_cell_are_no_change_of_data(file):
+    text = pd.DataFrame({"kind": ["a\nb", "c"] * 40, "y": X}).to_csv(index=False, lineterminator="\n")
+    first, second = (table_settings(read(file(text.replace("\n", end)), "y")) for end in ("\n", "\r\n"))
+    assert first == second
+
+
 def test_a_run_of_format_1_predicts_and_resumes_as_it_did(tmp_path, capsys):
     """It took ``NO`` and the times for ids, and kept the decimal comma and the code in its settings."""
     shutil.copytree(HERE / "run-v1", folder := tmp_path / "run")

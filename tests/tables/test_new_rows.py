@@ -96,6 +96,10 @@ def test_a_known_label_alone_is_predicted(file):
     assert rows.X.index.tolist() == [2]
 
 
+def test_an_empty_input_column_is_named(trained, file):
+    assert new_rows(file("x,z\n20,\n21,NA\n"), trained()).notes == ["No row has a value for 'z'."]
+
+
 def test_cells_are_copied_exactly(trained, file, tmp_path):
     cells = ["007", " a ", "1.10", "-5 kg", "-12%", "NA", 'say "hi", twice', "1e5"]
     text = pd.DataFrame({"": cells, "x": "20.50", "z": 1}).to_csv(index=False)

@@ -159,7 +159,8 @@ def _text_kind(text: pa.Array) -> Kind:
     if not mostly(dates | matches(distinct, r"(?s)[^A-Za-z].*|P[T\d].*|(?i:true|false)")):  # words
         return "category"
     written, durations = WrittenNumbers(distinct), looks_like_duration(distinct)
-    numbers = ~(np.isnan(written.values(".")) & np.isnan(written.values(","))) & ~dates
+    numbers = ~(np.isnan(written.values(".")) & np.isnan(written.values(",")))
+    numbers &= ~dates & ~matches(distinct, r".*\d-[A-Za-z].*")  # 5-year has no trailing minus
     units = Counter(written.units.filter(numbers & ~_is_zero(written)).to_pylist())
     # "90 min" throughout is a number with a unit.
     if mostly(durations) and not (len(units) == 1 and numbers[durations].all()):

@@ -71,12 +71,15 @@ def read_new_rows(
     notes = table.notes + table.skipped
 
     X = pd.DataFrame(values, table.data.index, copy=False)
-    bare = X.isna().to_numpy().all(axis=1)
+    gaps = X.isna().to_numpy()
+    bare = gaps.all(axis=1)
     if bare.all():
         raise ValueError(f"No row of {path} has a value in any of the model's columns: {listed(names)}.")
     table.check_short_rows(X.index[~bare], [found[c.name] for c in schema.inputs if c.kind != "category"])
     if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
         notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
+    if len(empty := X.columns[gaps.all(axis=0)]):
+        notes.append(f"No row has a value for {listed(list(map(repr, empty)))}.")
     commas = table.separator is not None and any(column.decimal == "," for column in schema.inputs)
     kinds = {found[column.name]: column.kind for column in schema.inputs}
     return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes, kinds)

@@ -13,7 +13,7 @@ from swarmsamplers.tables.options import Hints
 BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _PARTS = (
     r"(?P<sign>[-+(]?) ?(?P<currency>[$€£¥₹]?) ?(?P<inner_sign>-?)(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)"
-    r"(?P<exponent>[eE][-+]?\d+)?(?P<end>-\B|\)?)(?P<space> ?)(?P<suffix>[^\d\s.,:+/()<>-][^\d\s]{0,9}\d?)?"
+    r"(?P<exponent>[eE][-+]?\d+)?(?P<end>[-)]?)(?P<space> ?)(?P<suffix>[^\d\s.,:+/()<>-][^\d\s]{0,9}\d?)?"
 )
 # For each decimal mark: what the digits may look like, with the other mark or a space between thousands.
 _DIGITS = {

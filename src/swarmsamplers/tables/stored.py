@@ -92,7 +92,10 @@ def _fingerprint(dataset: Dataset) -> str:
         values = dataset.X[column.name].iloc[order]
         if column.kind == "category":
             codes, labels = pd.factorize(values)
-            hasher.update("\0".join(labels).encode())
+            text = "\0".join(labels)
+            if dataset.layout.separator:  # a text file's kind of line end is no part of its data
+                text = re.sub("\r\n?", "\n", text)
+            hasher.update(text.encode())
             parts.append(codes)
         else:
             parts.append(column.quantity(values.to_numpy()))
