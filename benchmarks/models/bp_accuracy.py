@@ -53,7 +53,7 @@ def default_errors(name, seed):
     inputs = rows.scaling.inputs(default.encoder_.transform(X_test)).T
     for label, options in ("MLP", {}), ("MLP, L-BFGS", {"hidden_layer_sizes": hidden, "solver": "lbfgs"}):
         peer = MLPRegressor(random_state=seed, **options).fit(rows.x.T.astype(float), rows.y[0])
-        predicted[label] = rows.scaling.predictions(peer.predict(inputs)[None])
+        predicted[label] = rows.scaling.scores(peer.predict(inputs)[None])
     return {label: mean_squared_error(y_test, values) for label, values in predicted.items()}
 
 
