@@ -1,6 +1,7 @@
 """The three commands on a target of classes, and the blend's report."""
 
 import json
+import re
 
 import numpy as np
 import openpyxl
@@ -132,19 +133,28 @@ def test_a_class_that_training_would_not_see_is_named(run, capsys):
     table = make_table(("no", "yes")).assign(day=pd.date_range("2024-01-01", periods=200))
     table.loc[195:, "y"] = "late"
     assert run("tune", table, "--time", "day") == 1
-    assert "'late' has 0 row(s) beside the test rows" in capsys.readouterr().err
+    assert "'late' has 0 row(s) before the rows that are held out" in capsys.readouterr().err
     table.to_csv("test.csv", index=False)
     assert run("tune", table[:150], "--test", "test.csv") == 1
     assert "row 197: 'late' is no class of the training table" in capsys.readouterr().err
 
 
-def test_a_test_table_may_lack_a_class_and_spell_another_differently(run, tmp_path):
+def test_a_test_table_may_lack_a_class_and_spell_another_differently(run, tmp_path, capsys):
     test = make_table(("ash", "elm", "oak"), seed=1).query("y == 'oak'").assign(y="Oak")
     test.to_csv("test.csv", index=False)
     assert run("tune", make_table(("ash", "elm", "oak")), "--test", "test.csv", "--trials", 1) == 0
     summary = summary_of(tmp_path)
     assert np.sum(summary["confusion"], axis=1).tolist() == [0, 0, len(test)]
     assert summary["test"]["tuned"]["auc"] is None
+    assert "No test row is of the class 'ash', 'elm'" in capsys.readouterr().out
+
+
+def test_a_loss_near_zero_is_given_in_figures_and_not_as_a_share(run, capsys):
+    table = make_table().assign(y=lambda table: table["b"] == "p")
+    assert run("tune", table, "--model", "bp", "--hidden", 2, "--iterations", 1) == 0
+    assert re.search(r"Tuning raised the test log loss from [\d.e-]+ to 0\.0", capsys.readouterr().out)
+    assert run("predict", table, "--out", "out.xlsx") == 0
+    assert pd.read_excel("out.xlsx", dtype=object)["prediction"].tolist() == table["y"].tolist()
 
 
 @pytest.mark.parametrize("model", ["lsboost", "bp"])

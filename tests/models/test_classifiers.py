@@ -19,6 +19,7 @@ from swarmsamplers.models import (
     SwarmLSBoostClassifier,
     load_model,
 )
+from swarmsamplers.models.copies import find_copies
 from swarmsamplers.models.data import TrainingData
 from swarmsamplers.models.linear import LinearModel
 from swarmsamplers.models.splits import make_folds
@@ -137,20 +138,46 @@ def test_a_class_that_appears_late_leaves_forward_folds_finite(quick):
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
-    st.lists(st.integers(2, 40), min_size=2, max_size=6),
+    st.lists(st.integers(4, 40), min_size=2, max_size=6),
     st.sampled_from([2, 4, 0.2, 0.5]),
     st.integers(0, 99),
 )
 def test_every_split_holds_each_class_in_proportion(counts, cv, seed):
     y = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(counts)), counts))
-    if cv == 0.2 and len(y) < 5:
-        cv = 0.5
     folds = make_folds(TrainingData.read(np.arange(len(y))[:, None], y, task=Classification.of(y)), cv, seed)
     for train, held in folds:
         assert sorted([*train, *held]) == list(range(len(y)))
         assert set(y[train]) == set(y)
         expected = np.multiply(counts, cv if cv < 1 else 1 / cv)
         assert np.abs(np.bincount(y[held], minlength=len(counts)) - expected).max() < 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_holdout_is_never_empty_and_leaves_the_rarest_classes_to_training(seed):
+    y = np.array([0, 1] * 45 + [2] * 10)
+    groups = np.minimum(np.arange(100) // 30, 3)  # the last class is in one group
+    data = TrainingData.read(np.arange(100)[:, None], y, task=Classification.of(y))
+    for rows in data.take(np.arange(92)), data.grouped(groups, copies=True):
+        [(_, held)] = make_folds(rows, 0.2, seed)
+        assert len(held)
+        assert 2 not in y[held]
+
+
+def test_sites_that_are_observed_again_and_again_are_no_copies():
+    generator = np.random.default_rng(0)
+    sites, chances = generator.normal(size=(40, 3)), generator.choice([0.2, 0.8], 40)
+    X, truth = sites.repeat(25, axis=0), chances.repeat(25)
+    y, y_new = (generator.random(1000) < truth for _ in range(2))
+    model = SwarmLSBoostClassifier(n_trials=1, random_state=0).fit(X, y)
+    assert log_loss(y_new, model.predict_proba(X)) < 1.1 * log_loss(y_new, truth)
+    twice = generator.normal(size=(100, 3)).repeat(2, axis=0)
+    assert find_copies(twice, y[:100].repeat(2)[:, None]) is not None
+
+
+def test_the_rows_of_one_cell_in_a_table_of_counts_stay_together():
+    X, y = np.arange(40)[:, None] // 2, np.arange(40) % 2
+    data = TrainingData.read(X, y, np.arange(1, 41), task=Classification.of(y)).grouped(None, copies=True)
+    assert all(not set(X[train, 0]) & set(X[held, 0]) for train, held in make_folds(data, 5, 0))
 
 
 def test_groups_stay_whole_and_those_with_a_rare_class_are_spread():

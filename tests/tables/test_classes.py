@@ -31,6 +31,7 @@ def read(tmp_path_factory):
         (["TRUE", "FALSE"], ["FALSE", "TRUE"]),
         (["True", "False"], [False, True]),
         (["10", "2"], [2, 10]),
+        (["1.0", "0.0"], [0.0, 1.0]),
         (["0.50", "1.25"], ["0.50", "1.25"]),
         (["1", "1", "1.0", "0", "NA"], [0, 1]),
         (["yes", "yes", "YES", " no", "NA", ""], ["no", "yes"]),
@@ -70,6 +71,8 @@ def test_two_common_spellings_must_be_settled(read):
     with pytest.raises(ValueError, match="both 'AA' and 'Aa'"):
         read(["AA", "Aa", "aa"])
     assert read(["AA", "Aa", "aa"], category=["y"]).classes == ["AA", "Aa", "aa"]
+    with pytest.raises(ValueError, match="both '01' and '1'"):
+        read(["1", "01", "10"])
 
 
 def test_a_single_class_is_named(read):

@@ -66,8 +66,11 @@ def _new_columns(model: Any, X: pd.DataFrame, targets: list[str], args: Namespac
     if is_classifier(model):
         probabilities, labels = model.predict_proba(X), np.array(list(map(str, model.classes_)), object)
         named = {f"probability_{label}": each for label, each in zip(labels, probabilities.T, strict=True)}
-        whole = model.classes_.dtype.kind == "i"  # so that a workbook holds them as numbers
-        return {"prediction": (model.classes_ if whole else labels)[probabilities.argmax(axis=1)], **named}
+        typed = args.out.suffix.lower() == ".xlsx"  # a workbook holds numbers and booleans as such
+        return {
+            "prediction": (model.classes_.astype(object) if typed else labels)[probabilities.argmax(axis=1)],
+            **named,
+        }
     results = {"": model.predict(X)}
     if args.interval is not None:
         results["_low"], results["_high"] = model.predict_interval(X, args.interval)

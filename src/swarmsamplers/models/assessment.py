@@ -142,6 +142,7 @@ def _measure(
         }
         if task.classes:
             summary |= {"classes": task.classes, "confusion": scores.confusion(actual, predicted["tuned"])}
+            summary["test"]["untested"] = [c for code, c in enumerate(task.classes) if code not in actual]
         history = None if train.times is None else (_time_axis(train), own(train.y))
         yield TargetFindings(
             summary,

@@ -18,15 +18,36 @@ def find_copies(matrix: Floats, targets: Floats) -> NDArray[np.intp] | None:
 
     Where columns take only a few values, separate observations coincide, and new ones will do so too. Keeping
     those together would hide from training just what the test asks for, so they do not count as copies.
+    Nor do they where the same inputs were observed again and again, with targets that take few values.
     """
     columns = [*matrix.T, *targets.T]
     labels, distinct = pd.factorize(_fingerprints(columns))
     if not _FEWEST_DISTINCT_ROWS <= len(distinct) < len(labels):
         return None
+    if _observed_again(same_inputs(matrix), targets, labels):
+        return None
     # Shuffling each column by itself leaves only the repeats that chance makes.
     firsts, generator = np.unique(labels, return_index=True)[1], np.random.default_rng(0)
     shuffled = _fingerprints(generator.permutation(column[firsts]) for column in columns)
     return labels if len(pd.unique(shuffled)) >= (1 - _MOST_CHANCE_REPEATS) * len(distinct) else None
+
+
+def same_inputs(matrix: Floats) -> NDArray[np.intp]:
+    """Number the distinct rows of inputs."""
+    return pd.factorize(_fingerprints(matrix.T))[0]
+
+
+def _observed_again(inputs: NDArray[np.intp], targets: Floats, rows: NDArray[np.intp]) -> bool:
+    """Tell whether equal inputs often have different targets, and equal ones would also occur by chance.
+
+    ``inputs`` and ``rows`` number the distinct inputs, and the distinct pairs of inputs and targets.
+    """
+    sizes = np.bincount(inputs)
+    disagree = sizes[inputs] > np.bincount(rows)[rows]
+    if disagree.sum() <= _MOST_CHANCE_REPEATS * sizes[sizes > 1].sum():
+        return False
+    shuffled = _fingerprints([inputs.astype(float), *np.random.default_rng(0).permutation(targets).T])
+    return bool(len(rows) - len(pd.unique(shuffled)) > _MOST_CHANCE_REPEATS * (len(rows) - rows.max() - 1))
 
 
 def _fingerprints(columns: Iterable[Floats]) -> NDArray[np.uint64]:

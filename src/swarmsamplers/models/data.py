@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
-from swarmsamplers.models.copies import find_copies
+from swarmsamplers.models.copies import find_copies, same_inputs
 from swarmsamplers.models.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
@@ -96,6 +96,11 @@ class TrainingData:
             if pd.isna(groups).any():
                 raise ValueError("groups has a missing value. Give every row a group.")
             labels = np.unique(groups, return_inverse=True)[1]
+        elif copies and self.task.classes and self.weights is not None:
+            # A table of counts has a row for each class of the same inputs. Apart, each belies the others.
+            inputs = same_inputs(self.matrix)
+            pairs = pd.unique(inputs * len(self.task.classes) + self.target)
+            labels = inputs if 1 < inputs.max() + 1 < len(pairs) == len(self) else None
         return replace(self, groups=labels, copies=find_copies(self.matrix, self.targets) if copies else None)
 
     def loss(self, predicted: Floats) -> float:

@@ -24,6 +24,7 @@ Folds = list[Fold]
 HOLDOUT_ABOVE = 5_000
 """A table with more rows is validated on a fifth of them, and a smaller one by five folds."""
 
+_FEWEST_ROWS = 2  # of a class, to train on
 _TRENDING = 0.5  # correlation with the order of the rows
 
 
@@ -86,8 +87,11 @@ def _stratified_folds(strata: Indices, units: Indices, cv: Any, seed: int) -> Fo
     if isinstance(cv, Integral):
         sides = [places % int(cv) == fold for fold in range(cv)]
     else:
-        phase = generator.random()
-        sides = [np.floor((places + 1) * cv + phase) > np.floor(places * cv + phase)]
+        # Hold out one unit in every 1/cv along the line, from a random start, and at least the last.
+        held = (places * cv + generator.random()) % 1 >= 1 - cv
+        too_rare = np.bincount(strata, ~held)[strata] < _FEWEST_ROWS
+        held &= ~np.isin(units, units[too_rare])
+        sides = [held if held.any() else places == places.max()]
     return [(np.flatnonzero(~held), np.flatnonzero(held)) for held in sides]
 
 
@@ -97,12 +101,12 @@ def check_classes(data: TrainingData, rows: Indices | slice = slice(None), where
         return
     counted = None if data.weights is None else data.weights[rows] > 0
     counts = np.bincount(strata, counted, len(data.task.classes)).astype(int)
-    if rare := np.flatnonzero(counts < 2).tolist():
+    if rare := np.flatnonzero(counts < _FEWEST_ROWS).tolist():
         others = f" So do {len(rare) - 1:,} other class(es)." * (len(rare) > 1)
         raise ValueError(
             f"The class {data.task.classes[rare[0]]!r} has {counts[rare[0]]} row(s){where}"
-            f"{'' if counted is None else ' of positive weight'}, too few to split.{others} Each needs 2: "
-            "add rows of it, merge it with another class, or remove its rows."
+            f"{'' if counted is None else ' of positive weight'}, too few to split.{others} Each needs "
+            f"{_FEWEST_ROWS}: add rows of it, merge it with another class, or remove its rows."
         )
 
 
@@ -128,7 +132,7 @@ def hold_out(data: TrainingData, share: float, seed: int, times: Floats | None =
             f"That leaves {len(train)} rows to train on and {len(test)} to test on. "
             "Change --test-size (test_size in Python)."
         )
-    check_classes(data, train, " beside the test rows")
+    check_classes(data, train, " before the rows that are held out for the test" * (times is not None))
     return train, test
 
 

@@ -64,9 +64,16 @@ class Regression(Task):
     loss_name = "MSE"
 
     def encode(self, y: ArrayLike) -> Floats:
-        target: Floats = check_array(
-            y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y"
-        )
+        try:
+            target: Floats = check_array(
+                y, dtype=np.float64, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y"
+            )
+        except ValueError as error:
+            if "could not convert" not in str(error):
+                raise
+            raise ValueError(
+                f"y must be numbers ({error}). For classes, use a classifier, or task='classification'."
+            ) from None
         _refuse_gaps(np.isnan(target).sum())
         return target
 
@@ -96,7 +103,10 @@ class Classification(Task):
         """Find the classes of ``y``, in sorted order."""
         labels = pd.Series(_labels(y)[1]).tolist()
         if not any(all(isinstance(label, kind) for label in labels) for kind in (str, int | float)):
-            raise ValueError("Unknown label type: the classes in y must be all text, or all whole numbers.")
+            raise ValueError(
+                "Unknown label type: the classes in y must be all text, or all whole numbers. "
+                "Convert them, as with y.astype(str)."
+            )
         if fraction := next((c for c in labels if isinstance(c, float) and not c.is_integer()), None):
             raise ValueError(
                 f"Unknown label type: y is continuous, with values such as {fraction}. Use a regressor, or "
@@ -132,7 +142,7 @@ class Classification(Task):
     def indicators(self, target: Floats) -> Floats:
         """Give a column for each score, which is 1 in the rows of that score's class."""
         count = len(self.classes)
-        return (target[:, None] == np.arange(count == 2, count)).astype(float)
+        return (target[:, None] == ([1] if count == 2 else np.arange(count))).astype(float)
 
     def prior(self, target: Floats, weights: Floats | None = None) -> Floats:
         """Give the scores that predict the classes' shares. Half a row more keeps them all finite."""

@@ -40,6 +40,11 @@ def on_test(test: dict[str, Any]) -> list[str]:
         lines.append(
             "Always naming the commonest class is as accurate, so use the probabilities and not the labels."
         )
+    if untested := test.get("untested"):
+        more = f" and {len(untested) - 5} more" * (len(untested) > 5)
+        lines.append(
+            f"No test row is of the class {', '.join(map(repr, untested[:5]))}{more}: the scores omit it."
+        )
     if (tuned.get("r2") or 0) < 0:
         lines.append(
             "The test R² is below 0: the model predicts the test rows worse than their mean does. Look for "
@@ -135,12 +140,13 @@ def shown(scores: dict[str, Any], key: str) -> str:
 def _change(comparison: dict[str, Any], test: dict[str, Any]) -> str:
     """End a sentence with a change of the test error, and whether the test rows can tell."""
     gain, interval = comparison["gain"], comparison["gain_interval"]
-    change = (
-        f"{'lowered' if gain >= 0 else 'raised'} the test {error_name(test['tuned'])[1]} by {abs(gain):,.1%}"
-    )
+    key, name = error_name(test["tuned"])
+    change = f"{'lowered' if gain >= 0 else 'raised'} the test {name}"
+    low, high = (0, 0) if interval is None else interval if gain >= 0 else (-interval[1], -interval[0])
+    chance = ", which could be chance." if low <= 0 else "."
+    if key == "log_loss" and min(gain, *(interval or [gain])) < -1:  # beside a loss near 0, shares are absurd
+        ours = test["tuned"][key]
+        return f"{change} from {number(ours / (1 - gain))} to {number(ours)}{chance}"
     if interval is None:
-        return f"{change}, but the test set is too small to say how sure that is."
-    low, high = interval if gain >= 0 else (-interval[1], -interval[0])
-    return f"{change} (95% interval: {low:,.1%} to {high:,.1%})" + (
-        ", which could be chance." if low <= 0 else "."
-    )
+        return f"{change} by {abs(gain):,.1%}, but the test set is too small to say how sure that is."
+    return f"{change} by {abs(gain):,.1%} (95% interval: {low:,.1%} to {high:,.1%}){chance}"

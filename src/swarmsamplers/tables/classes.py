@@ -42,7 +42,9 @@ def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:
         gaps = [label for label in classes if label.lower() in MISSING]
         labels = read_labels(cells, missing := missing + gaps)
         classes = commonest_labels(labels)
-        if _is_text(cells, hints) and not _ANSWERS.issuperset(map(loosened, classes)):
+        if not _is_text(cells, hints):  # 1 and 1.0 are one number, but 1 and 01 may be two codes
+            _refuse_doubts(name, sorted({re.sub(r"\.0+$", "", label.lower()) for label in classes}), [])
+        elif not _ANSWERS.issuperset(map(loosened, classes)):
             _refuse_doubts(name, classes, gaps)
         classes = list({loosened(label): label for label in reversed(classes)}.values())
     check_class_count(classes, f"The target {name!r}")
@@ -66,6 +68,8 @@ def typed_classes(labels: Sequence[str]) -> list[Any]:
     """Give whole numbers and Python's booleans as such, where that keeps their spelling."""
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
         return list(map(int, labels))
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})\.0", label) for label in labels):
+        return list(map(float, labels))
     return [label == "True" for label in labels] if set(labels) == {"False", "True"} else list(labels)
 
 
@@ -73,7 +77,10 @@ def check_class_count(labels: Sequence[Any], target: str) -> None:
     """Refuse a single class, and more than ``MAX_CLASSES``."""
     if len(labels) < 2:
         only = f"only one class, {labels[0]!r}" if labels else "no class"
-        raise ValueError(f"{target} has {only}, so there is nothing to learn. Add rows of another.")
+        raise ValueError(
+            f"{target} has {only}, so there is nothing to learn. Add rows of another class. "
+            "If an empty cell means one, write it out."
+        )
     if len(labels) > MAX_CLASSES:
         raise ValueError(
             f"{target} has {len(labels):,} classes, such as {labels[0]!r:.60}, and the limit is "

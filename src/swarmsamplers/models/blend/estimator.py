@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.models.blend.mixture import Mixture, best_weights, mix
@@ -34,7 +35,12 @@ class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
 
     @property
     def weights_(self) -> dict[str, float]:
+        check_is_fitted(self)
         return dict(self.predictor_.weights)
+
+    @property
+    def best_params_(self) -> dict[str, Any]:
+        return dict(self.search_summary()["best_params"])
 
     def untuned(self) -> Any:
         """Return the unfitted, untuned LSBoost model."""
@@ -95,8 +101,8 @@ class SwarmBlendRegressor(SwarmRegressor[Mixture], BlendEstimator):
         The weights of "lsboost", "bp" and "linear", which add up to 1. A part without weight is not kept.
     oof_prediction_ : ndarray
         Each training row's prediction by parts that had not seen it.
-    study_ : optuna.Study
-        The search for the trees.
+    study_, best_params_
+        The search for the trees, and its winner.
     """
 
 

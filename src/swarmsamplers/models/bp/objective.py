@@ -28,7 +28,8 @@ _DISTINCT = 1 / 12  # of the bounds' width: two positions with a smaller root-me
 class BPObjective(SteppedObjective):
     """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, within their bounds.
 
-    Values are mean squared errors of the scaled targets, or log losses.
+    Values are mean squared errors of the scaled targets. For classes they are log losses, except for the
+    default recipe's fitness, which is a squared error too.
 
     Parameters
     ----------

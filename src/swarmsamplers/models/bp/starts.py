@@ -7,7 +7,7 @@ from swarmsamplers.models.bp.scaling import ScaledRows
 
 _GAIN, _BIAS_GAIN = 0.3, 0.4
 _FITNESS_ROWS = 256
-_LOG_ODDS = 4  # their rise with the probability, where that is a half
+_LOG_ODDS = 4  # near p = 1/2, log(p / (1 - p)) is about 4 (p - 1/2)
 
 
 class AllWeights:
