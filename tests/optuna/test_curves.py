@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from swarmsamplers import HHOSampler
 from swarmsamplers.core.curves import MAX_STRETCHES, curve_of
 from swarmsamplers.core.outcomes import completed
-from swarmsamplers.core.surrogate.forecast import forecast
+from swarmsamplers.core.surrogate.forecast import exchange_rate, forecast
 from tests.studies import params, search
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -95,5 +95,5 @@ _curves = st.builds(
     st.lists(st.builds(completed, _values, curve=_curves), min_size=1),
 )
 def test_any_curves_give_a_forecast(curves, complete):
-    mean, deviation = forecast(curves, complete)
+    mean, deviation = forecast(curves, complete, exchange_rate(complete))
     assert not np.isnan([mean, deviation]).any()

@@ -1,9 +1,7 @@
 """Sets of finished trials: all of them, or those that share some values."""
 
-from bisect import insort
 from collections import Counter
 from itertools import islice
-from operator import attrgetter
 
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.ranking import Ranking
@@ -12,8 +10,6 @@ from swarmsamplers.core.space.dimensions import Point, Space
 MAX_SUBSETS = 256  # kept between trials
 
 Option = tuple[str, float]  # a parameter's name and one of its values
-
-_number = attrgetter("number")
 
 
 class Archive:
@@ -24,7 +20,7 @@ class Archive:
 
     def __init__(self, ranking: Ranking, required: Point | None = None, pinned: Point | None = None) -> None:
         self.ranking, self.required, self.pinned = ranking, required or {}, pinned or {}
-        self.in_order: list[Observation] = []
+        self.in_order = ranking.in_order
         self._arrivals: list[Observation] = []
         self._subsets: dict[tuple[frozenset[Option], bool], tuple[Archive, int]] = {}
         self._counts: tuple[Space | None, int, Counter[Option]] = None, 0, Counter()
@@ -42,7 +38,6 @@ class Archive:
     def add(self, trial: Observation) -> None:
         """Take in a finished trial."""
         self.ranking.add(trial)
-        insort(self.in_order, trial, key=_number)
         self._arrivals.append(trial)
 
     def subset(self, values: Point, required: bool = True) -> "Archive":

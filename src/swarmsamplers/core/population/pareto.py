@@ -1,7 +1,7 @@
 """The ranking for several objectives."""
 
 import math
-from bisect import bisect, insort
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
@@ -69,12 +69,10 @@ class ParetoRanking(Ranking):
     def __init__(self) -> None:
         super().__init__()
         self._feasible: list[Observation] = []  # in order of arrival
-        self._by_number: list[Observation] = []
         self._front: tuple[Space | None, int, Front] = None, 0, front_of([])
 
     def add(self, trial: Observation) -> None:
         super().add(trial)
-        insort(self._by_number, trial, key=_number)
         if _is_feasible(trial):
             self._feasible.append(trial)
 
@@ -102,15 +100,13 @@ class ParetoRanking(Ranking):
     def best_first(self, space: Space, up_to: float = math.inf) -> Iterator[Observation]:
         """Yield the front, the least crowded first, and then the others."""
         front, outside = self.front(space), self.out_of_range(space)
-        if self._feasible and up_to < self._by_number[-1].number:
+        if self._feasible and up_to < self.in_order[-1].number:
             front = front_of([t for t in self._feasible if t.number <= up_to and t not in outside])
         if front.trials:
             yield from (front.trials[row] for row in np.argsort(-front.crowding_distances(), kind="stable"))
         done = set(front.trials)
-        end = bisect(self._by_number, up_to, key=_number)
-        recent = {
-            t for t in self._by_number[max(end - RECENT, 0) : end] if t not in done and t not in outside
-        }
+        end = bisect(self.in_order, up_to, key=_number)
+        recent = {t for t in self.in_order[max(end - RECENT, 0) : end] if t not in done and t not in outside}
         yield from self.sort(recent)
         done |= recent
         yield from (trial for trial in super().best_first(space, up_to) if trial not in done)
@@ -123,12 +119,12 @@ class ParetoRanking(Ranking):
         room = front.crowding_distances()
         return [front.trials[row] for row in rng.choice(len(room), LEADERS, p=room / room.sum())]
 
-    def trials_without_gain(self, in_order: list[Observation], space: Space, limit: int) -> int:
+    def trials_without_gain(self, space: Space, limit: int) -> int:
         """Count from the front's newest trial. A front always gains somewhere, so the count has a floor."""
         front = self.front(space).trials
         if not front:
-            return super().trials_without_gain(in_order, space, limit)
-        return max(sum(trial.number > front[-1].number for trial in in_order[-limit:]), limit // 3)
+            return super().trials_without_gain(space, limit)
+        return max(sum(trial.number > front[-1].number for trial in self.in_order[-limit:]), limit // 3)
 
     def lag(self, best: Observation, in_order: list[Observation], space: Space) -> float:
         return float(best not in self.front(space).trials) / 2

@@ -4,6 +4,7 @@ import math
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from operator import attrgetter
 from statistics import median_high
 
 import numpy as np
@@ -15,6 +16,8 @@ from swarmsamplers.core.space.dimensions import Space
 SECOND_AMONG = 64  # how far down the ranking the second leader is looked for
 MIN_GAIN = 0.02  # a smaller share of the way from the first trials' median to the best loss is no gain
 FIRST_TRIALS = 10
+
+_number = attrgetter("number")
 
 
 def _key(trial: Observation) -> tuple[int, float, tuple[float, ...], int]:
@@ -29,6 +32,7 @@ class Ranking:
     """
 
     def __init__(self) -> None:
+        self.in_order: list[Observation] = []  # by number
         self._ranked: list[Observation] = []
         self._space: Space | None = None
         self._out_of_range: set[Observation] = set()
@@ -36,6 +40,7 @@ class Ranking:
 
     def add(self, trial: Observation) -> None:
         """Take in a finished trial."""
+        insort(self.in_order, trial, key=_number)
         insort(self._ranked, trial, key=_key)
         self._unchecked.append(trial)
 
@@ -83,11 +88,11 @@ class Ranking:
             previous = trial
         return [first, first]
 
-    def trials_without_gain(self, in_order: list[Observation], space: Space, limit: int) -> int:
+    def trials_without_gain(self, space: Space, limit: int) -> int:
         """Return for how many trials, up to ``limit``, the best result has hardly improved."""
         best = next(self.best_first(space)).outcome
-        close = best.loss + MIN_GAIN * (_typical_loss(in_order[:FIRST_TRIALS], best) - best.loss)
-        ages, oldest = {trial: age for age, trial in enumerate(reversed(in_order[-limit:]))}, 0
+        close = best.loss + MIN_GAIN * (_typical_loss(self.in_order[:FIRST_TRIALS], best) - best.loss)
+        ages, oldest = {trial: age for age, trial in enumerate(reversed(self.in_order[-limit:]))}, 0
         for trial in self.best_first(space):
             if oldest == limit or trial.outcome[:2] != best[:2] or trial.outcome.loss > close:
                 break

@@ -81,7 +81,7 @@ def _least_tried(niches: list[Niche], rng: np.random.Generator) -> Niche | None:
 
 def _most_promising(niches: list[Niche], main: Focus, history: History, chance: float) -> Niche | None:
     space, archive = history.ranges.space, main.incumbents
-    share = archive.ranking.trials_without_gain(archive.in_order, space, PATIENCE) / PATIENCE
+    share = archive.ranking.trials_without_gain(space, PATIENCE) / PATIENCE
     if not niches or chance >= share / (1 if any(niche.opens for niche in niches) else PLAIN_COST):
         return None
     niches = sorted(niches, key=lambda niche: (not niche.opens, niche.trials))[:MAX_NICHES]

@@ -21,12 +21,15 @@ FALL, FALL_SPREAD = 0.4, 0.2  # as a share of the fall over the last doubling
 NOISE = 0.5  # the prior's residual, as a share of how far the complete trials still had to go
 
 
-def forecast(curves: Sequence[Curve], complete: Sequence[Outcome]) -> tuple[Array, Array]:
-    """Return the mean and the standard deviation of each curve's final loss. No curve may be empty."""
+def forecast(curves: Sequence[Curve], complete: Sequence[Outcome], rate: float = 1.0) -> tuple[Array, Array]:
+    """Return the mean and the standard deviation of each curve's final loss.
+
+    No curve may be empty. ``rate`` is the complete trials' :func:`exchange_rate`.
+    """
     results = np.clip([outcome.loss for outcome in complete], -1e150, 1e150)
     ends = np.array([outcome.curve[-1] for outcome in complete])
     unit = max(np.abs(results).max(), 1e-150)
-    results, exchange = results / unit, exchange_rate(complete) / unit
+    results, exchange = results / unit, rate / unit
 
     # Each array has a row for each curve. The fall is over the same stretches for it and the complete trials.
     now = np.array([curve[-1].place for curve in curves])
@@ -71,7 +74,12 @@ def exchange_rate(complete: Sequence[Outcome]) -> float:
     results, reports = np.clip([(o.loss, o.curve[-1].mean) for o in complete], -1e150, 1e150).T
     if np.median(np.abs(reports - results)) <= SAME_METRIC * np.median(np.abs(results)):
         return 1.0
-    if len(complete) < OTHER_METRIC_TRIALS:
+    return regression_slope(results, reports)
+
+
+def regression_slope(results: Array, reports: Array) -> float:
+    """The slope of some trials' results on their last reports, or 0 unless the two clearly agree."""
+    if len(results) < OTHER_METRIC_TRIALS:
         return 0.0
     results, reports = results - results.mean(), reports - reports.mean()
     spreads = np.linalg.norm(results), np.linalg.norm(reports)

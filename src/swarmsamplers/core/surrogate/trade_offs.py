@@ -41,10 +41,10 @@ def volume_gain(
     """
     space = history.ranges.space
     probes = to_features(history.as_run(rng.random((PROBES, len(space)))), space)
-    known = to_features(rows_of(transforms.losses(trials, 0)[0], space, history.running.rows()), space)
+    by_objective = [transforms.losses(trials, objective) for objective in range(front.shape[1])]
+    known = to_features(rows_of(by_objective[0][0], space, history.running.rows()), space)
     models, columns = [], []
-    for objective in range(front.shape[1]):
-        losses = transforms.losses(trials, objective)[1]
+    for objective, (_, losses) in enumerate(by_objective):
         gaps, fit = transforms.Gaps(losses), fits.get(archive, space, _gaps_of(objective), WARPS, EFFORT)
         y, _, inverse = fit.warp(gaps(losses))
         posterior = Posterior(fit.kernel, known, y)

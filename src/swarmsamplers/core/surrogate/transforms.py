@@ -104,8 +104,8 @@ def losses(trials: list[Observation], objective: int) -> tuple[list[Observation]
         rows = [
             row for row in np.flatnonzero(cut).tolist() if used[row].outcome.curve and values[row] < np.inf
         ]
-        if known and rows and exchange_rate(known):
-            mean, deviation = forecast([used[row].outcome.curve for row in rows], known)
+        if known and rows and (rate := exchange_rate(known)):
+            mean, deviation = forecast([used[row].outcome.curve for row in rows], known, rate)
             values[rows] = mean + PESSIMISM * deviation
     if cut.any():
         complete = np.sort(values[~cut])
