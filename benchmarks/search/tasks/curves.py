@@ -37,13 +37,18 @@ def lcbench(instance, steps, seed):
 
 
 def epochs(name, steps, seed):
-    """A small network, trained live."""
+    """A small network, trained live. Once its weights have overflowed, its loss is NaN."""
     x, x_test, y, y_test = classes(name)
 
     def losses(trial):
         model = suggest_network(trial).set_params(batch_size=len(y) // 2)
         for _ in range(steps):
-            loss = log_loss(model.partial_fit(x, y, classes=np.unique(y)), x_test, y_test)
+            try:
+                loss = log_loss(model.partial_fit(x, y, classes=np.unique(y)), x_test, y_test)
+            except ValueError as error:
+                if "non-finite" not in str(error):
+                    raise
+                loss = np.nan
             yield loss, loss
 
     return losses
