@@ -10,6 +10,7 @@ if TYPE_CHECKING:
         HHOSampler,
         IHAOAVOASampler,
         PSOSampler,
+        SwarmPruner,
     )
     from swarmsamplers.standalone.minimize import minimize
 
@@ -19,6 +20,7 @@ __all__ = [
     "HHOSampler",
     "IHAOAVOASampler",
     "PSOSampler",
+    "SwarmPruner",
     "minimize",
 ]
 

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from swarmsamplers.optuna.pruner import SwarmPruner
 from swarmsamplers.optuna.samplers import (
     SAMPLERS,
     AOSampler,
@@ -31,6 +32,7 @@ __all__ = [
     "HHOSampler",
     "IHAOAVOASampler",
     "PSOSampler",
+    "SwarmPruner",
     "SwarmSampler",
     "plot_convergence",
     "plot_front",

@@ -15,6 +15,7 @@ with needs_extra("ray"):
         SwarmSearch,
     )
     from swarmsamplers.ray.start import start_ray
+    from swarmsamplers.ray.stopping import SwarmScheduler
     from swarmsamplers.ray.trainable import as_param_space, as_trainable
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "IHAOAVOASearch",
     "PSOSearch",
     "StudyRecorder",
+    "SwarmScheduler",
     "SwarmSearch",
     "as_param_space",
     "as_trainable",

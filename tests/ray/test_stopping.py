@@ -1,0 +1,55 @@
+"""SwarmScheduler, called as Tune calls it."""
+
+import math
+import pickle
+from types import SimpleNamespace
+
+import numpy as np
+import optuna
+import pytest
+
+from swarmsamplers import SwarmPruner
+from swarmsamplers.ray import SwarmScheduler
+
+STEPS = 20
+
+
+def length_under(scheduler, trial_id, values):
+    trial = SimpleNamespace(trial_id=trial_id)
+    scheduler.on_trial_add(None, trial)
+    for step, value in enumerate(values, 1):
+        result = {"value": value, "epoch": step}
+        assert scheduler.on_trial_result(None, trial, {"epoch": step}) == scheduler.CONTINUE
+        if scheduler.on_trial_result(None, trial, result) == scheduler.STOP:
+            break
+    scheduler.on_trial_complete(None, trial, result)  # Tune calls it for a stopped trial too
+    return step
+
+
+@pytest.mark.parametrize(("mode", "sign"), [("min", 1), ("max", -1)])
+def test_it_stops_the_trials_that_the_pruner_stops(mode, sign):
+    rng = np.random.default_rng(0)
+    curves = [(sign * (rng.random() + rng.random() / np.arange(1, STEPS + 1))).tolist() for _ in range(15)]
+    curves.append([math.nan] * STEPS)
+    study = optuna.create_study(direction=f"{mode}imize", pruner=SwarmPruner())
+    for values in curves:
+        trial = study.ask()
+        for step, value in enumerate(values, 1):
+            trial.report(value, step)
+            if stopped := trial.should_prune():
+                break
+        study.tell(trial, *((None, optuna.trial.TrialState.PRUNED) if stopped else (value,)))
+    scheduler = pickle.loads(pickle.dumps(SwarmScheduler("epoch")))
+    assert scheduler.set_search_properties("value", mode)
+    lengths = [length_under(scheduler, str(n), values) for n, values in enumerate(curves)]
+    assert lengths == [trial.last_step for trial in study.trials]
+    assert lengths[0] == STEPS
+    assert sum(length < STEPS for length in lengths) > 3
+
+
+def test_it_needs_one_objective_given_once():
+    with pytest.raises(ValueError, match="judges one objective"):
+        SwarmScheduler(metric=["a", "b"], mode=["min", "max"])
+    with pytest.raises(ValueError, match="minimise or maximise"):
+        length_under(SwarmScheduler(), "a", [1])
+    assert not SwarmScheduler(metric="a", mode="min").set_search_properties("b", "min")
