@@ -103,6 +103,8 @@ def _refusal(path: Path, sheets: list[str]) -> ValueError:
     return ValueError(
         f"{what} unpacks past the limit of {most / 1e6:,.0f} MB for a file of that size; "
         "delete any cell far from the table, to which Ctrl+End goes, or save the table as CSV"
+        + "; --sheet chooses another sheet"
+        * bool(sheets)
     )
 
 
