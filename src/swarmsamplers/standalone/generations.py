@@ -7,13 +7,12 @@ from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.proposals.frame import Box, Flock, Frame, FramedScene, moving_frame
-from swarmsamplers.core.proposals.rotation import Rotation
 from swarmsamplers.core.settings import Settings
+from swarmsamplers.standalone.reused_rotation import ReusedRotation
 
 ROTATED_SHARE = 0.85  # of the generations, which move in the frame of the best points
 MAX_ROTATED = 40  # variables; with more, that frame costs more than a cheap objective
 ROTATE_AFTER, ELITE = 4, 12  # for each variable: the points that the first frame needs, and that any uses
-TOP, LENGTHS = 5, (0.92, 1.15)
 CONVERGED = 1e-12  # the swarm starts afresh once its best points agree to this share of the box
 
 # Returns the losses of rows, with +inf for a failure and for a row past the budget.
@@ -44,6 +43,7 @@ class Generations:
         self._losses, self._own_best_losses = np.full((2, size), np.inf)
         self._best = self._second = np.inf
         self._elite, self._elite_losses = x[:0], np.empty(0)  # in the unit cube, best first
+        self._rotation: ReusedRotation | None = None
         self._accept(x.copy(), self._evaluate(x), False)
 
     def _evaluate(self, points: Array) -> Array:
@@ -52,7 +52,8 @@ class Generations:
             pool = np.concatenate((self._elite_losses, losses))
             kept = pool.argsort(kind="stable")[: min(ELITE * points.shape[1], np.isfinite(pool).sum())]
             shares = (points - self._box.lower) / self._box.width
-            self._elite, self._elite_losses = np.concatenate((self._elite, shares))[kept], pool[kept]
+            self._elite = np.concatenate((self._elite, shares)).take(kept, axis=0)
+            self._elite_losses = pool[kept]
         return losses
 
     @property
@@ -67,11 +68,13 @@ class Generations:
         clock, shared = settings.clock(evaluations, iteration), rng.random(algorithm.shared_draws)
         rotation = None
         if len(self._elite) >= ROTATE_AFTER * len(box.lower) and rng.random() < ROTATED_SHARE:
-            rotation = Rotation(self._elite, TOP, LENGTHS)
-            is_flat = len(self._elite) == ELITE * len(box.lower) and np.ptp(self._elite_losses) == 0
+            if not (self._rotation and self._rotation.generations_left):
+                self._rotation = ReusedRotation(self._elite, len(flock.x), algorithm, clock, shared, rng)
+            rotation, losses = self._rotation, self._elite_losses
+            is_flat = len(losses) == ELITE * len(box.lower) and losses[0] == losses[-1]
             if is_flat or rotation.extent < CONVERGED:
                 return self._start(flock.x[:0])  # the caller remembers the best point
-            shares, moves = rotation.moves(algorithm, len(flock.x), clock, shared, rng)
+            shares, moves = rotation.next_generation(self._elite, rng)
             aim = box.lower + shares * box.width
         else:
             min_spread = settings.variant.min_spread
@@ -88,7 +91,7 @@ class Generations:
         if algorithm.retries_dives and len(failed := (self._dives[moves] > accepted).nonzero()[0]):
             offsets = algorithm.dive_offset((len(failed), y.shape[1]), rng)
             if rotation:
-                z = box.lower + rotation.step(rotation.whiten(shares[failed]) + offsets, rng) * box.width
+                z = box.lower + rotation.second_dives(shares[failed], offsets, rng) * box.width
             else:
                 z = aim[failed] + offsets * (
                     frame.scale if isinstance(frame.scale, float) else frame.scale[failed]
