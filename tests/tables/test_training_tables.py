@@ -90,6 +90,24 @@ def test_a_code_for_no_value_stops_with_an_option_for_each_reading(file, column,
         assert (dataset.X.assign(strength=dataset.y)[column] == float(code)).sum() == count
 
 
+@pytest.mark.parametrize(
+    ("column", "levels", "code"),
+    [
+        ("strength", [0, 1], -999),
+        ("strength", [0, 1], -200),
+        ("temp", [1, 2, 5], 99),
+        ("temp", [1, 2, 5], -9),
+    ],
+)
+def test_a_code_among_a_few_levels_stops_too(file, column, levels, code):
+    with pytest.raises(ValueError, match=f"--missing {code};"):
+        read(file(with_column(**{column: [code] * 3 + np.resize(levels, 27).tolist()})))
+
+
+def test_levels_that_lie_far_apart_are_no_codes(file):
+    assert read(file(with_column(temp=[-80, 4, 20] * 10))).X["temp"].min() == -80
+
+
 def test_a_firm_called_total_and_a_person_called_max_are_data(file):
     for name in ("Total", "Max"):
         assert len(read(file(with_column(mix=[*CLEAN["mix"][1:], name]))).y) == 30

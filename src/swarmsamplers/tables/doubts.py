@@ -44,8 +44,9 @@ def _is_code(value: float, numbers: Floats) -> bool:
     if not nines and not (value < 0 and value.is_integer() and (numbers == value).sum() > 1):
         return False
     others = numbers[(numbers != value) & ~np.isnan(numbers)]
-    if len(np.unique(others[:10_000])) < _ENOUGH_VALUES:
+    if not len(others) or not (span := np.ptp(others)):
         return False
-    low, high = others.min(), others.max()
-    only_negative = value <= -9 and low >= 0
-    return bool(only_negative or max(low - value, value - high) > high - low)
+    gap = max(others.min() - value, value - others.max())
+    if len(np.unique(others[:10_000])) < _ENOUGH_VALUES:  # levels such as -80, 4, 20 lie far apart
+        return bool(gap > (2 if nines or value == -9 else 50) * span)
+    return bool(gap > span or (value <= -9 and others.min() >= 0))
