@@ -77,7 +77,9 @@ def test_a_time_of_day_is_a_quantity_and_joins_its_date(tmp_path, suffix, time):
 def test_a_serial_number_given_as_the_time_is_a_date(file):
     serial = (CLEAN["cast"] - pd.Timestamp("1899-12-30")).dt.days
     assert read(file(with_column(cast=serial)), time="cast").X["cast"].tolist() == CLEAN["cast"].tolist()
-    assert read(file(with_column(cast=serial))).kinds["cast"] == "number"
+    dataset = read(file(with_column(cast=serial)))
+    assert dataset.kinds["cast"] == "number"
+    assert "'cast' could be a spreadsheet's count of days" in dataset.notes[0]
 
 
 @pytest.mark.parametrize(("column", "code"), [("strength", "-200"), ("mass", "-999"), ("temp", "9999")])
@@ -120,6 +122,13 @@ def test_a_stray_quote_stops_at_its_row(file, closing, position):
     table.insert(position, "part", ["bar"] * 9 + ["OPEN"] + ["bar"] * 9 + ["CLOSE"] + ["bar"] * 10)
     with pytest.raises(ValueError, match="in row 11 opens a cell"):
         read(file(table.to_csv(index=False).replace("OPEN", '"big').replace("CLOSE", closing)))
+
+
+def test_a_stray_quote_stops_in_a_table_of_words_too(file):
+    rows = ["cap,odour,strength", *["flat,none,high", "bell,foul,low"] * 20]
+    rows[5], rows[15] = 'flat,"none,high', 'flat,none",high'
+    with pytest.raises(ValueError, match="in row 6 opens a cell"):
+        read(file("\n".join(rows)))
 
 
 def test_rows_keep_their_numbers_in_a_long_file(file):

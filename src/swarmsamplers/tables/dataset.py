@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from swarmsamplers.tables.cells import Cells, Floats
 from swarmsamplers.tables.classes import class_codes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
+from swarmsamplers.tables.dates import may_be_recent_days
 from swarmsamplers.tables.doubts import check_numbers
 from swarmsamplers.tables.files.reader import Table, read_table
 from swarmsamplers.tables.inference import counts_rows, guess_kind, settle_columns
@@ -219,6 +220,11 @@ def _remarks(column: Column, values: Values, *, declared: bool) -> list[str]:
         return [
             f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
             "with --ignore: in a sorted file it gives the target away."
+        ]
+    if column.kind == "number" and not declared and may_be_recent_days(values):
+        return [
+            f"{column.name!r} could be a spreadsheet's count of days, and is learnt as a number. If it holds "
+            "dates, format it as such, or give it to --time."
         ]
     return [f"{column.clock!r} is taken as the time of day of {column.name!r}."] if column.clock else []
 

@@ -56,6 +56,11 @@ def is_serial(numbers: Floats) -> Flags:
     return (numbers >= 10_000) & (numbers < 80_000)
 
 
+def may_be_recent_days(numbers: Floats) -> bool:
+    """Tell whether a whole column lies where a spreadsheet's dates from 1982 to 2036 do."""
+    return bool(np.fmin.reduce(numbers) >= 30_000 and np.fmax.reduce(numbers) < 50_000)
+
+
 def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
     """Settle the order in dates such as 03/04/2024 by the column's own cells, else by ``default``."""
     if not cells.is_text or cells.plain_dates is not None:

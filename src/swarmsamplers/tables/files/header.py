@@ -66,21 +66,21 @@ def find_header(
     commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
 
     if stated is None:
-        first_rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
         position = _row_with({at: filled[at] for at in [*wide, *reversed(commented)]}, names, width)
+        first_rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
         # A number may be a value or a column's position too, so as a name it counts only in the first row.
         numbers = [name for name in names if expected or not (name.isdigit() and 0 < int(name) <= width)]
         if position is None and (count_names(first_rows[0], numbers) or _is_header(first_rows, expected)):
             position = wide[0]
+        elif position is None and expected is None and _may_name_a_scale(first_rows):
+            raise ValueError(
+                f"the numbers in row {wide[0] + 1} could be names, such as wavelengths. If they are, give "
+                f"--header {wide[0] + 1} and name the --target; if they are data, give --header 0"
+            )
     elif stated > len(head):
         raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
     else:
         position = stated - 1 if stated else None
-    if position is None and stated is None and expected is None and _may_name_a_scale(first_rows):
-        raise ValueError(
-            f"the numbers in row {wide[0] + 1} could be names, such as wavelengths. If they are, give "
-            f"--header {wide[0] + 1} and name the --target; if they are data, give --header 0"
-        )
 
     if position is None:
         start = wide[0]

@@ -68,9 +68,8 @@ class TextFile:
         """Read ``width`` columns of the rows from position ``start`` on."""
         skipped = self.line_ends[start - 1] if start else 0
         content = pa.py_buffer(self.content)[: _end_of_text(self.content)]
-        lines = (
-            max(_count(content, end) for end in "\n\r" if end == "\n" or b"\r" in self.content) + 1 - skipped
-        )
+        ends = "\n\r" if b"\r" in self.content else "\n"
+        lines = max(_count(content, end) for end in ends) + 1 - skipped
         limits.check_shape(lines, width, len(self.content))
         if lines <= 0:
             raise ValueError("it has no data rows")
@@ -154,12 +153,13 @@ class TextFile:
                     raise ValueError(_STRAY_QUOTE.format(first_row + position))
 
     def _holds_rows(self, cell: str, width: int) -> bool:
-        """Tell whether a cell of several lines has the separators and the numbers of rows of the table."""
+        """Tell whether a cell of several lines looks like rows of the table."""
         lines = cell.strip("\r\n").splitlines() or [""]
         # The first line would be the end of one row, and the last the start of another.
         rows = [row.split(self.separator) for row in (*lines[1:-1], lines[0] + lines[-1])]
         whole = [row for row in rows if len(row) >= width and any(map(is_number, row))]
-        return len(lines) > 1 and len(whole) >= len(rows) / 2
+        regular = len(rows) > 2 and all(len(row) == width for row in rows)
+        return regular or (len(lines) > 1 and len(whole) >= len(rows) / 2)
 
 
 def _in_utf8(content: bytes, encoding: str | None) -> bytes:
