@@ -10,7 +10,9 @@ import pytest
 import ray
 from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
+from sklearn.datasets import make_classification
 
+from swarmsamplers.models import SwarmBlendClassifier
 from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning import ray_backend
 from swarmsamplers.tuning.coordinator import WorkerLost
@@ -182,3 +184,10 @@ def test_a_wrong_address_is_refused_at_once(address, message, monkeypatch):
         ours.bind(("127.0.0.1", 0))  # held, and not listening
         with pytest.raises(ValueError, match=message):
             run_search(bowl(), Search(ray=address.format(ours.getsockname()[1])))
+
+
+def test_a_blend_of_classes_on_ray_is_the_one_made_here(local_ray):
+    X, y = make_classification(120, 5, n_informative=3, n_classes=3, random_state=0)
+    model = SwarmBlendClassifier(n_trials=2, cv=2, hidden_layer_sizes=(3,), random_state=0)
+    here = model.fit(X, y).predict_proba(X)
+    assert model.set_params(ray="local").fit(X, y).predict_proba(X) == pytest.approx(here)

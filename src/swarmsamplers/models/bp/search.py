@@ -183,13 +183,11 @@ class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
         longest = max(map(len, curves))
         mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
         validated = study is not None and not recipe.classic and recipe.epochs
-        task = self.predictor_.task
-        # Unless it trains, the default recipe's search solves for the outputs as numbers.
-        loss = (
-            task.loss_name
-            if task.classes and (validated or recipe.classic or not self.search_curves_)
-            else "scaled MSE"
-        )
+        # Unless its trials train, the default recipe's search takes classes for numbers.
+        if self.predictor_.task.classes and (validated or recipe.classic or not self.search_curves_):
+            loss_name = "validation log loss" if validated else "log loss before training"
+        else:
+            loss_name = "scaled validation MSE" if validated else "scaled MSE before training"
         return {
             "best_params": {
                 "network": str(self.network_),
@@ -198,7 +196,7 @@ class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
                 **({"extrapolate": True} if self.predictor_.trend else {}),
             },
             "loss": float(mean[-1]),
-            "loss_name": f"{loss} in validation" if validated else f"{loss} before training",
+            "loss_name": loss_name,
             "convergence": mean.tolist(),
             "convergence_unit": "iteration" if study is None else "trial",
         }
