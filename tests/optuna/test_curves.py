@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from swarmsamplers import HHOSampler
 from swarmsamplers.core.curves import MAX_STRETCHES, curve_of
-from swarmsamplers.core.outcomes import completed
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import completed, pruned
 from swarmsamplers.core.surrogate.forecast import exchange_rate, forecast
+from swarmsamplers.core.surrogate.transforms import losses
 from tests.studies import params, search
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -78,6 +80,25 @@ def test_the_search_learns_from_trials_that_are_pruned_early():
 
     studies = [search(HHOSampler(seed=seed), reporting("curve", seed, stops), 49) for seed in range(5)]
     assert np.median([study.best_value for study in studies]) < 0.01  # from only twelve results
+
+
+def test_reports_that_foretell_nothing_make_no_pruned_trial_look_good():
+    complete = [completed(loss, curve=curve_of([(9, -50.0)])) for loss in (1.0, 2.0, 3.0)]
+    outcomes = [*complete, pruned(1, -90.0, curve_of([(1, -90.0)]))]
+    trials = [Observation(number, {}, outcome, None) for number, outcome in enumerate(outcomes)]
+    assert losses(trials, 0)[1].tolist() == [1, 2, 3, 3]
+
+
+def test_another_metric_has_to_rank_the_good_trials_alike():
+    def rate(reports):
+        results = [1, 2, 3, 4, 5, 50, 60, 70, 80, 90]
+        pairs = zip(results, reports, strict=True)
+        return exchange_rate(
+            [completed(result, curve=curve_of([(9, 10 * report)])) for result, report in pairs]
+        )
+
+    assert rate([1, 2, 3, 4, 5, 50, 60, 70, 80, 90]) == pytest.approx(0.1)
+    assert rate([4, 1, 5, 3, 2, 50, 60, 70, 80, 90]) == 0
 
 
 def test_a_curve_stays_small():

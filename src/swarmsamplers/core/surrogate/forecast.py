@@ -78,11 +78,20 @@ def exchange_rate(complete: Sequence[Outcome]) -> float:
 
 
 def regression_slope(results: Array, reports: Array) -> float:
-    """The slope of some trials' results on their last reports, or 0 unless the two clearly agree."""
+    """The slope of some trials' final losses on their last reports, or 0 unless the two clearly agree.
+
+    They must agree among the better half too: most metrics tell good from bad, but few rank the good alike.
+    """
     if len(results) < OTHER_METRIC_TRIALS:
         return 0.0
-    results, reports = results - results.mean(), reports - reports.mean()
-    spreads = np.linalg.norm(results), np.linalg.norm(reports)
-    if abs(results @ reports) <= OTHER_METRIC_CORRELATION * spreads[0] * spreads[1] or min(spreads) < 1e-100:
+    better = results.argsort(kind="stable")[: max(len(results) // 2, OTHER_METRIC_TRIALS)]
+    slope = _close_slope(results, reports)
+    return slope if np.sign(slope) == np.sign(_close_slope(results[better], reports[better])) else 0.0
+
+
+def _close_slope(y: Array, x: Array) -> float:
+    y, x = y - y.mean(), x - x.mean()
+    spreads = np.linalg.norm(y), np.linalg.norm(x)
+    if abs(y @ x) <= OTHER_METRIC_CORRELATION * spreads[0] * spreads[1] or min(spreads) < 1e-100:
         return 0.0
-    return float(results @ reports / spreads[1] ** 2)
+    return float(y @ x / spreads[1] ** 2)

@@ -86,7 +86,8 @@ def losses(trials: list[Observation], objective: int) -> tuple[list[Observation]
     """Return the trials that say something of an objective, and their losses.
 
     Until a trial is feasible, the objective is the violation. A pruned trial counts with the result that
-    its curve foretells, or else with its last value. As either may flatter it, it has a floor.
+    its curve foretells, or with its last value while no complete trial has a curve. As either may flatter
+    it, it has a floor. If its reports foretell nothing, it counts with the worst complete result.
     """
     used = [trial for trial in trials if trial.outcome.tier is not Tier.FAILED]
     if not used:
@@ -107,6 +108,8 @@ def losses(trials: list[Observation], objective: int) -> tuple[list[Observation]
         if known and rows and (rate := exchange_rate(known)):
             mean, deviation = forecast([used[row].outcome.curve for row in rows], known, rate)
             values[rows] = mean + PESSIMISM * deviation
+        elif known:  # the reports are not of the result's metric, so the last one says nothing
+            values[rows] = np.inf
     if cut.any():
         complete = np.sort(values[~cut])
         floors = complete[(np.linspace(*FLOORS, cut.sum()) * len(complete)).astype(np.intp)]
