@@ -170,6 +170,6 @@ _results = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0
 @given(st.lists(st.builds(Complete, _results, _reports), min_size=1, max_size=7), _reports)
 def test_any_reports_get_a_verdict_and_the_leaders_own_are_never_stopped(complete, reports):
     leader = complete[0]
-    assert is_hopeless(reports, leader, complete, 1) in (True, False)
+    assert is_hopeless(reports, complete, 1) in (True, False)
     for last in leader.reports:
-        assert not is_hopeless({s: v for s, v in leader.reports.items() if s <= last}, leader, complete, 1)
+        assert not is_hopeless({s: v for s, v in leader.reports.items() if s <= last}, complete, 1)

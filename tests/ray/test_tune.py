@@ -25,6 +25,7 @@ from swarmsamplers.ray import (
     HHOSearch,
     PSOSearch,
     StudyRecorder,
+    SwarmScheduler,
     as_param_space,
     as_trainable,
     newest_first,
@@ -109,7 +110,17 @@ def test_trials_that_a_scheduler_stops_are_pruned_for_the_swarm_and_in_the_study
         warm.add_evaluated_trials(results, "los")
 
 
-def test_the_curves_are_in_the_schedulers_unit(tmp_path):
+@pytest.mark.parametrize(
+    "scheduler",
+    [
+        lambda: tune.schedulers.ASHAScheduler(
+            time_attr="rows", max_t=80, grace_period=20, reduction_factor=2
+        ),
+        lambda: SwarmScheduler("rows"),
+    ],
+    ids=["asha", "swarm"],
+)
+def test_a_scheduler_prunes_and_the_curves_are_in_its_unit(tmp_path, scheduler):
     def train(config):
         for step in range(1, 9):
             tune.report(
@@ -117,8 +128,7 @@ def test_the_curves_are_in_the_schedulers_unit(tmp_path):
             )
 
     searcher = HHOSearch(seed=0)
-    scheduler = tune.schedulers.ASHAScheduler(time_attr="rows", max_t=80, grace_period=20, reduction_factor=2)
-    results = fit(tmp_path, train, BOX, searcher, scheduler=scheduler, num_samples=10)
+    results = fit(tmp_path, train, BOX, searcher, scheduler=scheduler(), num_samples=10)
     lengths = {result.metrics["trial_id"]: result.metrics["training_iteration"] for result in results}
     assert {trial.ending.state for trial in searcher.trials} == {"pruned", "complete"}
     for trial in searcher.trials:

@@ -45,20 +45,19 @@ class Complete(NamedTuple):
     reports: Mapping[int, float]
 
 
-def is_hopeless(
-    reports: Mapping[int, float], leader: Complete, complete: Sequence[Complete], sign: int
-) -> bool:
+def is_hopeless(reports: Mapping[int, float], complete: Sequence[Complete], sign: int) -> bool:
     """Judge a running trial's reports.
 
     Args:
         reports: Its values by step.
-        leader: The best feasible trial that has reports.
-        complete: Some complete trials with reports, and among them the leader.
+        complete: Some complete trials with reports. The first is the leader.
         sign: 1 if results are minimised, and -1 if they are maximised.
     """
-    ends = [max(trial.reports) for trial in complete]
+    if not complete:
+        return False
+    leader, ends = complete[0], [max(trial.reports) for trial in complete]
     if not _is_result_reported(leader):
-        pairs = np.array([(t.result, t.reports[end]) for t, end in zip(complete, ends, strict=True)])
+        pairs = sign * np.array([(t.result, t.reports[end]) for t, end in zip(complete, ends, strict=True)])
         sign *= int(np.sign(regression_slope(*pairs[(np.abs(pairs) < 1e150).all(axis=1)].T)))
     own, best = Reports.of(reports, sign), Reports.of(leader.reports, sign)
     if not (sign and len(best.steps)):

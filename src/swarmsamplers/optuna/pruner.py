@@ -2,16 +2,25 @@
 
 import math
 from bisect import bisect_left
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from optuna import Study
 from optuna.pruners import BasePruner
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-VERDICTS_PER_DOUBLING = 3  # of a trial's steps
+if TYPE_CHECKING:
+    from swarmsamplers.core.stopping import Complete
+
+PERIODS_PER_DOUBLING = 3  # of a trial's steps. It is judged once a period, and the study read once a doubling
 MAX_VERDICTS = 1024
 FIRST, LATEST = 5, 20  # the complete trials that show how long a trial is, and what its reports mean
+
+
+class _Verdict(NamedTuple):
+    period: int
+    prune: bool
+    complete: "list[Complete]"
 
 
 class SwarmPruner(BasePruner):
@@ -23,48 +32,52 @@ class SwarmPruner(BasePruner):
     """
 
     def __init__(self) -> None:
-        self._verdicts: dict[tuple[Any, ...], bool] = {}  # only a cache, so that most calls read no storage
+        self._verdicts: dict[tuple[Any, ...], _Verdict] = {}  # only a cache, of each trial's latest
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_verdicts": {}}
 
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
-        if len(trial.intermediate_values) < 2:
+        from swarmsamplers.core.stopping import is_hopeless  # the core loads at the first call, not at import
+
+        values = trial.intermediate_values
+        if len(values) < 2:
             return False
-        period = _period(max(trial.intermediate_values))
-        key = study.study_name, trial.number, trial.datetime_start, period
-        if (verdict := self._verdicts.get(key)) is None:
-            if len(self._verdicts) >= MAX_VERDICTS:
-                self._verdicts = {}
-            verdict = self._verdicts[key] = _judge(study, trial, period)
-        return verdict
+        key, period = (study.study_name, trial.number, trial.datetime_start), _period(max(values))
+        last = self._verdicts.get(key)
+        if last and last.period == period:
+            return last.prune
+        sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
+        if last and last.period // PERIODS_PER_DOUBLING == period // PERIODS_PER_DOUBLING:
+            complete = last.complete
+        else:
+            complete = _complete_trials(study, sign)
+        # The trial is judged as it stood at the period's first report, however much later the objective asks.
+        steps = sorted(values)
+        reports = {step: values[step] for step in steps[: bisect_left(steps, period, key=_period) + 1]}
+        verdict = _Verdict(period, is_hopeless(reports, complete, sign), complete)
+        if len(self._verdicts) >= MAX_VERDICTS:
+            self._verdicts = {}
+        self._verdicts[key] = verdict
+        return verdict.prune
 
 
 def _period(step: float) -> int:
-    """Number the runs of steps that share one verdict."""
-    return int(VERDICTS_PER_DOUBLING * math.log2(max(step, 0) + 1))
+    return int(PERIODS_PER_DOUBLING * math.log2(max(step, 0) + 1))
 
 
-def _judge(study: Study, trial: FrozenTrial, period: int) -> bool:
-    """Judge a trial as it stood at the period's first report, however much later the objective asks."""
-    # The core loads at the first call, not at import.
-    from swarmsamplers.core.stopping import Complete, is_hopeless
+def _complete_trials(study: Study, sign: int) -> "list[Complete]":
+    """Return the best feasible trial with reports and then a few others, or nothing if there is none."""
+    from swarmsamplers.core.stopping import Complete
     from swarmsamplers.optuna.storage import read_constraints
 
-    sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
     complete = [
-        other
-        for other in study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        if other.intermediate_values and math.isfinite(other.values[0])
+        trial
+        for trial in study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        if trial.intermediate_values and math.isfinite(trial.values[0])
     ]
-    ranked = sorted(complete, key=lambda other: sign * other.values[0])
-    leader = next((other for other in ranked if all(value <= 0 for value in read_constraints(other))), None)
-    if leader is None:
-        return False
-    consulted = {
-        other.number: Complete(other.values[0], other.intermediate_values)
-        for other in (leader, *complete[:FIRST], *complete[-LATEST:])
-    }
-    steps = sorted(trial.intermediate_values)
-    reports = {s: trial.intermediate_values[s] for s in steps[: bisect_left(steps, period, key=_period) + 1]}
-    return is_hopeless(reports, consulted[leader.number], list(consulted.values()), sign)
+    for leader in sorted(complete, key=lambda trial: sign * trial.values[0]):
+        if all(value <= 0 for value in read_constraints(leader)):
+            chosen = {trial.number: trial for trial in (leader, *complete[:FIRST], *complete[-LATEST:])}
+            return [Complete(trial.values[0], trial.intermediate_values) for trial in chosen.values()]
+    return []

@@ -5,7 +5,7 @@ import pytest
 from optuna import pruners
 from optuna.trial import TrialState
 
-from swarmsamplers.optuna import HHOSampler
+from swarmsamplers.optuna import HHOSampler, SwarmPruner
 from tests.optuna.storage.audit import members, records
 from tests.optuna.storage.storages import on
 from tests.optuna.storage.workers import bowl, in_memory
@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalW
 
 SIZE, STEPS = 5, 9
 PRUNERS = {
+    "swarm": SwarmPruner,
     "median": pruners.MedianPruner,
     "halving": lambda: pruners.SuccessiveHalvingPruner(min_resource=1),
     "hyperband": lambda: pruners.HyperbandPruner(1, STEPS),
