@@ -1,7 +1,10 @@
 """The work that a search needs for a given result, with each pruner and without one."""
 
+import tempfile
+import time
 from functools import partial
 
+import numpy as np
 import optuna
 from optuna import pruners
 
@@ -9,6 +12,7 @@ from benchmarks.publish import publish, table
 from benchmarks.search import simulation, stepping
 from benchmarks.search.runs import OURS, PEERS, by_kind, efficiency, kept_runs, summary
 from benchmarks.search.tasks.curves import CHECK
+from swarmsamplers import SwarmPruner
 
 PAGE, SEEDS = "docs/benchmarks/pruning.md", 15
 CODE = [stepping.__file__, simulation.__file__]
@@ -17,6 +21,7 @@ PRUNERS = {
     "none": lambda steps: pruners.NopPruner(),
     "median": lambda steps: pruners.MedianPruner(),
     "hyperband": lambda steps: pruners.HyperbandPruner(1, steps),
+    "swarm": lambda steps: SwarmPruner(),
 }
 
 
@@ -48,14 +53,57 @@ def curves(sampler, pruner, task, seeds=SEEDS):
     return kept_runs(partial(run, sampler, pruner, task), name, seeds, *code, peer=peer)
 
 
-def ratios(ours, peer):
-    return {task: efficiency(curves(*ours, task), curves(*peer, task)) for task in CHECK}
+def ratios(ours, peer, whole_trials=stepping.WHOLE_TRIALS):
+    def spent(side, task):
+        return curves(*side, task)[:, : whole_trials * task.make.args[-1]]
+
+    return {task: efficiency(spent(ours, task), spent(peer, task)) for task in CHECK}
+
+
+def call_time(pruner, trials, storage=None):
+    """The mean CPU milliseconds of `should_prune`, over a study of recorded curves."""
+    losses, times = CHECK[0].make(0), []
+
+    def objective(trial):
+        for step, (_, loss) in enumerate(losses(trial), 1):
+            trial.report(loss, step)
+            began, stops = time.process_time(), trial.should_prune()
+            times.append(time.process_time() - began)
+            if stops:
+                raise optuna.TrialPruned
+        return loss
+
+    optuna.create_study(storage=storage, sampler=OURS["hho"](seed=0), pruner=pruner).optimize(
+        objective, trials
+    )
+    return f"{1000 * np.mean(times):.2f}"
+
+
+def call_times():
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    kinds = SwarmPruner, pruners.MedianPruner
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [
+            [title, trials, *(call_time(kind(), trials, storage) for kind in kinds)]
+            for title, trials, storage in [
+                ("memory", 100, None),
+                ("memory", 1000, None),
+                ("SQLite", 100, f"sqlite:///{folder}/studies.db"),
+            ]
+        ]
+    publish(PAGE, "time", table(["storage", "trials", *(f"`{kind.__name__}`" for kind in kinds)], rows))
 
 
 def main():
     stock = {"`MedianPruner`": "median", "`HyperbandPruner`": "hyperband", "ASHA, in Tune": "asha"}
-    unpruned = ("hho", "none")
+    swarm, unpruned = ("hho", "swarm"), ("hho", "none")
+    against_tpe = [ratios(swarm, ("tpe", pruner)) for pruner in stock.values()]
     comparisons = {
+        ("HHO with `SwarmPruner`", "HHO unpruned, at the cost of 10 trials"): ratios(swarm, unpruned, 10),
+        ("HHO with `SwarmPruner`", "HHO unpruned"): ratios(swarm, unpruned),
+        ("HHO with `SwarmPruner`", "TPE with its best stock pruner"): min(
+            against_tpe, key=lambda result: np.log(list(result.values())).sum()
+        ),
         **{
             (f"HHO with {title}", "TPE with the same"): ratios(("hho", p), ("tpe", p))
             for title, p in stock.items()
@@ -70,3 +118,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    call_times()
