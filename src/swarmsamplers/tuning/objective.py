@@ -13,6 +13,8 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
+from swarmsamplers.optuna import SwarmPruner
+
 Params = Mapping[str, Any]
 
 
@@ -49,7 +51,7 @@ class SteppedObjective(ABC):
 
     def pruner(self) -> optuna.pruners.BasePruner:
         """Give the pruner that suits these steps."""
-        return optuna.pruners.MedianPruner()
+        return SwarmPruner()
 
     def evaluate(self, params: Params, threads: int = 1) -> Step:
         """Run all the steps and give the last."""

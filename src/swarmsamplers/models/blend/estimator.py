@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.models.blend.mixture import Mixture, best_weights, mix
 from swarmsamplers.models.classifier import SwarmClassifier
 from swarmsamplers.models.data import Given, TrainingData
@@ -53,7 +52,6 @@ class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
         networks = build_estimator(
             "bp",
             is_classifier(self),
-            **({"algorithm": self.algorithm} if self.algorithm in ALGORITHMS else {}),
             **{name: getattr(self, name) for name in ("hidden_layer_sizes", "timeout", "n_jobs", "verbose")},
             cv=folds,
             random_state=seed,

@@ -145,10 +145,6 @@ class BPObjective(SteppedObjective):
         training = {"epochs": self._recipe.epochs, "regularize": bool(self._recipe.regularize)}
         return {"model": "bp", "network": str(self.network)} | training | self._identity
 
-    def pruner(self) -> optuna.pruners.BasePruner:
-        """Prune by the median, but not at the first report: a slow opening says little."""
-        return optuna.pruners.MedianPruner(n_warmup_steps=2)
-
     def best_starts(self, study: optuna.Study, count: int) -> list[Array]:
         """Give the starts of up to ``count`` good trials that differ clearly, the best first."""
         ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
