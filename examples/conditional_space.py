@@ -7,7 +7,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
-from swarmsamplers import HHOSampler
+from swarmsamplers import HHOSampler, SwarmPruner
 
 X, y = load_wine(return_X_y=True)
 X = scale(X)
@@ -32,6 +32,6 @@ def objective(trial):
 
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
-study = optuna.create_study(direction="maximize", sampler=HHOSampler(seed=0))
+study = optuna.create_study(direction="maximize", sampler=HHOSampler(seed=0), pruner=SwarmPruner())
 study.optimize(objective, n_trials=50)
 print(f"accuracy {study.best_value:.3f} with {study.best_params}")

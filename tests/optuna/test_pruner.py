@@ -64,13 +64,34 @@ def test_a_low_learning_rate_that_wins_late_goes_on(steps):
     assert run(study, boosting(0.19, 0.0002), steps) <= 100
 
 
-def test_a_small_lag_is_forgiven_while_the_leader_had_a_drop_to_come():
+def test_a_lag_is_forgiven_while_the_leader_had_a_drop_to_come():
     def scheduled(plateau, final):
         return lambda step: plateau if step < 35 else final
 
     study = led_by(scheduled(0.5, 0.2))
-    assert run(study, scheduled(0.52, 0.18)) is None
-    assert run(study, scheduled(0.7, 0.4)) is not None
+    assert run(study, scheduled(0.9, 0.1)) is None
+    assert run(study, scheduled(3.0, 1.5)) is not None
+
+
+def test_one_spike_does_not_stop_a_winner():
+    study = led_by(lambda step: 0.5 + 1 / step, range(1, 101))
+    assert run(study, lambda step: 5 if step == 7 else 0.3 + 2 / step, range(1, 101)) is None
+
+
+def test_steps_may_count_on_from_a_checkpoint():
+    def stopped_after(offset):
+        steps = range(offset + 1, offset + 41)
+        study = led_by(lambda step: learning(0.2)(step - offset), steps)
+        return run(study, lambda step: learning(0.3, 5)(step - offset), steps) - offset
+
+    assert stopped_after(10_000) == stopped_after(0)
+
+
+def test_a_trial_that_asks_late_is_judged_by_all_its_reports():
+    trial = led_by(lambda step: 0.5, range(1, 101)).ask()
+    for step in range(1, 31):
+        trial.report(1 if step <= 25 else 0.1, step)
+    assert not trial.should_prune()
 
 
 def test_nothing_is_pruned_before_a_trial_with_reports_is_complete():

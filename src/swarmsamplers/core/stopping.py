@@ -20,6 +20,8 @@ REMAINING_SHARE, NOISE_MARGIN = 0.1, 0.3
 # The fall over each doubling of the steps that is left, as a share of the fall over the last one. It is
 # greater for a curve that is still gathering speed.
 SLOWING_PACE, QUICKENING_PACE = 0.5, 1.6
+SURPRISES = 2  # a trial may gain so many times what the leader gained unexpectedly
+LONGER = 4  # where trials differ in length, one may run so many times as long as any before
 DIVERGED = 3  # reports in a row that are not finite, where the leader's were
 
 
@@ -69,7 +71,7 @@ def is_hopeless(reports: Mapping[int, float], complete: Sequence[Complete], sign
     # The objective may return its best report, and then a trial with a better one has already won.
     if len(own.steps) < 2 or own.losses.min() <= best.losses.min():
         return False
-    return _trails(own, best, max(ends))
+    return _trails(own, best, max(ends), LONGER if min(ends) < JUDGED[1] * max(ends) else 1)
 
 
 def _is_result_reported(trial: Complete) -> bool:
@@ -78,21 +80,30 @@ def _is_result_reported(trial: Complete) -> bool:
     return any(math.isclose(trial.result, v, rel_tol=1e-6) for v in (sum(values) / len(values), *values))
 
 
-def _trails(own: Reports, best: Reports, last_step: float) -> bool:
-    # Time counts from one interval before a step 0, so that it has a logarithm.
-    origin = 2 * own.steps[0] - own.steps[1] if own.steps[0] <= 0 else 0
+def _trails(own: Reports, best: Reports, last_step: float, stretch: float) -> bool:
+    # Time counts from one interval before the first step, unless the steps count from about 1 already.
+    first, interval = min(own.steps[0], best.steps[0]), own.steps[1] - own.steps[0]
+    origin = 0 if 0 < first <= 4 * interval else first - interval
     times, end = own.steps - origin, last_step - origin
     recent = (times > LEVEL_WINDOW * times[-1]) & (own.steps >= best.steps[0])
     if not (recent.any() and JUDGED[0] * end <= times[-1] <= JUDGED[1] * end):
         return False
-    level, leader_level = own.losses[recent].mean(), np.interp(own.steps[recent], *best).mean()
-    margin = REMAINING_SHARE * abs(leader_level - best.losses[-1])
-    if level - leader_level <= margin + NOISE_MARGIN * _noise(best.losses) / math.sqrt(recent.sum()):
+    leader, goal, doublings = np.interp(own.steps, *best), best.losses[-1], math.log2(end / times[-1])
+    lags, leader_level = (own.losses - leader)[recent], leader[recent].mean()
+    lag = min(lags.mean(), np.sort(lags)[(len(lags) - 1) // 2])  # one spike must not decide
+    # What the leader gained beyond its own pace, as after a warm-up or a drop of the learning rate.
+    surprise = max(leader_level - _pace(times, leader) * doublings - goal, 0)
+    margin = REMAINING_SHARE * abs(leader_level - goal) + SURPRISES * surprise
+    if lag <= margin + NOISE_MARGIN * _noise(best.losses) / math.sqrt(len(lags)):
         return False
+    return bool(leader_level + lag - _pace(times, own.losses) * (doublings + math.log2(stretch)) > goal)
+
+
+def _pace(times: Array, losses: Array) -> float:
+    """The fall to expect from each further doubling of the time."""
     half = max(int(times.searchsorted(times[-1] / 2, "right")), 2)
-    fall, earlier_fall = _fall(times, own.losses), _fall(times[:half], own.losses[:half])
-    pace = max(fall, 0) * (SLOWING_PACE if fall < earlier_fall else QUICKENING_PACE)
-    return bool(level - pace * math.log2(end / times[-1]) > best.losses[-1])
+    fall, earlier_fall = _fall(times, losses), _fall(times[:half], losses[:half])
+    return max(fall, 0) * (SLOWING_PACE if fall < earlier_fall else QUICKENING_PACE)
 
 
 def _fall(times: Array, losses: Array) -> float:

@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 if TYPE_CHECKING:
     from swarmsamplers.core.stopping import Complete
 
-PERIODS_PER_DOUBLING = 3  # of a trial's steps. It is judged once a period, and the study read once a doubling
+PERIODS_PER_DOUBLING = 3  # of a trial's reports. It is judged once a period, the study read once a doubling
 MAX_VERDICTS = 1024
 FIRST, LATEST = 5, 20  # the complete trials that show how long a trial is, and what its reports mean
 
@@ -43,27 +43,27 @@ class SwarmPruner(BasePruner):
         values = trial.intermediate_values
         if len(values) < 2:
             return False
-        key, period = (study.study_name, trial.number, trial.datetime_start), _period(max(values))
+        key, period = (study.study_name, trial.number, trial.datetime_start), _period(len(values))
         last = self._verdicts.get(key)
-        if last and last.period == period:
-            return last.prune
         sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
+        if last and last.period == period:
+            return last.prune and is_hopeless(values, last.complete, sign)
         if last and last.period // PERIODS_PER_DOUBLING == period // PERIODS_PER_DOUBLING:
             complete = last.complete
         else:
             complete = _complete_trials(study, sign)
-        # The trial is judged as it stood at the period's first report, however much later the objective asks.
-        steps = sorted(values)
-        reports = {step: values[step] for step in steps[: bisect_left(steps, period, key=_period) + 1]}
+        # To stop, a trial must have been hopeless at the period's first report, and still be so.
+        count = bisect_left(range(len(values)), period, key=_period)
+        reports = {step: values[step] for step in sorted(values)[:count]}
         verdict = _Verdict(period, is_hopeless(reports, complete, sign), complete)
         if len(self._verdicts) >= MAX_VERDICTS:
             self._verdicts = {}
         self._verdicts[key] = verdict
-        return verdict.prune
+        return verdict.prune and is_hopeless(values, complete, sign)
 
 
-def _period(step: float) -> int:
-    return int(PERIODS_PER_DOUBLING * math.log2(max(step, 0) + 1))
+def _period(reports: int) -> int:
+    return int(PERIODS_PER_DOUBLING * math.log2(reports + 1))
 
 
 def _complete_trials(study: Study, sign: int) -> "list[Complete]":
