@@ -22,6 +22,7 @@ REMAINING_SHARE, NOISE_MARGIN = 0.1, 0.3
 SLOWING_PACE, QUICKENING_PACE = 0.5, 1.6
 SURPRISES = 2  # a trial may gain so many times what the leader gained unexpectedly
 LONGER = 4  # where trials differ in length, one may run so many times as long as any before
+CORRELATION = 0.98  # of another metric with the result. A stop is final, so this is stricter than a forecast
 DIVERGED = 3  # reports in a row that are not finite, where the leader's were
 
 
@@ -60,7 +61,8 @@ def is_hopeless(reports: Mapping[int, float], complete: Sequence[Complete], sign
     leader, ends = complete[0], [max(trial.reports) for trial in complete]
     if not _is_result_reported(leader):
         pairs = sign * np.array([(t.result, t.reports[end]) for t, end in zip(complete, ends, strict=True)])
-        sign *= int(np.sign(regression_slope(*pairs[(np.abs(pairs) < 1e150).all(axis=1)].T)))
+        results, last_reports = pairs[(np.abs(pairs) < 1e150).all(axis=1)].T
+        sign *= int(np.sign(regression_slope(results, last_reports, CORRELATION)))
     own, best = Reports.of(reports, sign), Reports.of(leader.reports, sign)
     if not (sign and len(best.steps)):
         return False

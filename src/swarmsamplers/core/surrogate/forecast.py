@@ -77,7 +77,7 @@ def exchange_rate(complete: Sequence[Outcome]) -> float:
     return regression_slope(results, reports)
 
 
-def regression_slope(results: Array, reports: Array) -> float:
+def regression_slope(results: Array, reports: Array, correlation: float = OTHER_METRIC_CORRELATION) -> float:
     """The slope of some trials' final losses on their last reports, or 0 unless the two clearly agree.
 
     They must agree among the better half too: most metrics tell good from bad, but few rank the good alike.
@@ -85,13 +85,14 @@ def regression_slope(results: Array, reports: Array) -> float:
     if len(results) < OTHER_METRIC_TRIALS:
         return 0.0
     better = results.argsort(kind="stable")[: max(len(results) // 2, OTHER_METRIC_TRIALS)]
-    slope = _close_slope(results, reports)
-    return slope if np.sign(slope) == np.sign(_close_slope(results[better], reports[better])) else 0.0
+    slope = _close_slope(results, reports, correlation)
+    among_better = _close_slope(results[better], reports[better], correlation)
+    return slope if np.sign(slope) == np.sign(among_better) else 0.0
 
 
-def _close_slope(y: Array, x: Array) -> float:
+def _close_slope(y: Array, x: Array, correlation: float) -> float:
     y, x = y - y.mean(), x - x.mean()
     spreads = np.linalg.norm(y), np.linalg.norm(x)
-    if abs(y @ x) <= OTHER_METRIC_CORRELATION * spreads[0] * spreads[1] or min(spreads) < 1e-100:
+    if abs(y @ x) <= correlation * spreads[0] * spreads[1] or min(spreads) < 1e-100:
         return 0.0
     return float(y @ x / spreads[1] ** 2)
