@@ -35,8 +35,9 @@ def test_unseen_categories_warn(model):
 
 
 def test_rows_outside_the_training_range_warn(model):
-    with pytest.warns(OutOfRangeWarning, match=r"temp in 50 row\(s\)"):
+    with pytest.warns(OutOfRangeWarning, match=r"temp in 50 row\(s\)") as caught:
         model.fit(X[:50], y[:50]).predict(X)
+    assert caught.pop(OutOfRangeWarning).filename == __file__
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])

@@ -53,3 +53,8 @@ def test_it_needs_one_objective_given_once():
     with pytest.raises(ValueError, match="minimise or maximise"):
         length_under(SwarmScheduler(), "a", [1])
     assert not SwarmScheduler(metric="a", mode="min").set_search_properties("b", "min")
+
+
+def test_it_warns_if_trials_do_not_report_their_progress():
+    with pytest.warns(UserWarning, match="report no number as 'epochs'"):
+        length_under(SwarmScheduler("epochs", "value", "min"), "a", [3, 2, 1])

@@ -23,12 +23,12 @@ from swarmsamplers.models.options import SharedOptions
 from swarmsamplers.models.predictor import Predictor
 from swarmsamplers.models.splits import Folds, check_classes
 from swarmsamplers.models.tasks import REGRESSION, Classification, Task
+from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import Schema, as_table
 from swarmsamplers.tuning.identity import holds_study
 from swarmsamplers.tuning.objective import SteppedObjective
 from swarmsamplers.tuning.options import Search, count_cores
-from swarmsamplers.tuning.search import quiet_optuna
 from swarmsamplers.tuning.storage import open_storage
 
 FORMAT = 3

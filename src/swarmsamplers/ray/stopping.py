@@ -1,5 +1,6 @@
 """``SwarmPruner`` behind Tune's scheduler interface."""
 
+import warnings
 from typing import Any
 
 import optuna
@@ -9,6 +10,7 @@ from ray.tune.result import DEFAULT_METRIC
 from ray.tune.schedulers import FIFOScheduler
 
 from swarmsamplers.optuna.pruner import SwarmPruner
+from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.ray.endings import TRAINING_ITERATION
 from swarmsamplers.ray.objectives import MODES, Result, finite
 
@@ -34,7 +36,8 @@ class SwarmScheduler(FIFOScheduler):
                 "Give its name, and 'min' or 'max'."
             )
         self._time_attr, self._metric, self._mode = time_attr, metric, mode
-        self._complete = optuna.create_study(sampler=optuna.samplers.RandomSampler(), pruner=SwarmPruner())
+        with quiet_optuna():
+            self._complete = optuna.create_study(pruner=SwarmPruner())
         self._running: dict[str, FrozenTrial] = {}  # by id, with the loss at each step
         self._started = 0
 
@@ -68,6 +71,12 @@ class SwarmScheduler(FIFOScheduler):
         running, loss = self._running.pop(trial.trial_id, None), self._loss(result)
         if running is not None and loss is not None:
             self._note(losses := running.intermediate_values, result)
+            if not losses:
+                warnings.warn(
+                    f"SwarmScheduler cannot stop trials that report no number as {self._time_attr!r}. "
+                    "Report it together with the metric, or give another time_attr.",
+                    stacklevel=2,
+                )
             self._complete.add_trial(optuna.create_trial(value=loss, intermediate_values=losses))
 
     def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:

@@ -10,9 +10,9 @@ import pandas as pd
 from sklearn.dummy import DummyRegressor
 from sklearn.inspection import permutation_importance
 
+from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.reports.scores import error
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tuning.search import quiet_optuna
 
 Predict = Callable[[pd.DataFrame], Sequence[Floats]]
 """Gives each target's predictions."""

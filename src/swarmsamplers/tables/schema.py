@@ -26,6 +26,7 @@ ColumnKinds = Mapping[Any, Kind | Column]
 """For some columns, by name: the kind, or the whole column as another schema has settled it."""
 
 _IN_PYTHON = Hints()
+_PREDICTS_CALLER = 4  # frames up from Schema.transform, so that a warning shows the user's line
 
 
 class TableWarning(UserWarning):
@@ -162,7 +163,7 @@ class Schema:
                 warnings.warn(
                     f"Outside the training range, where predictions are less sure: {listed(counts, 10)}.",
                     OutOfRangeWarning,
-                    stacklevel=3,
+                    stacklevel=_PREDICTS_CALLER,
                 )
         return matrix
 
@@ -250,4 +251,4 @@ def _warn_of_labels(column: Column, cells: Cells, labels: pd.Categorical, codes:
             "To keep that label, give pandas.read_csv keep_default_na=False."
         )
     for message in messages:
-        warnings.warn(f"{column.name}: {message}", UnknownCategoryWarning, stacklevel=4)
+        warnings.warn(f"{column.name}: {message}", UnknownCategoryWarning, stacklevel=_PREDICTS_CALLER + 1)

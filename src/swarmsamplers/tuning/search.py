@@ -1,13 +1,13 @@
 """Runs the search for a model's settings: here, in worker processes, beside other machines, or on Ray."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 
 import optuna
 from optuna.exceptions import ExperimentalWarning
 
+from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tuning.coordinator import Coordinator
 from swarmsamplers.tuning.objective import SteppedObjective
 from swarmsamplers.tuning.options import Search
@@ -32,14 +32,3 @@ def run_search(objective: SteppedObjective, search: Search) -> optuna.Study:
         else:
             coordinator.work_in_parallel(search.workers, partial(ProcessWorker, objective))
     return coordinator.study
-
-
-@contextmanager
-def quiet_optuna() -> Iterator[None]:
-    """Hold back Optuna's line for each study and trial."""
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(max(verbosity, optuna.logging.WARNING))
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
