@@ -41,7 +41,7 @@ def test_intervals_cover_new_rows(fitted, coverage):
 def test_intervals_are_wider_where_errors_are_larger(fitted):
     low, high = fitted.predict_interval(X_new)
     assert (high - low)[noisy[600:]].mean() > 2.5 * (high - low)[~noisy[600:]].mean()
-    assert covered(fitted)[noisy[600:]].mean() > 0.83
+    assert covered(fitted)[noisy[600:]].mean() > 0.85
 
 
 def test_a_saved_model_gives_the_same_intervals(fitted, tmp_path):

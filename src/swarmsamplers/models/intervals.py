@@ -24,8 +24,7 @@ _MOST_SCORES = 2000
 _FEWEST_ROWS_TO_LEARN = 60
 _FOLDS = 5
 _MOST_TREES = 100
-# Widths follow this power of the expected error. At 1, the estimate's own noise makes them wider on average.
-_POWER = 0.7
+_POWER_IN_FORMAT_2 = 0.7
 _BOOSTER = {
     "objective": "gamma",  # positive values, whose logarithm the trees model
     "learning_rate": 0.15,
@@ -50,6 +49,8 @@ class Errors:
     """A row's expected error, in units. Without it, that is 1 for all rows."""
     scores: list[float]
     """Evenly spaced quantiles of the scores: all of them, unless they are very many."""
+    power: float = 1
+    """Widths follow this power of the expected error. Below 1, rows with large errors are undercovered."""
 
     @classmethod
     def fit(cls, data: TrainingData, actual: Floats, predicted: Floats, forward: bool) -> Self:
@@ -59,7 +60,7 @@ class Errors:
         size, scores = None, errors / (unit or 1)
         if unit and len(data) >= _FEWEST_ROWS_TO_LEARN:
             size, expected = _learn_size(data, _features(data.matrix, predicted, unit), scores, forward)
-            scores = scores / expected**_POWER
+            scores = scores / expected
         count = min(len(scores), _MOST_SCORES)
         # Each level lies just below k/count, lest rounding skip the kth score.
         levels = (np.arange(1, count + 1) - 1e-6) / count
@@ -72,10 +73,8 @@ class Errors:
         width = self.unit * self.scores[math.ceil(level * len(self.scores) - 1e-9) - 1]
         if self.size is None:
             return np.full(len(matrix), width)
-        return (
-            width
-            * np.asarray(self.size.predict(_features(matrix, predicted, self.unit), num_threads=1)) ** _POWER
-        )
+        expected = self.size.predict(_features(matrix, predicted, self.unit), num_threads=1)
+        return width * np.asarray(expected) ** self.power
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,12 @@ class Intervals:
     def from_json(cls, state: dict[str, Any]) -> Self:
         """Rebuild the intervals from ``to_json``'s result."""
         errors = [
-            Errors(each["unit"], each["size"] and lightgbm.Booster(model_str=each["size"]), each["scores"])
+            Errors(
+                each["unit"],
+                each["size"] and lightgbm.Booster(model_str=each["size"]),
+                each["scores"],
+                each.get("power", _POWER_IN_FORMAT_2),
+            )
             for each in state["errors"]
         ]
         return cls(errors, state["count"], state["validation"])
