@@ -64,6 +64,14 @@ def test_a_low_learning_rate_that_wins_late_goes_on(steps):
     assert run(study, boosting(0.19, 0.0002), steps) <= 100
 
 
+@pytest.mark.parametrize("count", [16, 100])
+def test_a_straight_curve_goes_on_only_if_it_leads_below_the_leader(count):
+    steps = range(1, count + 1)
+    study = led_by(lambda step: 0.5 + 0.5 * math.exp(-50 * step / count), steps)
+    assert run(study, lambda step: 1 - 0.2 * step / count, steps) <= count / 4
+    assert run(study, lambda step: 1 - 0.9 * step / count, steps) is None
+
+
 def test_a_lag_is_forgiven_while_the_leader_had_a_drop_to_come():
     def scheduled(plateau, final):
         return lambda step: plateau if step < 35 else final

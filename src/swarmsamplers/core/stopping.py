@@ -94,18 +94,32 @@ def _trails(own: Reports, best: Reports, last_step: float, stretch: float) -> bo
     lags, leader_level = (own.losses - leader)[recent], leader[recent].mean()
     lag = min(lags.mean(), np.sort(lags)[(len(lags) - 1) // 2])  # one spike must not decide
     # What the leader gained beyond its own pace, as after a warm-up or a drop of the learning rate.
-    surprise = max(leader_level - _pace(times, leader) * doublings - goal, 0)
+    surprise = max(leader_level - _pace(*_last_falls(times, leader)) * doublings - goal, 0)
     margin = REMAINING_SHARE * abs(leader_level - goal) + SURPRISES * surprise
     if lag <= margin + NOISE_MARGIN * _noise(best.losses) / math.sqrt(len(lags)):
         return False
-    return bool(leader_level + lag - _pace(times, own.losses) * (doublings + math.log2(stretch)) > goal)
+    return bool(leader_level + lag - _reach(times, own.losses, doublings + math.log2(stretch)) > goal)
 
 
-def _pace(times: Array, losses: Array) -> float:
+def _reach(times: Array, losses: Array, doublings: float) -> float:
+    """How far a trial may still fall. A curve that has yet to bend falls twice as far in each doubling."""
+    fall, earlier_fall = _last_falls(times, losses)
+    steady = _pace(fall, earlier_fall) * doublings
+    if fall <= 0 or (fall <= earlier_fall and len(times) > 2):
+        return steady
+    growth = fall / earlier_fall if fall / 2 < earlier_fall < fall else 2  # two reports show no bend
+    return max(steady, fall * growth * (growth**doublings - 1) / (growth - 1))
+
+
+def _pace(fall: float, earlier_fall: float) -> float:
     """The fall to expect from each further doubling of the time."""
-    half = max(int(times.searchsorted(times[-1] / 2, "right")), 2)
-    fall, earlier_fall = _fall(times, losses), _fall(times[:half], losses[:half])
     return max(fall, 0) * (SLOWING_PACE if fall < earlier_fall else QUICKENING_PACE)
+
+
+def _last_falls(times: Array, losses: Array) -> tuple[float, float]:
+    """The fall over the last doubling of the time, and over the one before."""
+    half = max(int(times.searchsorted(times[-1] / 2, "right")), 2)
+    return _fall(times, losses), _fall(times[:half], losses[:half])
 
 
 def _fall(times: Array, losses: Array) -> float:
