@@ -115,7 +115,7 @@ class Network:
         """The deviance and its gradient, by backpropagation."""
         weights = weights.astype(x.dtype)
         deviance, gradient = 0.0, np.zeros(self.n_weights)
-        for rows in chunks(x.shape[1], max(self.sizes[1:]), at_least=256):
+        for rows in chunks(x.shape[1], 2 * max(self.sizes[1:]), at_least=256):
             values = self.activations(weights, x[:, rows])
             outputs = self._sums(weights, -1, values[-1])
             errors = self.loss.expected(outputs, y[:, rows]) - y[:, rows]
@@ -151,4 +151,7 @@ class Network:
         for index in reversed(range(len(self.spans))):
             yield index, values[index], delta
             if index:
-                delta = (self._layer(weights, index)[0] @ delta) * (1 - values[index] ** 2)
+                # In place where the shapes allow, since a new array costs as much as the arithmetic.
+                slopes, back = np.square(values[index]), self._layer(weights, index)[0] @ delta
+                np.subtract(1, slopes, out=slopes)
+                delta = np.multiply(back, slopes, out=back if back.shape == slopes.shape else None)
