@@ -34,6 +34,8 @@ def read(tmp_path_factory):
         (["1.0", "0.0"], [0.0, 1.0]),
         (["0.50", "1.25"], ["0.50", "1.25"]),
         (["1", "1", "1.0", "0", "NA"], [0, 1]),
+        (["-1", "1", "-1.0", "-1.0", "1.0", "+1"], [-1, 1]),
+        (["0", "1", "0,0", "1,0"], [0, 1]),
         (["yes", "yes", "YES", " no", "NA", ""], ["no", "yes"]),
         (["oak", "ash", "?", "#N/A"], ["ash", "oak"]),
         (["oak"] * 29 + ["Oak"] + ["ash"] * 30, ["ash", "oak"]),
@@ -59,7 +61,27 @@ def test_numbers_with_a_stray_word_are_an_error(read, numbers):
         read([*np.resize(numbers, 58), "pending", "pending"])
 
 
-@pytest.mark.parametrize("labels", [["mild", "severe", "None"], ["EU", "AS", "NA"], ["+", "++", "-"]])
+@pytest.mark.parametrize(("numbers", "task"), [([5], None), ([1, 2, 3], "classification")])
+def test_a_stray_word_is_a_class_only_if_declared(read, numbers, task):
+    labels = [*np.resize(numbers, 57), *["more"] * 3]
+    with pytest.raises(ValueError, match=r"--missing=more.*--category 'y'"):
+        read(labels, task=task)
+    assert read(labels, category=["y"]).classes == [*map(str, numbers), "more"]
+
+
+def test_the_words_of_dropped_rows_are_named(read):
+    assert "Dropped 20 row(s) with no target. That includes 'None'." in read(["yes", "no", "None"]).notes
+
+
+def test_times_of_day_can_be_classes(read):
+    with pytest.raises(ValueError, match=r"--times hm.*--task classification"):
+        read(slots := ["08:00", "12:00", "18:00"])
+    assert read(slots, task="classification").classes == slots
+
+
+@pytest.mark.parametrize(
+    "labels", [["mild", "severe", "None"], ["het", "hom", "null"], ["EU", "AS", "NA"], ["+", "++", "-"]]
+)
 def test_a_word_that_may_be_a_class_or_a_gap_must_be_settled(read, labels):
     with pytest.raises(ValueError, match=f"--missing={labels[-1]}.*--category 'y'"):
         read(labels)
@@ -73,6 +95,10 @@ def test_two_common_spellings_must_be_settled(read):
     assert read(["AA", "Aa", "aa"], category=["y"]).classes == ["AA", "Aa", "aa"]
     with pytest.raises(ValueError, match="both '01' and '1'"):
         read(["1", "01", "10"])
+    with pytest.raises(ValueError, match=r"both '0.5' and '0.50'"):
+        read(["0.5", "0.50", "1.5"])
+    with pytest.raises(ValueError, match="both '0' and 'FALSE'"):
+        read(["TRUE", "FALSE"] * 14 + ["1", "0"])
 
 
 def test_a_single_class_is_named(read):

@@ -294,6 +294,41 @@ def test_matlab_samples_in_rows_or_columns(tmp_path, variables):
     assert_numbers(read(path, None), NUMBERS[:, [0, 2]] if "x" in variables else NUMBERS)
 
 
+@pytest.mark.parametrize("form", ["cells", "characters", "one-hot"])
+@pytest.mark.parametrize("turned", [np.asarray, np.transpose])
+def test_matlab_classes(tmp_path, form, turned):
+    codes = np.arange(len(NUMBERS)) % 3
+    labels = np.array(["class 1", "class 2", "class 3"] if form == "one-hot" else ["ash", "beech", "fir"])[
+        codes
+    ]
+    forms = {"cells": turned(labels.astype(object)[:, None]), "one-hot": turned(np.eye(3)[codes])}
+    names = np.array(["a", "b", "c"], object)
+    variables = {"species": forms.get(form, labels), "meas": turned(NUMBERS), "names": names}
+    scipy.io.savemat(path := tmp_path / "a.mat", variables)
+    dataset = read(path, None)
+    assert dataset.written_y.tolist() == labels.tolist()
+    np.testing.assert_array_equal(dataset.X, NUMBERS)
+
+
+def test_names_of_a_matlab_matrixs_rows_are_no_target(tmp_path):
+    names = np.array([f"sample {row}" for row in range(len(NUMBERS))], object)
+    scipy.io.savemat(path := tmp_path / "a.mat", {"data": NUMBERS, "names": names})
+    assert_numbers(read(path, None))
+
+
+def test_a_first_row_of_words_that_recur_is_data(file):
+    words = np.random.default_rng(0).choice(["low", "mid", "high"], (60, 3))
+    path = file("".join(",".join(row) + "\n" for row in words))
+    assert read(path, None).written_y.tolist() == words[:, 2].tolist()
+    with pytest.raises(ValueError, match="Its columns are 'column 1'"):
+        read(path, words[0, 2])
+
+
+def test_columns_of_ticks_that_repeat_their_names_keep_their_header(file):
+    dataset = read(file("tea,milk,strength\n" + "tea,,weak\ntea,milk,strong\n,milk,weak\n" * 10))
+    assert (list(dataset.X), len(dataset.y)) == (["tea", "milk"], 30)
+
+
 def test_unusable_matlab_files_get_one_clear_line(tmp_path):
     scipy.io.savemat(path := tmp_path / "a.mat", {"data": NUMBERS * 1j})
     with pytest.raises(ValueError, match="complex numbers"):

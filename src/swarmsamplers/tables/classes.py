@@ -1,33 +1,39 @@
 """Settles whether a target holds classes, and which they are."""
 
+import math
 import re
-from collections import Counter
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from swarmsamplers.tables.cells import MISSING, Cells, Floats
-from swarmsamplers.tables.columns import Column
+from swarmsamplers.tables.columns import Column, Kind
 from swarmsamplers.tables.inference import FEW_LABELS, guess_kind
 from swarmsamplers.tables.labels import commonest_labels, label_codes, loosened, read_labels
+from swarmsamplers.tables.numbers import numbers_in
 from swarmsamplers.tables.options import Hints
 
 MAX_CLASSES = 200
 
 _ANSWERS = {"true", "false", "yes", "no", "y", "n"}
-_MAY_BE_A_CLASS = {"na", "none", "-", "--"}  # among the usual words for "no value"
+_MAY_BE_A_CLASS = {"na", "none", "null", "-", "--"}  # among the usual words for "no value"
+_NEEDLESS = re.compile(r"^\+|(\.0+|,00?)$")
 
 
 def holds_classes(cells: Cells, hints: Hints) -> bool:
     """Tell whether a target is text, or has exactly two values."""
 
-    def values(cells: Cells) -> set[str]:
-        return set(map(loosened, read_labels(cells, [*MISSING, *hints.missing]).categories))
+    def values(cells: Cells) -> set[float | str]:
+        return set(_meanings(read_labels(cells, [*MISSING, *hints.missing]).categories.tolist()))
 
+    if _kind(cells, hints) == "category":
+        return True
     few = len(cells.sample.array.unique()) <= FEW_LABELS  # spares the work for a column of measurements
-    return _is_text(cells, hints) or (few and len(values(cells.sample)) <= 2 and len(values(cells)) == 2)
+    return few and len(values(cells.sample)) <= 2 and len(values(cells)) == 2
 
 
 def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:
@@ -36,17 +42,17 @@ def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:
     Unless they are taken ``as_written``, the spellings of one class are merged, and a doubt is an error.
     """
     name, missing = cells.name, list(hints.missing)
-    labels = read_labels(cells, missing)
-    classes = labels.categories.tolist()
+    classes = read_labels(cells, missing).categories.tolist()
     if not as_written:
         gaps = [label for label in classes if label.lower() in MISSING]
-        labels = read_labels(cells, missing := missing + gaps)
-        classes = commonest_labels(labels)
-        if not _is_text(cells, hints):  # 1 and 1.0 are one number, but 1 and 01 may be two codes
-            _refuse_doubts(name, sorted({re.sub(r"\.0+$", "", label.lower()) for label in classes}), [])
-        elif not _ANSWERS.issuperset(map(loosened, classes)):
-            _refuse_doubts(name, classes, gaps)
-        classes = list({loosened(label): label for label in reversed(classes)}.values())
+        classes = commonest_labels(read_labels(cells, missing := missing + gaps))
+        if _kind(cells, hints) == "number":
+            classes = _one_for_each_number(name, classes)
+        elif _ANSWERS.issuperset(map(loosened, classes)):
+            classes = list({loosened(label): label for label in reversed(classes)}.values())
+        else:
+            _refuse_words(name, [word for word in gaps if word.lower() in _MAY_BE_A_CLASS])
+            _refuse_spellings(name, classes, list(map(loosened, classes)))
     check_class_count(classes, f"The target {name!r}")
     ordered = sorted(zip(typed_classes(classes), classes, strict=True))
     return Column(name, "category", missing=missing, categories=[label for _, label in ordered])
@@ -88,19 +94,39 @@ def check_class_count(labels: Sequence[Any], target: str) -> None:
         )
 
 
-def _is_text(cells: Cells, hints: Hints) -> bool:
-    return guess_kind(replace(cells, categorical=False), hints.missing, alone=True) == "category"
+def _kind(cells: Cells, hints: Hints) -> Kind:
+    return guess_kind(replace(cells, categorical=False), hints.missing, alone=True)
 
 
-def _refuse_doubts(name: str, classes: list[str], gaps: list[str]) -> None:
-    if doubtful := [word for word in gaps if word.lower() in _MAY_BE_A_CLASS]:
+def _meanings(labels: list[str]) -> list[float | str]:
+    """Give each label's number, or its loose spelling if it is none."""
+    numbers = numbers_in(Cells.of(pd.Series(labels, dtype=object), "")).tolist()
+    return [loosened(label) if math.isnan(n) else n for label, n in zip(labels, numbers, strict=True)]
+
+
+def _one_for_each_number(name: str, labels: list[str]) -> list[str]:
+    """Keep the shortest of 1, +1 and 1.0. But 1 and 01, or 1.1 and 1.10, may be two codes."""
+    longest_first = sorted(labels, key=len, reverse=True)
+    classes = sorted({_NEEDLESS.sub("", label.lower()): label for label in longest_first}.values())
+    meanings = _meanings(classes)
+    _refuse_words(name, [c for c, meaning in zip(classes, meanings, strict=True) if isinstance(meaning, str)])
+    _refuse_spellings(name, classes, meanings)
+    return classes
+
+
+def _refuse_words(name: str, words: list[str]) -> None:
+    if words:
         raise ValueError(
-            f"The target {name!r} holds {doubtful[0]!r}. If that means no value, give "
-            f"--missing={doubtful[0]}; if it is a class, give --category {name!r}."
+            f"The target {name!r} holds {words[0]!r}. If that means no value, give "
+            f"{shlex.quote(f'--missing={words[0]}')}; if it is a class, give --category {name!r}."
         )
-    spellings = Counter(map(loosened, classes))
-    if alike := [label for label in sorted(classes, key=loosened) if spellings[loosened(label)] > 1]:
-        raise ValueError(
-            f"The target {name!r} holds both {alike[0]!r} and {alike[1]!r}. If they are one class, spell "
-            f"them alike; if they are two, give --category {name!r}."
-        )
+
+
+def _refuse_spellings(name: str, classes: list[str], meanings: Sequence[float | str]) -> None:
+    first: dict[float | str, str] = {}
+    for label, meaning in zip(classes, meanings, strict=True):
+        if first.setdefault(meaning, label) != label:
+            raise ValueError(
+                f"The target {name!r} holds both {first[meaning]!r} and {label!r}. If they are one class, "
+                f"spell them alike; if they are two, give --category {name!r}."
+            )

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import Cells, Floats
+from swarmsamplers.tables.cells import Cells, Floats, listed
 from swarmsamplers.tables.classes import class_codes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
 from swarmsamplers.tables.dates import may_be_recent_days
@@ -140,7 +140,9 @@ def read_dataset(
         rows, y = rows[~coded], y[~coded]
         cells = cells_of(rows)
     if dropped := len(table.data) - len(rows):
-        notes.append(f"Dropped {dropped:,} row(s) with no target.")
+        words = sorted(set(classes.missing) - set(hints.missing)) if classes else []
+        written = f" That includes {listed(list(map(repr, words)))}." * bool(words)
+        notes.append(f"Dropped {dropped:,} row(s) with no target.{written}")
     _check_enough(len(rows), targets)
     values = schema.read(cells, f"{hints.advice} For a column of labels, give --category COLUMN.")
     gaps = np.array([pd.isna(column) for column in values.values()]).reshape(len(values), len(rows))

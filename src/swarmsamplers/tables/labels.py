@@ -19,6 +19,8 @@ READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN",
 COMMON = 5
 """A spelling that so many rows have is no slip."""
 
+_WHOLE_NUMBER = re.compile(r"^(?:\+|(-))?0*(\d+)(?:\.0+|,00?)?$")
+
 
 def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     """Read a column of labels. Only an empty cell and the words in ``missing`` are missing."""
@@ -73,6 +75,6 @@ def as_known(cells: Cells, labels: pd.Categorical, known: Sequence[str]) -> pd.C
 
 
 def loosened(label: str) -> str:
-    """Spell a label so that letter case, a final stop, and 7 against 7.0 or 007 make no difference."""
+    """Spell a label so that letter case, a final stop, and 7 against +7, 7.0 or 007 make no difference."""
     label = unicodedata.normalize("NFKC", label).lower().removesuffix(".").replace("\r\n", "\n")
-    return re.sub(r"^0*(\d+)(?:\.0+)?$", r"\1", label) if label[:1].isdigit() else label
+    return _WHOLE_NUMBER.sub(r"\1\2", label)

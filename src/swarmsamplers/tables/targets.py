@@ -63,7 +63,10 @@ def target_kind(cells: Cells, hints: Hints) -> Kind:
     if guess_kind(cells, hints.missing, alone=True) != "duration":
         return "number"
     if hints.minutes_first is None:
-        check_short_times(cells)
+        try:
+            check_short_times(cells)
+        except ValueError as error:
+            raise ValueError(f"{error} If the times are classes, give --task classification.") from None
     return "duration"
 
 
@@ -75,7 +78,7 @@ def read_target(column: Column, cells: Cells, hints: Hints) -> Floats:
         return column.quantity(column.read(cells, hints.advice))
     except ValueError as error:
         raise ValueError(
-            f"The target must be numeric. {error} For one target of classes, give --task classification."
+            f"The target must be numeric. {error} For one target of classes, give --category {cells.name!r}."
         ) from None
 
 

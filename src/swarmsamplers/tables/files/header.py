@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 from statistics import median_high
 
 import numpy as np
@@ -77,6 +78,12 @@ def find_header(
                 f"the numbers in row {wide[0] + 1} could be names, such as wavelengths. If they are, give "
                 f"--header {wide[0] + 1} and name the --target; if they are data, give --header 0"
             )
+        if (
+            position is not None
+            and not expected
+            and _recurs(row := head[position], [head[at] for at in wide])
+        ):
+            position = position if _is_header([row, *first_rows[1:]], expected=False) else None
     elif stated > len(head):
         raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
     else:
@@ -155,6 +162,16 @@ def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
     )
     telling = (below != WORD) & (first != EMPTY)
     return bool((first != below)[telling].any() if telling.any() else expected is not False)
+
+
+def _recurs(row: list[str], rows: list[list[str]]) -> bool:
+    """Tell whether most of a row's cells are words that other rows hold in the same column.
+
+    A column of ticks, which holds only its own name or nothing, does not count.
+    """
+    columns = map(set, zip_longest(*(other for other in rows if other != row), fillvalue=""))
+    recurring = [cell for cell, column in zip(row, columns, strict=False) if cell in column != {cell, ""}]
+    return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(row) / 2
 
 
 def _may_name_a_scale(rows: list[list[str]]) -> bool:
