@@ -168,3 +168,9 @@ def test_compare_ranks_by_log_loss(run, model, tmp_path, capsys):
     assert runs.groupby("method")["test_log_loss"].mean()["Default recipe"] < 0.7
     assert "log_loss_ratio" in pd.read_csv("run/tests.csv")
     assert "Calibration" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+
+
+def test_predict_says_that_a_label_is_marked_as_text(run, capsys):
+    assert run("tune", table := make_table(("-ve", "trace")), "--trials", 1) == 0
+    assert run("predict", table, "--out", "new.csv") == 0
+    assert "The class -ve is written as '-ve" in capsys.readouterr().out

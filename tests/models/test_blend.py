@@ -55,6 +55,13 @@ def test_the_part_that_suits_the_table_gets_the_weight_and_one_without_is_not_ke
     assert set(kept) == {name for name, weight in model.weights_.items() if weight}
 
 
+def test_the_parts_losses_follow_the_sample_weights():
+    weights = np.where(np.arange(400) < 200, 1, 1e-6)
+    y = smooth(X) + noise(400) * np.where(weights == 1, 1, 100)
+    for part in quick().fit(X, y, sample_weight=weights).search_summary()["parts"].values():
+        assert part["loss"] < part["validation"]["rmse"] ** 2 / 10
+
+
 def test_a_saved_blend_predicts_covers_and_refits(tmp_path):
     y, y_new = (smooth(rows) + 2 * steps(rows) + noise(len(rows), 0.3) for rows in (X, X_new))
     model = quick().fit(X, y)

@@ -231,3 +231,26 @@ def test_a_stored_search_goes_on_with_workers(quick, tmp_path):
     assert [trial.value for trial in trials[:3]] == first
     assert sum(trial.state.is_finished() for trial in trials) == 5
     assert model.score(X, y) > 0.6
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_no_rows_get_no_predictions(quick, classes):
+    X, y, _ = rows(100, classes)
+    model = quick().fit(X, y)
+    assert (model.predict_proba(X[:0]).shape, model.predict(X[:0]).shape) == ((0, classes), (0,))
+
+
+@pytest.mark.parametrize(("written", "parsed"), [(["FALSE", "TRUE"], [False, True]), (["-1", "+1"], [-1, 1])])
+def test_classes_count_as_pandas_parses_them(written, parsed):
+    X = rows(100, 2)[0]
+    codes = (X["a"] > 0).astype(int)
+    model = SwarmLSBoostClassifier(n_trials=1, random_state=0).fit(X, np.take(written, codes))
+    y = np.take(parsed, codes)
+    assert model.score(X, y) == model.refit(X, y).score(X, np.take(written, codes)) > 0.95
+    assert model.score(X, ["other"] * 100) == 0
+
+
+def test_the_untuned_model_learns_from_rare_labels_too():
+    X = pd.DataFrame({"make": np.resize(list("abcdefgh"), 160)})
+    y = np.where(X["make"].isin(list("adeg")), "big", "small")
+    assert SwarmLSBoostClassifier().untuned().fit(X, y).score(X, y) == 1

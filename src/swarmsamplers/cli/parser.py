@@ -79,7 +79,7 @@ def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str, 
         metavar="COLUMN",
         action="append",
         default=[],
-        help="the column to predict (without a header: the last); bp takes several",
+        help="the column to predict (without a header: the last); repeat it to give bp several",
     )
     parser.add_argument("--out", metavar=folder, type=Path, required=True, help=about_folder)
     parser.add_argument(

@@ -12,6 +12,7 @@ from sklearn.base import is_classifier
 from swarmsamplers.cli.run_folder import MODEL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from
 from swarmsamplers.models import load_model
+from swarmsamplers.tables.files.writer import inert_text
 from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
@@ -51,8 +52,18 @@ def run(args: Namespace) -> None:
     print(f"Wrote {len(rows.X):,} predictions{of} to {args.out}.")
     by_position = [] if named else ["The model was fitted without column names, so they were taken in order."]
     said = dict.fromkeys(str(warning.message) for warning in caught or [])
-    for note in [*by_position, *rows.notes, *said, *renamed]:
+    for note in [*by_position, *rows.notes, *said, *renamed, *_on_guarded_labels(model, args.out)]:
         print(f"  {note}")
+
+
+def _on_guarded_labels(model: Any, out: Path) -> list[str]:
+    """Say that a class such as "-ve" is not written exactly as it was."""
+    labels = list(map(str, model.classes_)) if is_classifier(model) and out.suffix.lower() == ".csv" else []
+    return [
+        f"The class {label} is written as {written}, lest a spreadsheet run it; .xlsx needs no such mark."
+        for label, written in zip(labels, inert_text(labels), strict=True)
+        if written != label
+    ][:1]
 
 
 def _run_folder(path: Path) -> RunFolder | None:

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from swarmsamplers.models.data import Table
@@ -31,6 +32,12 @@ class SwarmClassifier(ClassifierMixin, SwarmEstimator[P]):
     def predict(self, X: Table) -> NDArray[Any]:
         """Give each row's likeliest label."""
         return np.take(self.classes_, self.predict_proba(X).argmax(axis=1))
+
+    def score(self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Give the accuracy."""
+        predicted = self.predict_proba(X).argmax(axis=1)
+        actual = Classification(self.predictor_.task.classes).positions(y)
+        return float(accuracy_score(np.nan_to_num(actual, nan=-1), predicted, sample_weight=sample_weight))
 
     def refit(
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None

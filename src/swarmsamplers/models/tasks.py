@@ -17,6 +17,7 @@ from sklearn.utils import check_array, column_or_1d
 from swarmsamplers.reports import scores
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.classes import check_class_count
+from swarmsamplers.tables.labels import label_codes
 from swarmsamplers.tables.options import TaskName
 
 
@@ -117,17 +118,27 @@ class Classification(Task):
 
     def encode(self, y: ArrayLike) -> Floats:
         codes, labels = _labels(y)
-        places = {label: place for place, label in enumerate(self.classes)}
-        if unknown := [label for label in labels.tolist() if label not in places]:
+        if len(unknown := labels[np.isnan(places := self._places(labels))]):
             raise ValueError(f"y has the class {unknown[0]!r}, which the model lacks. Fit a new model.")
-        return np.array([places[label] for label in labels.tolist()], float)[codes]
+        return places[codes]
+
+    def positions(self, y: ArrayLike) -> Floats:
+        """Give each row's position in ``classes``, or NaN for another class."""
+        codes, labels = _labels(y)
+        return self._places(labels)[codes]
+
+    def _places(self, labels: NDArray[Any]) -> Floats:
+        """A like spelling counts too, since pandas reads a file's TRUE as True and its 01 as 1."""
+        exact = {label: place for place, label in enumerate(self.classes)}
+        alike = label_codes(pd.Categorical(list(map(str, labels))), list(map(str, self.classes)))
+        return np.array([exact.get(label, like) for label, like in zip(labels, alike, strict=True)], float)
 
     def objective(self) -> dict[str, Any]:
         count = len(self.classes)
         return {"objective": "binary"} if count == 2 else {"objective": "multiclass", "num_class": count}
 
     def link(self, scores: Floats) -> Floats:
-        scores = scores.reshape(len(scores), -1)
+        scores = scores[:, None] if scores.ndim == 1 else scores
         return softmax(np.pad(scores, ((0, 0), (len(self.classes) - scores.shape[1], 0))), axis=1)
 
     def losses(self, target: Floats, predicted: Floats) -> Floats:

@@ -25,6 +25,7 @@ UNTUNED = {
 }
 UNTUNED["blend"] = UNTUNED["lsboost"]
 _CLEARLY_WORSE = 1.25  # times the test error
+_NEGLIGIBLE = 0.001  # of the test error
 
 
 def on_test(test: dict[str, Any]) -> list[str]:
@@ -53,9 +54,13 @@ def on_test(test: dict[str, Any]) -> list[str]:
             * ("last_known" in test)
         )
     lines.append(f"Tuning {_change(test, test)}")
-    if "linear" in test and test["linear"][key] < tuned[key]:
+    if "commonest" in test and test["commonest"][key] < test["untuned"][key] and test["gain"] > 0:
+        lines[-1] += " But the untuned model is a weak rival here: the classes' shares alone do better."
+    if "linear" in test and (over_linear := test["over_linear"])["gain"] < -_NEGLIGIBLE:
+        sure = (over_linear["gain_interval"] or [0, 0])[1] < 0
         lines.append(
-            f"A linear model is better here. Using the tuned one instead {_change(test['over_linear'], test)}"
+            f"A linear model {'is' if sure else 'may be'} better here. "
+            f"Using the tuned one instead {_change(over_linear, test)}"
         )
     if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
         lines.append("Simply repeating the last known value is better here.")
@@ -148,5 +153,6 @@ def _change(comparison: dict[str, Any], test: dict[str, Any]) -> str:
         ours = test["tuned"][key]
         return f"{change} from {number(ours / (1 - gain))} to {number(ours)}{chance}"
     if interval is None:
-        return f"{change} by {abs(gain):,.1%}, but the test set is too small to say how sure that is."
+        doubt = "the test has too few rows, groups or times to say how sure that is"
+        return f"{change} by {abs(gain):,.1%}, but {doubt}."
     return f"{change} by {abs(gain):,.1%} (95% interval: {low:,.1%} to {high:,.1%}){chance}"

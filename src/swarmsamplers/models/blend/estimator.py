@@ -73,7 +73,11 @@ class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
         self._calibrate(data, folds, mix(predictions, weights))
         summary = trees._search_summary | {
             "parts": {
-                name: {"weight": weights[name], "validation": data.task.metrics(held.target, known[name])}
+                name: {
+                    "weight": weights[name],
+                    "loss": held.loss(known[name]),
+                    "validation": data.task.metrics(held.target, known[name]),
+                }
                 for name in parts
             },
             "networks": networks._search_summary["best_params"],

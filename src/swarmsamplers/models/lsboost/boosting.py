@@ -46,6 +46,7 @@ class Ensemble(Predictor):
 
         def predicted(booster: lightgbm.Booster, setting: Params) -> Floats:
             trees = np.asarray(booster.predict(scaled, raw_score=True, num_threads=threads))
+            trees = trees.reshape(len(scaled), *np.shape(self.scaling.centre))  # flat, if there is no row
             return self.task.link(
                 self.scaling.scores(trees + linear if setting.get("linear_start") else trees)
             )

@@ -18,7 +18,7 @@ from swarmsamplers.models.data import Given, TrainingData
 from swarmsamplers.models.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
-from swarmsamplers.models.lsboost.space import UNTUNED, SpaceOption, build_space
+from swarmsamplers.models.lsboost.space import ROWS_PER_LABEL_GROUP, UNTUNED, SpaceOption, build_space
 from swarmsamplers.models.options import SharedOptions
 from swarmsamplers.models.splits import Folds, make_folds
 from swarmsamplers.tables.cells import Floats
@@ -91,7 +91,9 @@ class LSBoostEstimator(LSBoostOptions, SwarmEstimator[Ensemble]):
     def untuned(self) -> Any:
         """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
         shared = {name: getattr(self, name) for name in ("column_kinds", "n_jobs", "random_state")}
-        return build_estimator(self.kind, is_classifier(self), space=UNTUNED, **shared)
+        # At LightGBM's own 100, a small table's labels go unused, and tuning would get the credit for them.
+        space = UNTUNED | ({"min_data_per_group": ROWS_PER_LABEL_GROUP} if self.space == "wide" else {})
+        return build_estimator(self.kind, is_classifier(self), space=space, **shared)
 
     @property
     def settings_(self) -> list[Setting]:

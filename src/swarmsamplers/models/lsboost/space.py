@@ -41,6 +41,7 @@ DEFAULTS: dict[str, Any] = {
 """Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
 
 OWN_PARAMETERS = "linear_start", "extrapolate", "max_columns"
+ROWS_PER_LABEL_GROUP = 10  # the fewest, in the wide space
 
 
 def classic_space(
@@ -88,7 +89,7 @@ def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
         "linear_start": CategoricalDistribution([False, True]),
         "max_bin": _within(rows // 40, 63, 255),
         "linear_lambda": 2.0,
-        "min_data_per_group": 10,
+        "min_data_per_group": ROWS_PER_LABEL_GROUP,
     }
     if rows >= 20:
         wide["subsample"] = FloatDistribution(0.6, 1)
