@@ -7,6 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 
 from tests.tables.samples import (
     CLEAN,
@@ -308,6 +309,12 @@ def test_matlab_classes(tmp_path, form, turned):
     dataset = read(path, None)
     assert dataset.written_y.tolist() == labels.tolist()
     np.testing.assert_array_equal(dataset.X, NUMBERS)
+
+
+def test_a_sparse_logical_matlab_matrix(tmp_path):
+    flags = NUMBERS[:, :2] > np.median(NUMBERS[:, :2], axis=0)
+    scipy.io.savemat(path := tmp_path / "a.mat", {"X": scipy.sparse.csc_matrix(flags), "y": NUMBERS[:, 2]})
+    assert_numbers(read(path, None), np.column_stack([flags, NUMBERS[:, 2]]))
 
 
 def test_names_of_a_matlab_matrixs_rows_are_no_target(tmp_path):

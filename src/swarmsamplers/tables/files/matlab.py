@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.io
+from scipy.sparse import issparse
 
 from swarmsamplers.tables import limits
 
@@ -42,7 +44,7 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
     texts = [name for name, shape, kind in listed if kind in ("cell", "char") and math.prod(shape) in sides]
     with _reporting_damage():
         content = scipy.io.loadmat(str(path), variable_names=[*shapes, *texts])
-        arrays = {name: np.reshape(content[name], shape) for name, shape in shapes.items()}
+        arrays = {name: np.reshape(_dense(content[name]), shape) for name, shape in shapes.items()}
     if any(map(np.iscomplexobj, arrays.values())):
         raise ValueError("it holds complex numbers; save their real and imaginary parts as separate columns")
     if sum(min(shape) > 1 for shape in shapes.values()) == 2:
@@ -61,6 +63,11 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
     for vector in target:
         table[table.shape[1]] = vector.ravel()
     return table, in_columns
+
+
+def _dense(matrix: Any) -> Any:
+    """A logical matrix may be a sparse one."""
+    return matrix.toarray() if issparse(matrix) else matrix
 
 
 def _no_table(names: list[str]) -> ValueError:
@@ -101,4 +108,7 @@ def _reporting_damage() -> Iterator[None]:
     try:
         yield
     except Exception as error:  # SciPy's parser raises whatever the damage happens to cause
-        raise ValueError(f"it is damaged, or is no MATLAB file ({error}); save it again") from None
+        raise ValueError(
+            f"it is damaged, is no MATLAB file, or holds a table, categorical or string ({error}); save it "
+            "again, with labels as cellstr, or export it with writetable"
+        ) from None
