@@ -2,6 +2,7 @@
 
 import time
 
+import numpy as np
 from sklearn.datasets import make_friedman1
 
 from benchmarks.models import PAGE
@@ -9,13 +10,15 @@ from benchmarks.publish import publish, table
 from swarmsamplers.models import SwarmLSBoostRegressor
 
 
-def main(rows=20_000, n_trials=60):
+def main(rows=20_000, n_trials=60, seeds=3):
     X, y = make_friedman1(rows, 20, noise=1, random_state=0)
     lines = []
     for workers in (1, 2, 4):
-        started = time.perf_counter()
-        model = SwarmLSBoostRegressor(n_trials=n_trials, workers=workers, n_jobs=2, random_state=0).fit(X, y)
-        lines.append([workers, f"{time.perf_counter() - started:.1f}", f"{model.validation_mse_:.3f}"])
+        started, errors = time.perf_counter(), []
+        for seed in range(seeds):  # a search's cost depends much on where it goes
+            model = SwarmLSBoostRegressor(n_trials=n_trials, workers=workers, n_jobs=2, random_state=seed)
+            errors.append(model.fit(X, y).validation_mse_)
+        lines.append([workers, f"{(time.perf_counter() - started) / seeds:.1f}", f"{np.mean(errors):.3f}"])
     publish(PAGE, "workers", table(["workers", "seconds", "validation MSE"], lines))
 
 
