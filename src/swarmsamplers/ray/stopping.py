@@ -37,7 +37,9 @@ class SwarmScheduler(FIFOScheduler):
             )
         self._time_attr, self._metric, self._mode = time_attr, metric, mode
         with quiet_optuna():
-            self._complete = optuna.create_study(pruner=SwarmPruner())
+            self._complete = optuna.create_study(
+                sampler=optuna.samplers.RandomSampler(), pruner=SwarmPruner()
+            )
         self._running: dict[str, FrozenTrial] = {}  # by id, with the loss at each step
         self._started = 0
 

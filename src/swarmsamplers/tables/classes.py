@@ -13,7 +13,7 @@ import pandas as pd
 from swarmsamplers.tables.cells import MISSING, Cells, Floats
 from swarmsamplers.tables.columns import Column, Kind
 from swarmsamplers.tables.inference import FEW_LABELS, guess_kind
-from swarmsamplers.tables.labels import commonest_labels, label_codes, loosened, read_labels
+from swarmsamplers.tables.labels import ZERO_DECIMALS, commonest_labels, label_codes, loosened, read_labels
 from swarmsamplers.tables.numbers import numbers_in
 from swarmsamplers.tables.options import Hints
 
@@ -21,7 +21,7 @@ MAX_CLASSES = 200
 
 _ANSWERS = {"true", "false", "yes", "no", "y", "n"}
 _MAY_BE_A_CLASS = {"na", "none", "null", "-", "--"}  # among the usual words for "no value"
-_NEEDLESS = re.compile(r"^\+|(\.0+|,00?)$")
+_NEEDLESS = re.compile(rf"^\+|{ZERO_DECIMALS}$")
 
 
 def holds_classes(cells: Cells, hints: Hints) -> bool:

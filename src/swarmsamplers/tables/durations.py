@@ -62,14 +62,14 @@ def minutes_come_first(cells: Cells, settled: bool | None) -> bool | None:
 def check_short_times(cells: Cells) -> None:
     """Refuse a column of nothing but times such as 12:30. This is for a target, whose scale matters."""
     if cells.is_text and (matches(cells.text, r"\d+:\d\d") | cells.missing()).all():
-        _refuse_short_times(cells)
+        _refuse_short_times(cells, " If the times are classes, give --task classification.")
 
 
-def _refuse_short_times(cells: Cells) -> None:
+def _refuse_short_times(cells: Cells, further_advice: str = "") -> None:
     cells.refuse(
         matches(cells.text, _TWO_FIELDS),
         "could be h:mm or m:ss",
-        "Say which with --times hm or --times ms (in Python, write every time as h:mm:ss).",
+        "Say which with --times hm or --times ms (in Python, write every time as h:mm:ss)." + further_advice,
     )
 
 

@@ -19,7 +19,10 @@ READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN",
 COMMON = 5
 """A spelling that so many rows have is no slip."""
 
-_WHOLE_NUMBER = re.compile(r"^(?:\+|(-))?0*(\d+)(?:\.0+|,00?)?$")
+ZERO_DECIMALS = r"(?:\.0+|,00?)"
+"""An ending that leaves a number whole. After a comma, three zeros could be thousands."""
+
+_WHOLE_NUMBER = re.compile(rf"^(?:\+|(-))?0*(\d+){ZERO_DECIMALS}?$")
 
 
 def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:

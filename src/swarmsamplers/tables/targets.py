@@ -63,10 +63,7 @@ def target_kind(cells: Cells, hints: Hints) -> Kind:
     if guess_kind(cells, hints.missing, alone=True) != "duration":
         return "number"
     if hints.minutes_first is None:
-        try:
-            check_short_times(cells)
-        except ValueError as error:
-            raise ValueError(f"{error} If the times are classes, give --task classification.") from None
+        check_short_times(cells)
     return "duration"
 
 

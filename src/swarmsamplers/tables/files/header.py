@@ -81,9 +81,10 @@ def find_header(
         if (
             position is not None
             and not expected
-            and _recurs(row := head[position], [head[at] for at in wide])
+            and _recurs(head[position], [head[at] for at in wide])
+            and not _is_header([head[position], *first_rows[1:]], expected=False)
         ):
-            position = position if _is_header([row, *first_rows[1:]], expected=False) else None
+            position = None
     elif stated > len(head):
         raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
     else:
@@ -170,7 +171,8 @@ def _recurs(row: list[str], rows: list[list[str]]) -> bool:
     A column of ticks, which holds only its own name or nothing, does not count.
     """
     columns = map(set, zip_longest(*(other for other in rows if other != row), fillvalue=""))
-    recurring = [cell for cell, column in zip(row, columns, strict=False) if cell in column != {cell, ""}]
+    pairs = zip(row, columns, strict=False)
+    recurring = [cell for cell, column in pairs if cell in column and column != {cell, ""}]
     return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(row) / 2
 
 

@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.io
-from scipy.sparse import issparse
 
 from swarmsamplers.tables import limits
+from swarmsamplers.tables.schema import as_table
 
 _NUMERIC = re.compile(r"double|single|u?int\d+|logical")
 _TARGET_NAME = re.compile(r"[yt]|.*(target|output)s?", re.IGNORECASE)
@@ -44,7 +43,8 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
     texts = [name for name, shape, kind in listed if kind in ("cell", "char") and math.prod(shape) in sides]
     with _reporting_damage():
         content = scipy.io.loadmat(str(path), variable_names=[*shapes, *texts])
-        arrays = {name: np.reshape(_dense(content[name]), shape) for name, shape in shapes.items()}
+        # A logical matrix may be a sparse one.
+        arrays = {name: np.reshape(as_table(content[name]), shape) for name, shape in shapes.items()}
     if any(map(np.iscomplexobj, arrays.values())):
         raise ValueError("it holds complex numbers; save their real and imaginary parts as separate columns")
     if sum(min(shape) > 1 for shape in shapes.values()) == 2:
@@ -63,11 +63,6 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
     for vector in target:
         table[table.shape[1]] = vector.ravel()
     return table, in_columns
-
-
-def _dense(matrix: Any) -> Any:
-    """A logical matrix may be a sparse one."""
-    return matrix.toarray() if issparse(matrix) else matrix
 
 
 def _no_table(names: list[str]) -> ValueError:
