@@ -42,7 +42,7 @@ def measure(method, name, seed):
 
 def runs(method, splits):
     """Give a method's run for each (table, seed), in the form of the peers' runs. The blend's has weights."""
-    folder = CACHE / "blend" / measured_version(__file__, "src/swarmsamplers")
+    folder = CACHE / "blend" / measured_version(__file__, "swarmsamplers")
     folder.mkdir(parents=True, exist_ok=True)
     kept = {(name, seed): folder / f"{method}-{name}-{seed}.json" for name, seed in splits}
     for (name, seed), path in kept.items():

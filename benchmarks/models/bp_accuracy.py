@@ -26,7 +26,7 @@ PARTS = {
     "regularisation": {"regularize": False},
     "averaging": {"n_networks": 1},
 }
-remember = Memory(CACHE / "bp_accuracy" / measured_version("src/swarmsamplers", __file__), verbose=0).cache
+remember = Memory(CACHE / "bp_accuracy" / measured_version("swarmsamplers", __file__), verbose=0).cache
 
 
 def without(*parts):

@@ -18,7 +18,7 @@ from swarmsamplers.models.data import TrainingData
 
 COVERAGE, SPLITS = 0.9, 3
 MODELS = {"LSBoost": SwarmLSBoostRegressor, "BP": SwarmBPRegressor}
-VERSION = measured_version("src/swarmsamplers", __file__, packages=["mapie"])
+VERSION = measured_version("swarmsamplers", __file__, packages=["mapie"])
 
 
 class Found(RegressorMixin, BaseEstimator):

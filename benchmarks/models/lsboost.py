@@ -52,7 +52,7 @@ METHODS = {
 
 def measure(method, name, seed):
     """Give a method's test RMSE and CPU seconds, and each complete trial's (share of the time, loss)."""
-    ours = [] if METHODS[method][1].__module__ == peers.__name__ else ["src/swarmsamplers"]
+    ours = [] if METHODS[method][1].__module__ == peers.__name__ else ["swarmsamplers"]
     packages = {"flaml": ["flaml"], "lightgbm_tuner": ["optuna-integration"]}.get(method, [])
     code = measured_version(__file__, peers.__file__, *ours, packages=packages)
     path = CACHE / "lsboost" / code / f"{method}-{name}-{seed}.json"

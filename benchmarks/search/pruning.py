@@ -48,7 +48,7 @@ def run(sampler, pruner, task, index):
 
 
 def curves(sampler, pruner, task, seeds=SEEDS):
-    code = CODE + ["src/swarmsamplers/ray"] * (pruner == "asha" and sampler in OURS)
+    code = CODE + ["swarmsamplers/ray"] * (pruner == "asha" and sampler in OURS)
     name, peer = f"{sampler}_{pruner}_{task.name}_{task.first_seed}", sampler in PEERS
     return kept_runs(partial(run, sampler, pruner, task), name, seeds, *code, peer=peer)
 

@@ -16,7 +16,7 @@ from swarmsamplers.optuna import SAMPLERS, SwarmSampler
 
 SEEDS = 20
 MEDIAN, BAD_RUNS = 0.5, 0.9  # quantiles over the seeds
-SEARCH_CODE = tuple(f"src/swarmsamplers/{part}" for part in ("algorithms", "core", "optuna", "_threads.py"))
+SEARCH_CODE = tuple(f"swarmsamplers/{part}" for part in ("algorithms", "core", "optuna", "_threads.py"))
 
 
 @dataclass(frozen=True, kw_only=True)

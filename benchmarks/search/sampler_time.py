@@ -171,7 +171,7 @@ def imports():
         "from time import perf_counter as now; a = now(); import optuna; b = now();"
         "from swarmsamplers import HHOSampler; print((now() - b) / (b - a))"
     )
-    compileall.compile_dir(ROOT / "src", quiet=1)  # as an installed package is
+    compileall.compile_dir(ROOT / "swarmsamplers", quiet=1)  # as an installed package is
     share = np.median([float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(15)])
     publish(PAGE, "time-import", f"Importing a sampler adds {share:.1%} to `import optuna`.")
 
