@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
-from swarmsamplers.core.surrogate.forecast import regression_slope
 
 JUDGED = 1 / 16, 3 / 4  # between these shares of the longest trial's steps
 LEVEL_WINDOW = 0.7  # a curve's level is the mean of its reports after this share of the steps so far
@@ -22,7 +21,7 @@ REMAINING_SHARE, NOISE_MARGIN = 0.1, 0.3
 SLOWING_PACE, QUICKENING_PACE = 0.5, 1.6
 SURPRISES = 2  # a trial may gain so many times what the leader gained unexpectedly
 LONGER = 4  # where trials differ in length, one may run so many times as long as any before
-CORRELATION = 0.98  # of another metric with the result. A stop is final, so this is stricter than a forecast
+CORRELATION, WITNESSES = 0.98, 5  # of another metric with the result, over at least so many trials
 DIVERGED = 3  # reports in a row that are not finite, where the leader's were
 
 
@@ -62,7 +61,7 @@ def is_hopeless(reports: Mapping[int, float], complete: Sequence[Complete], sign
     if not _is_result_reported(leader):
         pairs = sign * np.array([(t.result, t.reports[end]) for t, end in zip(complete, ends, strict=True)])
         results, last_reports = pairs[(np.abs(pairs) < 1e150).all(axis=1)].T
-        sign *= int(np.sign(regression_slope(results, last_reports, CORRELATION)))
+        sign *= _agreement(results, last_reports)
     own, best = Reports.of(reports, sign), Reports.of(leader.reports, sign)
     if not (sign and len(best.steps)):
         return False
@@ -80,6 +79,16 @@ def _is_result_reported(trial: Complete) -> bool:
     """Say whether a result is one of the trial's reports or their mean, and so of the same metric."""
     values = trial.reports.values()
     return any(math.isclose(trial.result, v, rel_tol=1e-6) for v in (sum(values) / len(values), *values))
+
+
+def _agreement(results: Array, reports: Array) -> int:
+    """The sign of a close correlation, among all trials and among the better half, or else 0."""
+    if len(results) < WITNESSES:
+        return 0
+    better = results.argsort(kind="stable")[: max(len(results) // 2, WITNESSES)]
+    with np.errstate(all="ignore"):
+        both = np.array([np.corrcoef(results[rows], reports[rows])[0, 1] for rows in (slice(None), better)])
+    return int((both > CORRELATION).all()) - int((both < -CORRELATION).all())
 
 
 def _trails(own: Reports, best: Reports, last_step: float, stretch: float) -> bool:
