@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.models import PAGE, measured_version, real_tables
 from benchmarks.publish import CACHE, publish, table
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor
-from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.data.rows import TrainingData
 
 COVERAGE, SPLITS = 0.9, 3
 MODELS = {"LSBoost": SwarmLSBoostRegressor, "BP": SwarmBPRegressor}

@@ -8,7 +8,7 @@ from swarmsamplers.cli.model_arguments import recipe_options
 from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models.compare import compare_optimizers
 from swarmsamplers.models.compare.saved_runs import SETTINGS
-from swarmsamplers.models.folders import task_of_folder
+from swarmsamplers.models.evaluation.folders import task_of_folder
 from swarmsamplers.reports import compare_tables
 
 

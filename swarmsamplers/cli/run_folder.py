@@ -10,8 +10,8 @@ from typing import Any
 import optuna
 
 from swarmsamplers._files import read_document, write_document
-from swarmsamplers.models.estimator import SwarmEstimator
-from swarmsamplers.models.folders import claim_folder, groups_copies, read_settings
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.evaluation.folders import claim_folder, groups_copies, read_settings
 from swarmsamplers.reports.findings import Findings
 from swarmsamplers.reports.run_report import FILES, REPORT, write_run_report
 from swarmsamplers.tuning.storage import open_storage
@@ -44,7 +44,7 @@ class RunFolder:
         complete = all((self.path / name).exists() for name in (MODEL, REPORT, SUMMARY))
         return read_document(self.path / SUMMARY, "summary", SUMMARY_FORMAT) if complete else None
 
-    def save(self, model: SwarmEstimator[Any], summary: dict[str, Any], findings: Findings) -> Path | None:
+    def save(self, model: SwarmEstimator, summary: dict[str, Any], findings: Findings) -> Path | None:
         """Write the results. An earlier result moves to a subfolder, which is returned."""
         earlier = None
         if (self.path / SUMMARY).exists():

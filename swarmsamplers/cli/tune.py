@@ -16,10 +16,10 @@ from swarmsamplers.cli.model_arguments import RANGES, RECIPE, flag, not_for_mode
 from swarmsamplers.cli.run_folder import JOURNAL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from, read_training_table
 from swarmsamplers.cli.tune_output import print_result
-from swarmsamplers.models.assessment import assess
-from swarmsamplers.models.estimator import estimator_class
-from swarmsamplers.models.folders import task_of_folder
-from swarmsamplers.models.held_out import HeldOut
+from swarmsamplers.models.base.estimator import estimator_class
+from swarmsamplers.models.evaluation.assessment import assess
+from swarmsamplers.models.evaluation.folders import task_of_folder
+from swarmsamplers.models.evaluation.held_out import HeldOut
 from swarmsamplers.optuna import publish_plots
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.held_out_file import read_test_table

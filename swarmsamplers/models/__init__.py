@@ -3,10 +3,10 @@
 from swarmsamplers._extras import needs_extra
 
 with needs_extra("models"):
+    from swarmsamplers.models.base.estimator import load_model
     from swarmsamplers.models.blend import SwarmBlendClassifier, SwarmBlendRegressor
     from swarmsamplers.models.bp import BPObjective, SwarmBPClassifier, SwarmBPRegressor, fit_with_holdout
     from swarmsamplers.models.compare import Comparison, compare_optimizers
-    from swarmsamplers.models.estimator import load_model
     from swarmsamplers.models.lsboost import LSBoostObjective, SwarmLSBoostClassifier, SwarmLSBoostRegressor
 
 __all__ = [

@@ -240,7 +240,7 @@ def test_the_ihaoavoa_bp_recipe(tune, tmp_path):
     model = load_model(tmp_path / "run")
     assert np.abs(model.predictor_.initial_weights).max() <= 1
     assert len(model.training_curves_[0]) == 8
-    inputs = model.scaling_.inputs(table[["a", "b"]].to_numpy())
+    inputs = model.predictor_.coding.inputs(table[["a", "b"]].to_numpy())
     assert [*inputs.min(axis=1), *inputs.max(axis=1)] == pytest.approx([0, 0, 1, 1])
 
 

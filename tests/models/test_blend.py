@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from swarmsamplers.models import SwarmBlendRegressor, load_model
 from swarmsamplers.models.blend.mixture import best_weights
-from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.data.rows import TrainingData
 
 generator = np.random.default_rng(0)
 X, X_new = generator.uniform(-2, 2, (400, 3)), generator.uniform(-2, 2, (1000, 3))

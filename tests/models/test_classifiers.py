@@ -19,11 +19,11 @@ from swarmsamplers.models import (
     SwarmLSBoostClassifier,
     load_model,
 )
-from swarmsamplers.models.copies import find_copies
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.splits import make_folds
-from swarmsamplers.models.tasks import Classification
+from swarmsamplers.models.data.copies import find_copies
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.splits import make_folds
+from swarmsamplers.models.data.tasks import Classification
+from swarmsamplers.models.linear.model import LinearModel
 
 QUICK = {
     "lsboost": lambda **options: SwarmLSBoostClassifier(**{"n_trials": 5} | options),

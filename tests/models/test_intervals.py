@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from sklearn.model_selection import KFold
 
 from swarmsamplers.models import SwarmBPRegressor, SwarmLSBoostRegressor, load_model
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.intervals import Intervals
+from swarmsamplers.models.base.intervals import Intervals
+from swarmsamplers.models.data.rows import TrainingData
 
 generator = np.random.default_rng(0)
 inputs = generator.uniform(size=(4600, 2))

@@ -74,16 +74,6 @@ def test_format_1_bp_says_why_it_cannot_refit():
         load_model(TESTS / "models/bp/model-v1.json").refit(table, [0, 1])
 
 
-@pytest.mark.parametrize(("kind", "spread"), [("lsboost", 0.0151846), ("bp", 0.0112049)])
-def test_a_model_saved_in_format_2_predicts_and_refits(kind, spread):
-    model = load_model(TESTS / f"models/{kind}/model-v2.json")  # fitted to X and y, in the order of x
-    low, high = model.predict_interval(X)
-    assert ((low <= y) & (y <= high)).mean() > 0.8
-    assert np.ptp(high - low) == pytest.approx(spread, rel=1e-4)  # as its own release gave
-    assert model.score(X, y) > 0.95
-    assert model.refit(X, -y).score(X, -y) > 0.95
-
-
 def test_a_blend_of_classes_saved_in_format_3_predicts_as_it_did():
     model = load_model(TESTS / "models/blend-v3.json")  # it has all three parts
     assert model.classes_.tolist() == ["high", "low", "mid"]

@@ -9,9 +9,9 @@ from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold
 
 from swarmsamplers.models import BPObjective, LSBoostObjective, SwarmBPRegressor, SwarmLSBoostRegressor
-from swarmsamplers.models.copies import find_copies
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.splits import hold_out, make_folds
+from swarmsamplers.models.data.copies import find_copies
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.splits import hold_out, make_folds
 
 
 def lsboost(**options):

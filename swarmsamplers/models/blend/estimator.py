@@ -1,36 +1,41 @@
 """The scikit-learn estimators that tune both models, and blend them with a linear one."""
 
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any
 
 import numpy as np
+from optuna.samplers import BaseSampler
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from swarmsamplers.models.base.classifier import SwarmClassifier
+from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
+from swarmsamplers.models.base.predictor import Predictor, fold_models, out_of_fold
+from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.blend.mixture import Mixture, best_weights, mix
-from swarmsamplers.models.classifier import SwarmClassifier
-from swarmsamplers.models.data import Given, TrainingData
-from swarmsamplers.models.estimator import SwarmEstimator, build_estimator
-from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.lsboost.search import LSBoostOptions
-from swarmsamplers.models.predictor import Predictor, fold_models, out_of_fold
-from swarmsamplers.models.regressor import SwarmRegressor
-from swarmsamplers.models.splits import look_forward, make_folds, trending_features
+from swarmsamplers.models.data.rows import Given, TrainingData
+from swarmsamplers.models.data.splits import look_forward, make_folds, trending_features
+from swarmsamplers.models.linear.model import LinearModel
+from swarmsamplers.models.lsboost.search import LSBoostEstimator
+from swarmsamplers.models.lsboost.space import SpaceOption
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
-class BlendOptions(LSBoostOptions):
-    """The trees' options, and the networks' size."""
-
-    n_trials: int = 10  # beside the other parts, further trials of the trees gain nothing measurable
-    hidden_layer_sizes: tuple[int, ...] | None = None
-
-
-class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
+@dataclass(repr=False, eq=False)
+class BlendEstimator(SwarmEstimator):
     """The searches for both models and the choice of their weights, for either task."""
 
     kind = "blend"
     predictor_class = Mixture
+
+    algorithm: str | BaseSampler = "hho"
+    _: KW_ONLY
+    n_trials: int = 10  # beside the other parts, further trials of the trees gain nothing measurable
+    space: SpaceOption = "wide"
+    n_models: int | None = None
+    max_search_rows: int = 20_000
+    hidden_layer_sizes: tuple[int, ...] | None = None
+
+    predictor_: Mixture = field(init=False)
 
     @property
     def weights_(self) -> dict[str, float]:
@@ -43,12 +48,12 @@ class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
 
     def untuned(self) -> Any:
         """Return the unfitted, untuned LSBoost model."""
-        return self._part("lsboost", LSBoostOptions).untuned()
+        return self._trees().untuned()
 
     def _fit(self, data: TrainingData, given: Given) -> None:
         seed = self._seed()
         folds = make_folds(data, self.cv, seed, given)
-        trees = self._part("lsboost", LSBoostOptions).set_params(cv=folds, random_state=seed)
+        trees = self._trees().set_params(cv=folds, random_state=seed)
         networks = build_estimator(
             "bp",
             is_classifier(self),
@@ -84,14 +89,13 @@ class BlendEstimator(BlendOptions, SwarmEstimator[Mixture]):
         }
         self._keep_search(trees.study_, summary)
 
-    def _part(self, kind: str, options: type[Any]) -> Any:
-        return build_estimator(
-            kind, is_classifier(self), **{field.name: getattr(self, field.name) for field in fields(options)}
-        )
+    def _trees(self) -> Any:
+        options = {each.name: getattr(self, each.name) for each in fields(LSBoostEstimator) if each.init}
+        return build_estimator("lsboost", is_classifier(self), **options)
 
 
 @dataclass(repr=False, eq=False)
-class SwarmBlendRegressor(SwarmRegressor[Mixture], BlendEstimator):
+class SwarmBlendRegressor(SwarmRegressor, BlendEstimator):
     """Tuned boosted trees, networks and ridge regression, weighted by their errors on the same folds.
 
     Its parameters are those of ``SwarmLSBoostRegressor``, which set the search for the trees, and the
@@ -108,7 +112,7 @@ class SwarmBlendRegressor(SwarmRegressor[Mixture], BlendEstimator):
     """
 
 
-class SwarmBlendClassifier(SwarmClassifier[Mixture], BlendEstimator):
+class SwarmBlendClassifier(SwarmClassifier, BlendEstimator):
     """Tuned boosted trees, networks and logistic regression, weighted by their log loss on the same folds.
 
     Its parameters and attributes are those of ``SwarmBlendRegressor``, but it has no ``intervals``.

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from swarmsamplers.models.base.predictor import Predictor
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.linear import LinearModel
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.models.lsboost.boosting import Ensemble
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 
 PARTS: dict[str, type[Predictor]] = {"lsboost": Ensemble, "bp": NetworkEnsemble, "linear": LinearModel}

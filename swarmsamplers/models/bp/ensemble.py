@@ -9,14 +9,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.bp.inputs import Coding, Layout, ScaledRows
 from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network, chunks
 from swarmsamplers.models.bp.recipes import Recipe
-from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
 from swarmsamplers.models.bp.trend import Trend
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.tasks import Task
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.scaling import Scaling
+from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.progress import progress_bar
 
@@ -31,7 +32,7 @@ class NetworkEnsemble(Predictor):
     network: Network
     recipe: Recipe | None
     """Format 1 did not save it."""
-    scaling: Scaling
+    coding: Coding
     flat_target: bool
     initial_weights: Array
     weights: Array
@@ -71,7 +72,7 @@ class NetworkEnsemble(Predictor):
             rows.task,
             network,
             recipe,
-            rows.scaling,
+            rows.coding,
             rows.flat_target,
             np.array(starts),
             np.array(trained),
@@ -89,8 +90,8 @@ class NetworkEnsemble(Predictor):
         if (given := len(rows.y)) != (outputs := self.network.sizes[-1]):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
         # New labels or gaps change how many inputs a column has. Further ones repeat its starting weights.
-        before = np.split(np.arange(self.network.sizes[0]), np.cumsum(self.scaling.widths)[:-1])
-        inputs = np.concatenate(list(map(np.resize, before, rows.scaling.widths)))
+        before = np.split(np.arange(self.network.sizes[0]), np.cumsum(self.coding.widths)[:-1])
+        inputs = np.concatenate(list(map(np.resize, before, rows.coding.widths)))
         network, starts = replace(self.network, sizes=(len(inputs), *self.network.sizes[1:])), []
         for (matrix, biases), *later in map(self.network.to_layers, self.initial_weights):
             starts.append(network.to_vector([(matrix[inputs], biases), *later]))
@@ -105,12 +106,12 @@ class NetworkEnsemble(Predictor):
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
-        network, scaling = self.network, self.scaling
+        network, scaling = self.network, self.coding.scaling
         result = np.empty((len(matrix), len(self.task.classes) or network.sizes[-1]))
         for rows in chunks(len(matrix), len(self.weights) * max(network.sizes[1:]), at_least=1024):
             inputs, beyond = self.trend.split(matrix[rows]) if self.trend else (matrix[rows], 0.0)
-            outputs = network.outputs(self.weights, scaling.inputs(inputs))
-            result[rows] = np.mean([self.task.link(scaling.scores(each)) for each in outputs], 0) + beyond
+            outputs = network.outputs(self.weights, self.coding.inputs(inputs))
+            result[rows] = np.mean([self.task.link(scaling.scores(each.T)) for each in outputs], 0) + beyond
         return result[:, 0] if self.flat_target else result
 
     def to_json(self) -> dict[str, Any]:
@@ -119,7 +120,7 @@ class NetworkEnsemble(Predictor):
             "sizes": self.network.sizes,
             "recipe": self.recipe and asdict(self.recipe),
             "flat_target": self.flat_target,
-            "scaling": asdict(self.scaling),
+            **asdict(self.coding),
             "initial_weights": self.initial_weights.tolist(),
             "weights": self.weights.tolist(),
             "training_curves": [curve.tolist() for curve in self.training_curves],
@@ -132,11 +133,11 @@ class NetworkEnsemble(Predictor):
         return cls(
             task,
             Network(tuple(state["sizes"]), loss_of(task)),
-            Recipe(**state["recipe"]) if state.get("recipe") else None,
-            Scaling(**state["scaling"]),
+            Recipe(**state["recipe"]) if state["recipe"] else None,
+            Coding(state["columns"], Scaling(**state["scaling"])),
             state["flat_target"],
             np.array(state["initial_weights"]),
             np.array(state["weights"]),
-            [np.array(curve) for curve in state.get("training_curves", [])],
-            Trend(**state["trend"]) if state.get("trend") else None,
+            [np.array(curve) for curve in state["training_curves"]],
+            Trend(**state["trend"]) if state["trend"] else None,
         )

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from sklearn.utils import Tags
 
-from swarmsamplers.models.bp.ensemble import NetworkEnsemble
+from swarmsamplers.models.base.classifier import SwarmClassifier
+from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.bp.search import BPEstimator
-from swarmsamplers.models.classifier import SwarmClassifier
-from swarmsamplers.models.regressor import SwarmRegressor
 
 
 @dataclass(repr=False, eq=False)
-class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble], BPEstimator):
+class SwarmBPRegressor(SwarmRegressor, BPEstimator):
     """A tanh network whose starting weights are chosen by a swarm; by default the mean of several.
 
     Options left at None come from the recipe:
@@ -92,7 +91,7 @@ class SwarmBPRegressor(SwarmRegressor[NetworkEnsemble], BPEstimator):
         return tags
 
 
-class SwarmBPClassifier(SwarmClassifier[NetworkEnsemble], BPEstimator):
+class SwarmBPClassifier(SwarmClassifier, BPEstimator):
     """Tanh networks with a softmax output, trained on the log loss; their probabilities are averaged.
 
     Its parameters and attributes are those of ``SwarmBPRegressor``, but it has no ``intervals``. Two classes

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import mean_squared_error
 
 from swarmsamplers.models.bp.estimator import SwarmBPRegressor
-from swarmsamplers.models.data import Table, TrainingData, take_rows
-from swarmsamplers.models.splits import hold_out
+from swarmsamplers.models.data.rows import Table, TrainingData, take_rows
+from swarmsamplers.models.data.splits import hold_out
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from swarmsamplers.models.cross_entropy import cross_entropy
-from swarmsamplers.models.tasks import Task
+from swarmsamplers.models.data.cross_entropy import cross_entropy
+from swarmsamplers.models.data.tasks import Task
 
 Array = NDArray[Any]
 

@@ -11,12 +11,12 @@ from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
 from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.bp.inputs import Layout
 from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import RECIPES, Recipe
-from swarmsamplers.models.bp.scaling import Layout
-from swarmsamplers.models.data import Given, Indices, Table, TrainingData
-from swarmsamplers.models.splits import check_classes, make_folds
-from swarmsamplers.models.tasks import task_of
+from swarmsamplers.models.data.rows import Given, Indices, Table, TrainingData
+from swarmsamplers.models.data.splits import check_classes, make_folds
+from swarmsamplers.models.data.tasks import task_of
 from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
@@ -25,7 +25,88 @@ EPOCHS_PER_STEP = 5
 _DISTINCT = 1 / 12  # of the bounds' width: two positions with a smaller root-mean-square gap are one start
 
 
-class BPObjective(SteppedObjective):
+class StartObjective(SteppedObjective):
+    """Scores starting weights on an encoded table. ``plan`` is the recipe called ``recipe``, as changed."""
+
+    def __init__(
+        self, data: TrainingData, given: Given, recipe: str, plan: Recipe, cv: Any, seed: int
+    ) -> None:
+        self._recipe = plan
+        self._identity: dict[str, Any] = {
+            "data": digest(data.matrix, data.targets, data.weights, data.copies),
+            "recipe": recipe,
+            "seed": seed,
+            **({"task": data.task.name} if data.task.classes else {}),
+            **{
+                key: getattr(plan, key)
+                for key in ("feature_range", "weight_bounds")
+                if getattr(plan, key) != getattr(RECIPES[recipe], key)
+            },
+        }
+        train, held = np.arange(len(data)), np.arange(0)
+        if (
+            plan.epochs
+            and cv is None
+            and data.units is None
+            and data.weights is None
+            and not data.task.classes
+        ):
+            train, held = _random_fifth(len(data), seed)
+        elif plan.epochs:
+            train, held = make_folds(data, 0.2 if cv is None else cv, seed, given)[-1]
+            self._identity["folds"] = digest(train, held)
+        self._rows = rows = plan.scale(data.take(train), Layout.of(data.encoder, data.matrix))
+        weights = None if data.weights is None or not len(held) else data.weights[held]
+        self._validation = (
+            rows.coding.inputs(data.matrix[held]),
+            rows.coding.targets(data.target[held], data.task),
+            None if weights is None else np.sqrt(weights / weights.mean()),
+        )
+        with one_blas_thread():
+            self.network = plan.network(rows, seed)
+        self._starts = plan.searched(self.network, rows, seed)
+        self.space = {f"w{i}": FloatDistribution(*plan.weight_bounds) for i in range(self._starts.size)}
+        self.n_steps = max(1, -(-plan.epochs // EPOCHS_PER_STEP))
+
+    def start(self, params: Params) -> Array:
+        """Give the flat vector of starting weights that a trial's parameters stand for."""
+        return self._starts.weights(self._position(params))
+
+    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
+        """Yield the fitness, or the validation error after every five epochs."""
+        if not self._recipe.epochs:
+            yield Step(float(self._starts.fitness(self._position(params)[None])[0]))
+            return
+        epochs = self._recipe.train(self.network, self.start(params), self._rows)
+        state = next(epochs)
+        for _ in range(self.n_steps):
+            with one_blas_thread():
+                state = [state, *islice(epochs, EPOCHS_PER_STEP)][-1]
+                loss = float(self.network.mean_loss(state.weights[None], *self._validation)[0])
+            yield Step(loss)
+
+    def identity(self) -> dict[str, Any]:
+        """Describe all that decides a trial's value."""
+        training = {"epochs": self._recipe.epochs, "regularize": bool(self._recipe.regularize)}
+        return {"model": "bp", "network": str(self.network)} | training | self._identity
+
+    def best_starts(self, study: optuna.Study, count: int) -> list[Array]:
+        """Give the starts of up to ``count`` good trials that differ clearly, the best first."""
+        ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
+        scored = [trial for trial in ended if trial.value is not None]
+        scored.sort(key=lambda t: (t.state == TrialState.PRUNED, -(t.last_step or 0), t.value))
+        chosen: list[Array] = []
+        near = (_DISTINCT * np.ptp(self._recipe.weight_bounds)) ** 2
+        for position in (self._position(trial.params) for trial in scored):
+            if len(chosen) < count and all(np.mean((position - c) ** 2) > near for c in chosen):
+                chosen.append(position)
+        return [self._starts.weights(position) for position in chosen]
+
+    def _position(self, params: Params) -> Array:
+        return np.array([params[name] for name in self.space], float)
+
+
+class BPObjective(StartObjective):
     """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, within their bounds.
 
     Values are mean squared errors of the scaled targets. For classes they are log losses, except for the
@@ -79,86 +160,14 @@ class BPObjective(SteppedObjective):
         column_kinds: ColumnKinds | None = None,
     ) -> None:
         ranges = {"feature_range": feature_range, "weight_bounds": weight_bounds}
-        self._recipe = plan = Recipe.named(
+        plan = Recipe.named(
             recipe, hidden_layer_sizes=hidden_layer_sizes, epochs=epochs, regularize=regularize, **ranges
         )
         data = TrainingData.read(
             X, y, sample_weight, column_kinds, task=task_of(y, task), several_targets=True
         )
         check_classes(data := data.grouped(groups, copies=group_copies))
-        self._identity: dict[str, Any] = {
-            "data": digest(data.matrix, data.targets, data.weights, data.copies),
-            "recipe": recipe,
-            "seed": random_state,
-            **({"task": data.task.name} if data.task.classes else {}),
-            **{
-                key: getattr(plan, key)
-                for key in ranges
-                if getattr(plan, key) != getattr(RECIPES[recipe], key)
-            },
-        }
-        train, held = np.arange(len(data)), np.arange(0)
-        if (
-            plan.epochs
-            and cv is None
-            and data.units is None
-            and data.weights is None
-            and not data.task.classes
-        ):
-            train, held = _random_fifth(len(data), random_state)
-        elif plan.epochs:
-            given = Given(X, y, sample_weight, groups)
-            train, held = make_folds(data, 0.2 if cv is None else cv, random_state, given)[-1]
-            self._identity["folds"] = digest(train, held)
-        self._rows = rows = plan.scale(data.take(train), Layout.of(data.encoder, data.matrix))
-        weights = None if data.weights is None or not len(held) else data.weights[held]
-        self._validation = (
-            rows.scaling.inputs(data.matrix[held]),
-            rows.scaling.targets(data.target[held], data.task),
-            None if weights is None else np.sqrt(weights / weights.mean()),
-        )
-        with one_blas_thread():
-            self.network = plan.network(rows, random_state)
-        self._starts = plan.searched(self.network, rows, random_state)
-        self.space = {f"w{i}": FloatDistribution(*plan.weight_bounds) for i in range(self._starts.size)}
-        self.n_steps = max(1, -(-plan.epochs // EPOCHS_PER_STEP))
-
-    def start(self, params: Params) -> Array:
-        """Give the flat vector of starting weights that a trial's parameters stand for."""
-        return self._starts.weights(self._position(params))
-
-    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
-        """Yield the fitness, or the validation error after every five epochs."""
-        if not self._recipe.epochs:
-            yield Step(float(self._starts.fitness(self._position(params)[None])[0]))
-            return
-        epochs = self._recipe.train(self.network, self.start(params), self._rows)
-        state = next(epochs)
-        for _ in range(self.n_steps):
-            with one_blas_thread():
-                state = [state, *islice(epochs, EPOCHS_PER_STEP)][-1]
-                loss = float(self.network.mean_loss(state.weights[None], *self._validation)[0])
-            yield Step(loss)
-
-    def identity(self) -> dict[str, Any]:
-        """Describe all that decides a trial's value."""
-        training = {"epochs": self._recipe.epochs, "regularize": bool(self._recipe.regularize)}
-        return {"model": "bp", "network": str(self.network)} | training | self._identity
-
-    def best_starts(self, study: optuna.Study, count: int) -> list[Array]:
-        """Give the starts of up to ``count`` good trials that differ clearly, the best first."""
-        ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.PRUNED))
-        scored = [trial for trial in ended if trial.value is not None]
-        scored.sort(key=lambda t: (t.state == TrialState.PRUNED, -(t.last_step or 0), t.value))
-        chosen: list[Array] = []
-        near = (_DISTINCT * np.ptp(self._recipe.weight_bounds)) ** 2
-        for position in (self._position(trial.params) for trial in scored):
-            if len(chosen) < count and all(np.mean((position - c) ** 2) > near for c in chosen):
-                chosen.append(position)
-        return [self._starts.weights(position) for position in chosen]
-
-    def _position(self, params: Params) -> Array:
-        return np.array([params[name] for name in self.space], float)
+        super().__init__(data, Given(X, y, sample_weight, groups), recipe, plan, cv, random_state)
 
 
 def _random_fifth(rows: int, seed: int) -> tuple[Indices, Indices]:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from swarmsamplers.core.settings import whole_number
+from swarmsamplers.models.bp.inputs import Layout, ScaledRows
 from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network
-from swarmsamplers.models.bp.scaling import Layout, ScaledRows
 from swarmsamplers.models.bp.starts import AllWeights, HiddenWeights, ordinary_start
 from swarmsamplers.models.bp.training import GOAL, Epoch, train
-from swarmsamplers.models.data import TrainingData
+from swarmsamplers.models.data.rows import TrainingData
 
 MAX_WEIGHTS = 200_000
 _SIZES = 8, 16, 32

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,19 @@ from sklearn.base import clone, is_classifier
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.algorithms import ALGORITHMS
+from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_split
+from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
+from swarmsamplers.models.base.predictor import fold_models, out_of_fold
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
+from swarmsamplers.models.bp.inputs import Layout, ScaledRows
 from swarmsamplers.models.bp.network import Array, Layer, Network
-from swarmsamplers.models.bp.objective import BPObjective
+from swarmsamplers.models.bp.objective import StartObjective
 from swarmsamplers.models.bp.recipes import Recipe
-from swarmsamplers.models.bp.scaling import Layout, ScaledRows, Scaling
 from swarmsamplers.models.bp.starts import ordinary_start
 from swarmsamplers.models.bp.trend import Trend
-from swarmsamplers.models.data import Given, TrainingData
-from swarmsamplers.models.estimator import SwarmEstimator, build_estimator
-from swarmsamplers.models.options import SharedOptions
-from swarmsamplers.models.predictor import fold_models, out_of_fold
-from swarmsamplers.models.splits import Folds, look_forward, make_folds, trending_features
+from swarmsamplers.models.data.rows import Given, TrainingData
+from swarmsamplers.models.data.scaling import Scaling
+from swarmsamplers.models.data.splits import Folds, look_forward, make_folds, trending_features
 from swarmsamplers.standalone.minimize import minimize
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.options import Search
@@ -50,8 +51,11 @@ SEARCH_OPTIONS: dict[str, Any] = {"workers": 1} | dict.fromkeys(
 
 
 @dataclass(repr=False, eq=False)
-class BPOptions(SharedOptions):
-    """The options of a search for starting weights, and of the training that follows."""
+class BPEstimator(SwarmEstimator):
+    """The search for starting weights and the training from them, for either task."""
+
+    kind = "bp"
+    predictor_class = NetworkEnsemble
 
     algorithm: str | BaseSampler | None = "ihaoavoa"
     _: KW_ONLY
@@ -64,12 +68,7 @@ class BPOptions(SharedOptions):
     weight_bounds: tuple[float, float] | None = None
     n_trials: int | None = None
 
-
-class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
-    """The search for starting weights and the training from them, for either task."""
-
-    kind = "bp"
-    predictor_class = NetworkEnsemble
+    predictor_: NetworkEnsemble = field(init=False)
 
     def _fit(self, data: TrainingData, given: Given) -> None:
         options = {name: getattr(self, name) for name in Recipe.__dataclass_fields__ if name != "classic"}
@@ -88,11 +87,12 @@ class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
             with one_blas_thread():
                 return rows, recipe.network(rows, seed), folds
 
-        def objective_of(data: TrainingData, network: Network, folds: Folds | None) -> BPObjective:
-            splits = {"cv": None if self.cv is None else folds, "group_copies": data.copies is not None}
-            return self._objective(recipe, network, seed, task=data.task.name, **given._asdict(), **splits)
+        def objective_of(data: TrainingData, network: Network, folds: Folds | None) -> StartObjective:
+            epochs = 0 if recipe.classic else recipe.epochs
+            plan = replace(recipe, hidden_layer_sizes=network.sizes[1:-1], epochs=epochs)
+            return StartObjective(data, given, self.recipe, plan, None if self.cv is None else folds, seed)
 
-        data = self._as_stored(data.ways_to_split(), lambda way: objective_of(way, *prepare(way)[1:]), search)
+        data = as_stored(ways_to_split(data, given), lambda way: objective_of(way, *prepare(way)[1:]), search)
         rows, network, folds = prepare(data)
         count, study, curves = recipe.count(network), None, {}
 
@@ -137,7 +137,7 @@ class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
 
     @property
     def scaling_(self) -> Scaling:
-        return self.predictor_.scaling
+        return self.predictor_.coding.scaling
 
     @property
     def initial_weights_(self) -> list[list[Layer]]:
@@ -280,19 +280,6 @@ class BPEstimator(BPOptions, SwarmEstimator[NetworkEnsemble]):
             seed=seed,
         )
         return searched.weights(result.x), np.column_stack([result.history_nfev, result.history])
-
-    def _objective(self, recipe: Recipe, network: Network, seed: int, **rows: Any) -> BPObjective:
-        return BPObjective(
-            **rows,
-            hidden_layer_sizes=network.sizes[1:-1],
-            epochs=0 if recipe.classic else recipe.epochs,
-            recipe=self.recipe,
-            regularize=recipe.regularize,
-            feature_range=recipe.feature_range,
-            weight_bounds=recipe.weight_bounds,
-            random_state=seed,
-            column_kinds=self.column_kinds,
-        )
 
 
 def _best_so_far(study: Study) -> Array:

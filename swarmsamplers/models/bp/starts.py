@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from swarmsamplers.models.bp.inputs import ScaledRows
 from swarmsamplers.models.bp.network import Array, Network, chunks
-from swarmsamplers.models.bp.scaling import ScaledRows
 
 _GAIN, _BIAS_GAIN = 0.3, 0.4
 _FITNESS_ROWS = 256

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.linear import LinearModel
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.tables.cells import Floats
 
 
@@ -23,10 +23,10 @@ class Trend:
     def fit(cls, data: TrainingData, features: list[int]) -> Self:
         """Measure the numeric ``features``."""
         linear = LinearModel.fit(data)
-        ranges = [linear.scaling.features[feature] for feature in features]
-        return cls(
-            features, [r[0] for r in ranges], [r[1] for r in ranges], list(map(linear.slopes, features))
+        low, high = (
+            np.take(ends, features).tolist() for ends in (linear.scaling.x_low, linear.scaling.x_high)
         )
+        return cls(features, low, high, list(map(linear.slopes, features)))
 
     def split(self, matrix: Floats) -> tuple[Floats, Floats]:
         """Give the rows held to the training range, and what the way beyond it adds to each target."""

@@ -13,13 +13,13 @@ from optuna.pruners import NopPruner
 from optuna.samplers import GridSampler
 from sklearn.base import clone
 
+from swarmsamplers.models.base.estimator import build_estimator
 from swarmsamplers.models.bp.recipes import RECIPES
 from swarmsamplers.models.compare import references
-from swarmsamplers.models.data import Table
-from swarmsamplers.models.estimator import build_estimator
+from swarmsamplers.models.data.rows import Table
+from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.models.lsboost import LSBoostObjective
 from swarmsamplers.models.lsboost.space import SpaceOption
-from swarmsamplers.models.tasks import Task
 
 Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 

@@ -10,10 +10,10 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
-from swarmsamplers.models.data import Table, TrainingData
-from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.scaling import Standardised
-from swarmsamplers.models.tasks import Task
+from swarmsamplers.models.data.rows import Table, TrainingData
+from swarmsamplers.models.data.scaling import Standardised
+from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds
 

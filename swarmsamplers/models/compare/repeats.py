@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.splits import Fold, hold_out
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.splits import Fold, hold_out
 from swarmsamplers.tables.cells import Floats
 
 Way = Literal["random", "groups", "time", "ordered"]

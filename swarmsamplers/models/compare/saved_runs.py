@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from swarmsamplers._files import read_document, write_document
-from swarmsamplers.models.folders import claim_folder
+from swarmsamplers.models.evaluation.folders import claim_folder
 
 SETTINGS = "comparison.json"
 

@@ -25,9 +25,9 @@ from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
 from swarmsamplers.models.compare.repeats import Repeats, Way
 from swarmsamplers.models.compare.results import Comparison
 from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
-from swarmsamplers.models.data import Table, TrainingData, take_rows
-from swarmsamplers.models.folders import groups_copies
-from swarmsamplers.models.tasks import task_of
+from swarmsamplers.models.data.rows import Table, TrainingData, take_rows
+from swarmsamplers.models.data.tasks import task_of
+from swarmsamplers.models.evaluation.folders import groups_copies
 from swarmsamplers.reports.scores import calibration
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.options import TaskName

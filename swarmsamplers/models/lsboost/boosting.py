@@ -8,13 +8,13 @@ from typing import Any, Self
 import lightgbm
 import numpy as np
 
-from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.linear import Ridge, fit_ridges, linear_scores
+from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.data.rows import Indices, TrainingData
+from swarmsamplers.models.data.scaling import Matrix, Scaling, Standardised
+from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.linear.model import Ridge, fit_ridges, linear_scores
 from swarmsamplers.models.lsboost.contributions import contributions
 from swarmsamplers.models.lsboost.space import DEFAULTS, OWN_PARAMETERS
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.scaling import Matrix, Scaling, Standardised
-from swarmsamplers.models.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params, digest
@@ -46,7 +46,7 @@ class Ensemble(Predictor):
 
         def predicted(booster: lightgbm.Booster, setting: Params) -> Floats:
             trees = np.asarray(booster.predict(scaled, raw_score=True, num_threads=threads))
-            trees = trees.reshape(len(scaled), *np.shape(self.scaling.centre))  # flat, if there is no row
+            trees = trees.reshape(len(scaled), *np.shape(self.scaling.y_centre))  # flat, if there is no row
             return self.task.link(
                 self.scaling.scores(trees + linear if setting.get("linear_start") else trees)
             )
@@ -62,8 +62,8 @@ class Ensemble(Predictor):
         for ridge in self.linear:
             terms = [*ridge.terms(scaled), np.full(len(scaled), ridge.intercept)]
             parts += self.linear_share * np.column_stack(terms)
-        parts = np.asarray(parts * self.scaling.scale)
-        return parts[:, :-1], self.scaling.centre + parts[:, -1]
+        parts = np.asarray(parts * self.scaling.y_scale)
+        return parts[:, :-1], self.scaling.y_centre + parts[:, -1]
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""
@@ -81,11 +81,10 @@ class Ensemble(Predictor):
     def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild an ensemble from ``to_json``'s result."""
         saved = state["ensemble"]
-        linear = saved["linear"] or []  # before format 3, null or the only ridge
         parts: dict[str, Any] = {
             "scaling": Scaling(**saved["scaling"]),
             "boosters": [lightgbm.Booster(model_str=text) for text in saved["boosters"]],
-            "linear": [Ridge(**ridge) for ridge in ([linear] if isinstance(linear, dict) else linear)],
+            "linear": [Ridge(**ridge) for ridge in saved["linear"]],
         }
         return cls(task, state["settings"], state["seed"], **saved | parts)
 
@@ -113,7 +112,7 @@ class TrainingSet(Standardised):
         scores = linear_scores(linear, matrix) if linear else None
         if not self.task.classes:
             return scores
-        shape = len(matrix), *np.shape(self.scaling.centre)
+        shape = len(matrix), *np.shape(self.scaling.y_centre)
         return self.scaling.scores(np.zeros(shape) if scores is None else scores)
 
     def subset(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import lightgbm
 import numpy as np
 
-from swarmsamplers.models.data import Indices
-from swarmsamplers.models.scaling import Matrix
+from swarmsamplers.models.data.rows import Indices
+from swarmsamplers.models.data.scaling import Matrix
 from swarmsamplers.tables.cells import Floats
 
 _LINEAR = "[linear_tree: 1]"

@@ -5,16 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.models.classifier import SwarmClassifier
-from swarmsamplers.models.data import Table
-from swarmsamplers.models.lsboost.boosting import Ensemble
+from swarmsamplers.models.base.classifier import SwarmClassifier
+from swarmsamplers.models.base.regressor import SwarmRegressor
+from swarmsamplers.models.data.rows import Table
 from swarmsamplers.models.lsboost.search import LSBoostEstimator
-from swarmsamplers.models.regressor import SwarmRegressor
 from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(repr=False, eq=False)
-class SwarmLSBoostRegressor(SwarmRegressor[Ensemble], LSBoostEstimator):
+class SwarmLSBoostRegressor(SwarmRegressor, LSBoostEstimator):
     """Least-squares gradient boosting that tunes itself.
 
     It takes arrays or DataFrames with numbers, text, dates and missing values.
@@ -101,7 +100,7 @@ class SwarmLSBoostRegressor(SwarmRegressor[Ensemble], LSBoostEstimator):
         return self.validation_loss_
 
 
-class SwarmLSBoostClassifier(SwarmClassifier[Ensemble], LSBoostEstimator):
+class SwarmLSBoostClassifier(SwarmClassifier, LSBoostEstimator):
     """Gradient boosting on the log loss that tunes itself, for two or more classes.
 
     Its parameters and attributes are those of ``SwarmLSBoostRegressor``, but it has no ``intervals``, and

@@ -11,12 +11,8 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.data import Given, Table, TrainingData
-from swarmsamplers.models.linear import Ridge, fit_ridges
-from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
-from swarmsamplers.models.lsboost.pruner import TrailingPruner
-from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
-from swarmsamplers.models.splits import (
+from swarmsamplers.models.data.rows import Given, Table, TrainingData
+from swarmsamplers.models.data.splits import (
     Folds,
     check_classes,
     look_forward,
@@ -24,7 +20,11 @@ from swarmsamplers.models.splits import (
     trending_features,
     usable,
 )
-from swarmsamplers.models.tasks import task_of
+from swarmsamplers.models.data.tasks import task_of
+from swarmsamplers.models.linear.model import Ridge, fit_ridges
+from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
+from swarmsamplers.models.lsboost.pruner import TrailingPruner
+from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
 from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.cores import free_cores
@@ -66,9 +66,9 @@ class FoldObjective(SteppedObjective):
         *,
         all_columns: bool = False,
     ) -> None:
-        if not 1e-150 < data.scaling.scale < 1e150:
+        if not 1e-150 < data.scaling.y_scale < 1e150:
             raise ValueError(
-                f"The target varies by about {data.scaling.scale:.0e}, too extreme for its squared errors. "
+                f"The target varies by about {data.scaling.y_scale:.0e}, too extreme for its squared errors. "
                 "Give it in other units."
             )
         self.data, self.folds, self.seed, self.max_trees = data, folds, seed, max_trees
@@ -144,7 +144,7 @@ class FoldObjective(SteppedObjective):
         data = self.data
         return {
             "model": "lsboost",
-            "data": digest(data.matrix, data.y, data.weights, [data.scaling.scale], list(data.categorical)),
+            "data": digest(data.matrix, data.y, data.weights, [data.scaling.y_scale], list(data.categorical)),
             "folds": digest(*(rows for fold in self.folds for rows in fold)),
             "space": {name: repr(value) for name, value in (self.space | self.constants).items()},
             "seed": self.seed,
@@ -208,7 +208,7 @@ class FoldObjective(SteppedObjective):
 
         def error(trees: int) -> float:
             errors = (curve.errors[trees - 1][variant] for curve in curves)
-            return sum(errors) / len(curves) * self.data.scaling.scale**2
+            return sum(errors) / len(curves) * self.data.scaling.y_scale**2
 
         rate = params.get("learning_rate", DEFAULTS["learning_rate"])
         limit = max(1, int(min(params.get("n_estimators", self.max_trees), progress / rate)))

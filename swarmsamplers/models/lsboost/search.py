@@ -1,7 +1,7 @@
 """Searches for the settings of boosted trees, and trains the average of the best."""
 
 import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from itertools import accumulate, product
 from typing import Any
 
@@ -14,13 +14,13 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from swarmsamplers.core.settings import whole_number
-from swarmsamplers.models.data import Given, TrainingData
-from swarmsamplers.models.estimator import SwarmEstimator, build_estimator
+from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_split
+from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
+from swarmsamplers.models.data.rows import Given, TrainingData
+from swarmsamplers.models.data.splits import Folds, make_folds
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
 from swarmsamplers.models.lsboost.space import ROWS_PER_LABEL_GROUP, UNTUNED, SpaceOption, build_space
-from swarmsamplers.models.options import SharedOptions
-from swarmsamplers.models.splits import Folds, make_folds
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.progress import progress_bar
@@ -34,8 +34,11 @@ _MAX_TREES_ON_ALL_ROWS = 1000
 
 
 @dataclass(repr=False, eq=False)
-class LSBoostOptions(SharedOptions):
-    """The options of a search for boosted trees."""
+class LSBoostEstimator(SwarmEstimator):
+    """The search for boosted trees, for either task."""
+
+    kind = "lsboost"
+    predictor_class = Ensemble
 
     algorithm: str | BaseSampler = "hho"
     _: KW_ONLY
@@ -44,12 +47,7 @@ class LSBoostOptions(SharedOptions):
     n_models: int | None = None
     max_search_rows: int = 20_000
 
-
-class LSBoostEstimator(LSBoostOptions, SwarmEstimator[Ensemble]):
-    """The search for boosted trees, for either task."""
-
-    kind = "lsboost"
-    predictor_class = Ensemble
+    predictor_: Ensemble = field(init=False)
 
     def _fit(self, data: TrainingData, given: Given) -> None:
         check_scalar(self.max_search_rows, "max_search_rows", (int, np.integer), min_val=100)
@@ -65,8 +63,8 @@ class LSBoostEstimator(LSBoostOptions, SwarmEstimator[Ensemble]):
 
         # In a study of release 0.1.0, the trees have all the columns of a wide table.
         is_wide = self.space == "wide" and "max_columns" in build_space("wide", 0, data.matrix.shape[1])
-        ways = list(product(data.ways_to_split(), [False, True] if is_wide else [False]))
-        data, all_columns = self._as_stored(ways, lambda way: prepare(*way)[0], search)
+        ways = list(product(ways_to_split(data, given), [False, True] if is_wide else [False]))
+        data, all_columns = as_stored(ways, lambda way: prepare(*way)[0], search)
         objective, scaled, folds = prepare(data, all_columns)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
             study, ranked = None, [(np.nan, objective.constants)]

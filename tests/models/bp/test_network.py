@@ -8,8 +8,8 @@ from scipy.optimize import approx_fprime
 
 from swarmsamplers.models.bp import Network, training
 from swarmsamplers.models.bp import network as network_module
+from swarmsamplers.models.bp.inputs import Layout, ScaledRows
 from swarmsamplers.models.bp.losses import LogLoss
-from swarmsamplers.models.bp.scaling import Layout, ScaledRows
 from swarmsamplers.models.bp.starts import HiddenWeights, ordinary_start
 from swarmsamplers.models.bp.training import _normal_equations
 

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from swarmsamplers._threads import one_blas_thread
-from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.logistic import fit_logistic
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.scaling import Matrix, Scaling, Standardised
-from swarmsamplers.models.tasks import Classification, Task
+from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.data.rows import Indices, TrainingData
+from swarmsamplers.models.data.scaling import Matrix, Scaling, Standardised
+from swarmsamplers.models.data.tasks import Classification, Task
+from swarmsamplers.models.linear.logistic import fit_logistic
 from swarmsamplers.tables.cells import Floats
 
 _MAX_LEVELS = 100  # of a category; rarer ones get no effect
@@ -44,13 +44,13 @@ def fit_ridges(data: Standardised, rows: Indices) -> list[Ridge]:
     levels = {feature: min(count, _MAX_LEVELS) for feature, count in data.categorical.items()}
     widths = [levels.get(feature, 1) for feature in range(data.matrix.shape[1])]
     if len(rows) < 3 or not sum(widths):
-        return [Ridge(0.0, [0.0] * len(widths))] * np.size(data.scaling.centre)
+        return [Ridge(0.0, [0.0] * len(widths))] * np.size(data.scaling.y_centre)
     if len(rows) > (enough := max(2000, _MAX_CELLS // sum(widths))):
         rows = np.random.default_rng(0).choice(rows, enough, replace=False)
     design, weights = _design(data.matrix[rows], levels), None if data.weights is None else data.weights[rows]
     with one_blas_thread():
         if isinstance(data.task, Classification):
-            fitted = fit_logistic(design, data.task.indicators(data.y[rows]), weights, data.scaling.centre)
+            fitted = fit_logistic(design, data.task.indicators(data.y[rows]), weights, data.scaling.y_centre)
         else:
             targets = data.y[rows].reshape(len(rows), -1).T
             ridges = [RidgeCV(np.logspace(-2, 4, 13)).fit(design, y, weights) for y in targets]
@@ -101,12 +101,12 @@ class LinearModel(Predictor):
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
         scores = self.scaling.scores(linear_scores(self.ridges, self.scaling.apply(matrix)))
-        return self.task.link(scores.reshape(len(matrix), *np.shape(self.scaling.centre)))
+        return self.task.link(scores.reshape(len(matrix), *np.shape(self.scaling.y_centre)))
 
     def slopes(self, feature: int) -> list[float]:
         """Give each target's rise for one unit of a numeric feature."""
         slopes = np.array([np.squeeze(ridge.effects[feature]) for ridge in self.ridges])
-        return list((slopes * self.scaling.scale / self.scaling.features[feature][3]).tolist())
+        return list((slopes * self.scaling.y_scale / self.scaling.x_scale[feature]).tolist())
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""

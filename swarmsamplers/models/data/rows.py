@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import _safe_indexing, check_array, check_consistent_length, column_or_1d
 
-from swarmsamplers.models.copies import find_copies, same_inputs
-from swarmsamplers.models.tasks import REGRESSION, Task
+from swarmsamplers.models.data.copies import find_copies, same_inputs
+from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 
@@ -106,10 +106,6 @@ class TrainingData:
     def loss(self, predicted: Floats) -> float:
         """Give the weighted mean loss of predictions of these rows."""
         return float(np.average(self.task.losses(self.target, predicted), weights=self.weights))
-
-    def ways_to_split(self) -> list[Self]:
-        """Give these rows, and the same without regard to copies, as the studies of format 1 split them."""
-        return [self] if self.copies is None else [self, replace(self, copies=None)]
 
     def take(self, rows: Indices | slice) -> Self:
         """Give some of the rows."""

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.bp.network import Array
-from swarmsamplers.models.tasks import REGRESSION, Classification, Task
+from swarmsamplers.models.data.scaling import Scaling
+from swarmsamplers.models.data.tasks import REGRESSION, Classification, Task
 from swarmsamplers.tables.schema import Schema
 
 MAX_ONE_HOT = 8
 _FOLDS = 10
-_FAR = 1e6  # saturates any unit, and stays finite in single precision
 _FLAG_SCALE = 0.7
 _AVERAGE_ROWS = 3  # added to every level, to draw a rare level's mean towards the overall one
 
@@ -34,8 +34,8 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Scaling:
-    """A fitted mapping between a table's units and a network's, as plain JSON data.
+class Coding:
+    """How a table becomes a network's inputs and targets.
 
     Each column of the matrix has an entry in ``columns``. A number has ``fill``, the mean that stands in for
     a gap, and ``flag``, whether a second input marks the gaps. A category has ``levels``, its inputs for each
@@ -43,14 +43,11 @@ class Scaling:
     """
 
     columns: list[dict[str, Any]]
-    x_centre: list[float]
-    x_scale: list[float]
-    y_centre: list[float]
-    y_scale: list[float]
+    scaling: Scaling
 
     def inputs(self, matrix: Array) -> Array:
         """The network's inputs, shape (inputs, rows)."""
-        return self.rescale(np.concatenate(list(map(_expand, self.columns, matrix.T))))
+        return self.scaling.apply(np.concatenate(list(map(_expand, self.columns, matrix.T))).T, np.float64).T
 
     @property
     def widths(self) -> list[int]:
@@ -59,17 +56,7 @@ class Scaling:
 
     def targets(self, target: Array, task: Task) -> Array:
         """What the network aims for, shape (outputs, rows)."""
-        return np.ascontiguousarray(((_as_columns(target, task) - self.y_centre) / self.y_scale).T)
-
-    def scores(self, outputs: Array) -> Array:
-        """Outputs in the targets' own units, shape (rows, outputs)."""
-        return np.asarray(outputs.T * self.y_scale + self.y_centre)
-
-    def rescale(self, x: Array) -> Array:
-        """Centre and scale unscaled inputs in place."""
-        x -= np.array(self.x_centre)[:, None]
-        x /= np.array(self.x_scale)[:, None]
-        return np.asarray(np.clip(x, -_FAR, _FAR, out=x))
+        return np.ascontiguousarray(self.scaling.targets(_as_columns(target, task)).T)
 
 
 @dataclass(frozen=True)
@@ -79,7 +66,7 @@ class ScaledRows:
     x: Array
     y: Array
     sources: Array
-    scaling: Scaling
+    coding: Coding
     task: Task
     flat_target: bool
     roots: Array | None
@@ -118,12 +105,11 @@ class ScaledRows:
         if onto is None:
             # Standardising a rare flag would blow it up, and so free its weights from their penalty.
             x_scale[((x == 0) | (x == 1)).all(axis=1)] = _FLAG_SCALE
-        scaling = Scaling(columns, x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
-        precision = np.float64 if classic else np.float32
-        x = scaling.rescale(x).astype(precision, copy=False)
-        y = scaling.targets(target, task).astype(precision, copy=False)
+        scaling = Scaling.of_network(x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
+        coding, precision = Coding(columns, scaling), np.float64 if classic else np.float32
+        x, y = scaling.apply(x.T, precision).T, coding.targets(target, task).astype(precision, copy=False)
         roots = None if weights is None else np.sqrt(weights).astype(precision)
-        return cls(x, y, sources, scaling, task, target.ndim == 1 and not task.classes, roots)
+        return cls(x, y, sources, coding, task, target.ndim == 1 and not task.classes, roots)
 
     def __len__(self) -> int:
         return int(self.x.shape[1])

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.estimator import SwarmEstimator
-from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.splits import hold_out
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.splits import hold_out
+from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
 
@@ -34,7 +34,7 @@ class Check:
     linear: Floats
 
 
-def harder_splits(model: SwarmEstimator[Any], dataset: Dataset, share: float, seed: int) -> Iterator[Check]:
+def harder_splits(model: SwarmEstimator, dataset: Dataset, share: float, seed: int) -> Iterator[Check]:
     """Train what the search found once more for each harder split that the table suggests."""
     date = None if dataset.times is not None else date_column(dataset)
     group = None if dataset.groups is not None else group_column(dataset)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from swarmsamplers.models.copies import find_copies
-from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.splits import hold_out
-from swarmsamplers.models.tasks import REGRESSION, Classification
+from swarmsamplers.models.data.copies import find_copies
+from swarmsamplers.models.data.rows import Indices, TrainingData
+from swarmsamplers.models.data.splits import hold_out
+from swarmsamplers.models.data.tasks import REGRESSION, Classification
 from swarmsamplers.tables.cells import Flags
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.schema import Schema, TableWarning

@@ -1,47 +1,45 @@
 """What the estimators share. ``fit`` runs a search, and all else needs only the predictor that it found."""
 
-import inspect
 import json
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import optuna
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from optuna.pruners import BasePruner
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmsamplers._files import read_document, write_document
 from swarmsamplers._passwords import HiddenPassword, without_password
-from swarmsamplers.models.data import Given, Table, TrainingData
-from swarmsamplers.models.options import SharedOptions
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.splits import Folds, check_classes
-from swarmsamplers.models.tasks import REGRESSION, Classification, Task
+from swarmsamplers.models.base.earlier_formats import upgraded
+from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.data.rows import Given, Table, TrainingData
+from swarmsamplers.models.data.splits import Folds, check_classes
+from swarmsamplers.models.data.tasks import REGRESSION, Classification, Task
 from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tables.schema import Schema, as_table
-from swarmsamplers.tuning.identity import holds_study
-from swarmsamplers.tuning.objective import SteppedObjective
-from swarmsamplers.tuning.options import Search, count_cores
-from swarmsamplers.tuning.storage import open_storage
+from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
+from swarmsamplers.tuning.options import count_cores
+from swarmsamplers.tuning.storage import Storage
 
-FORMAT = 3
+FORMAT = 4
 
 # Where a search ran says nothing about the model, and a storage's URL may hold a password.
 _UNSAVED_OPTIONS = "storage", "study_name", "workers", "n_jobs", "ray", "verbose"
 
-P = TypeVar("P", bound=Predictor)
-T = TypeVar("T")
 
+@dataclass(repr=False, eq=False)
+class SwarmEstimator(BaseEstimator):
+    """The base of the swarm-tuned estimators, with the options that they share.
 
-class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
-    """The base of the swarm-tuned estimators.
+    An estimator inherits from two of its subclasses: one for the task, and one for the kind of model. As
+    dataclasses, they give it its constructor.
 
     Attributes
     ----------
@@ -57,10 +55,28 @@ class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
     """The model's name in saved files and on the command line."""
     predictor_class: ClassVar[type[Predictor]]
 
-    encoder_: Schema
-    predictor_: P
-    study_: optuna.Study | None
-    oof_prediction_: Floats | None
+    _: KW_ONLY
+    variant: str | None = None
+    population_size: int | None = None
+    max_iterations: int | None = None
+    cv: Any = None
+    group_copies: bool = True
+    timeout: float | None = None
+    patience: int | None = None
+    pruner: BasePruner | None = None
+    storage: Storage = None
+    study_name: str | None = None
+    workers: int = 1
+    n_jobs: int | None = None
+    ray: str | None = None
+    column_kinds: ColumnKinds | None = None
+    random_state: int | np.random.RandomState | None = None
+    verbose: bool = False
+
+    encoder_: Schema = field(init=False)
+    predictor_: Any = field(init=False)
+    study_: optuna.Study | None = field(init=False)
+    oof_prediction_: Floats | None = field(init=False)
 
     def fit(
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
@@ -73,23 +89,23 @@ class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
         self._fit(data.grouped(groups, copies=self.group_copies), Given(X, y, sample_weight, groups))
         return self
 
-    @abstractmethod
     def _task(self, y: ArrayLike) -> Task:
         """Give the task that ``y`` sets this estimator."""
+        raise NotImplementedError
 
-    @abstractmethod
     def _fit(self, data: TrainingData, given: Given) -> None:
         """Set ``predictor_``, then call ``_calibrate`` and ``_keep_search``."""
+        raise NotImplementedError
 
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
         """Learn what there is to learn from the errors on ``folds``, whose predictions may be at hand."""
         self.oof_prediction_ = predicted
 
-    @abstractmethod
-    def untuned(self) -> "SwarmEstimator[Any]":
+    def untuned(self) -> "SwarmEstimator":
         """Return the unfitted plain model that tuning should beat."""
+        raise NotImplementedError
 
-    def without_swarm(self) -> "SwarmEstimator[Any] | None":
+    def without_swarm(self) -> "SwarmEstimator | None":
         """Return the unfitted model that differs only by doing no search, if ``untuned()`` is not that."""
         return None
 
@@ -134,15 +150,15 @@ class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
-        model: Any = cls(**content.get("options", {}))
+        model: Any = cls(**content["options"])
         model.encoder_ = Schema.from_json(content["columns"])
         names = [column.name for column in model.encoder_.columns]
         model.n_features_in_ = len(names)
         if content["named_columns"]:
             model.feature_names_in_ = np.array(names, dtype=object)
-        task = Classification(tuple(content["classes"])) if content.get("classes") else REGRESSION
+        task = Classification(tuple(content["classes"])) if content["classes"] else REGRESSION
         model.predictor_, model.oof_prediction_ = cls.predictor_class.from_json(content["state"], task), None
-        model._keep_search(None, content.get("search", {}))
+        model._keep_search(None, content["search"])
         return model
 
     def _saved_options(self) -> dict[str, Any]:
@@ -163,19 +179,6 @@ class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
     ) -> TrainingData:
         several = self.__sklearn_tags__().target_tags.multi_output
         return TrainingData.read(X, y, weights, kinds, task=task, several_targets=several)
-
-    def _as_stored(
-        self, ways: Sequence[T], objective_of: Callable[[T], SteppedObjective], search: Search
-    ) -> T:
-        """Give the first of the ``ways`` to set up a search, unless the storage has a study of another.
-
-        The others are those of earlier releases, whose studies resume as they began.
-        """
-        if len(ways) == 1 or self.storage is None:
-            return ways[0]
-        storage = open_storage(self.storage)
-        with quiet_optuna():
-            return next((way for way in ways if holds_study(storage, objective_of(way), search)), ways[0])
 
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
@@ -237,10 +240,10 @@ class SwarmEstimator(SharedOptions, BaseEstimator, ABC, Generic[P]):
 
 def estimator_class(kind: str, classifies: bool) -> Any:
     """Give the estimator for a kind of model, or None if there is no such kind."""
-    found = list(SwarmEstimator.__subclasses__())
+    found, task = list(SwarmEstimator.__subclasses__()), ClassifierMixin if classifies else RegressorMixin
     for cls in found:  # breadth first, so that a user's subclass never stands in for its parent
         found += cls.__subclasses__()
-        if not inspect.isabstract(cls) and (cls.kind, issubclass(cls, ClassifierMixin)) == (kind, classifies):
+        if getattr(cls, "kind", None) == kind and issubclass(cls, task):
             return cls
     return None
 
@@ -253,8 +256,8 @@ def build_estimator(kind: str, classifies: bool, **options: Any) -> Any:
 def load_model(path: str | os.PathLike[str]) -> Any:
     """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
     file = os.path.join(path, "model.json") if os.path.isdir(path) else path
-    content = read_document(file, "model", FORMAT)
-    if (cls := estimator_class(content["kind"], bool(content.get("classes")))) is None:
+    content = upgraded(read_document(file, "model", FORMAT))
+    if (cls := estimator_class(content["kind"], bool(content["classes"]))) is None:
         raise ValueError(
             f"{path} holds an unknown kind of model, {content['kind']!r}. Upgrade swarmsamplers."
         )

@@ -1,6 +1,6 @@
 """What the regressors share: predictions, intervals, and training again on other rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -9,23 +9,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from swarmsamplers.models.data import Table, TrainingData
-from swarmsamplers.models.estimator import P, SwarmEstimator
-from swarmsamplers.models.intervals import Intervals, Validation
-from swarmsamplers.models.predictor import fold_models, out_of_fold
-from swarmsamplers.models.splits import Folds, look_forward, make_folds
-from swarmsamplers.models.tasks import REGRESSION, Task
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.base.intervals import Intervals, Validation
+from swarmsamplers.models.base.predictor import fold_models, out_of_fold
+from swarmsamplers.models.data.rows import Table, TrainingData
+from swarmsamplers.models.data.splits import Folds, look_forward, make_folds
+from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class RegressorOptions:
-    """The options that only regressors have."""
-
-    intervals: bool = True
-
-
-class SwarmRegressor(RegressorOptions, RegressorMixin, SwarmEstimator[P]):
+class SwarmRegressor(RegressorMixin, SwarmEstimator):
     """The base of the regressors.
 
     Attributes
@@ -34,7 +28,9 @@ class SwarmRegressor(RegressorOptions, RegressorMixin, SwarmEstimator[P]):
         Each training row's prediction by a model that had not seen it; NaN where no fold held the row out.
     """
 
-    intervals_: Intervals | None
+    intervals: bool = True
+
+    intervals_: Intervals | None = field(init=False)
 
     def predict(self, X: Table) -> Floats:
         """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
@@ -103,6 +99,6 @@ class SwarmRegressor(RegressorOptions, RegressorMixin, SwarmEstimator[P]):
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
-        model, saved = super()._from_json(content), content.get("intervals")
+        model, saved = super()._from_json(content), content["intervals"]
         model.intervals_ = saved and Intervals.from_json(saved)
         return model

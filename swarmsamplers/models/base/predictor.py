@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from swarmsamplers.models.data import TrainingData
-from swarmsamplers.models.splits import Folds
-from swarmsamplers.models.tasks import Task
+from swarmsamplers.models.data.rows import TrainingData
+from swarmsamplers.models.data.splits import Folds
+from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.tables.cells import Floats
 
 
@@ -36,7 +36,7 @@ class Predictor(ABC):
     @classmethod
     @abstractmethod
     def from_json(cls, state: dict[str, Any], task: Task) -> Self:
-        """Rebuild a model from what ``to_json`` gave, in this release or an earlier one."""
+        """Rebuild a model from what ``to_json`` gave."""
 
 
 def fold_models(

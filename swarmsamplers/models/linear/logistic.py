@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from swarmsamplers.models.cross_entropy import cross_entropy
+from swarmsamplers.models.data.cross_entropy import cross_entropy
 from swarmsamplers.tables.cells import Floats
 
 _PENALTIES = np.logspace(3, -3, 13)

@@ -14,7 +14,7 @@ import lightgbm
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold
 
-from swarmsamplers.models.data import Indices, TrainingData
+from swarmsamplers.models.data.rows import Indices, TrainingData
 from swarmsamplers.tables.cells import Floats
 
 Validation = Literal["shuffled", "groups", "forward", "custom"]
@@ -24,7 +24,6 @@ _MOST_SCORES = 2000
 _FEWEST_ROWS_TO_LEARN = 60
 _FOLDS = 5
 _MOST_TREES = 100
-_POWER_IN_FORMAT_2 = 0.7
 _BOOSTER = {
     "objective": "gamma",  # positive values, whose logarithm the trees model
     "learning_rate": 0.15,
@@ -49,8 +48,6 @@ class Errors:
     """A row's expected error, in units. Without it, that is 1 for all rows."""
     scores: list[float]
     """Evenly spaced quantiles of the scores: all of them, unless they are very many."""
-    power: float = 1
-    """Widths follow this power of the expected error. Below 1, rows with large errors are undercovered."""
 
     @classmethod
     def fit(cls, data: TrainingData, actual: Floats, predicted: Floats, forward: bool) -> Self:
@@ -74,7 +71,7 @@ class Errors:
         if self.size is None:
             return np.full(len(matrix), width)
         expected = self.size.predict(_features(matrix, predicted, self.unit), num_threads=1)
-        return width * np.asarray(expected) ** self.power
+        return width * np.asarray(expected)
 
 
 @dataclass(frozen=True)
@@ -134,12 +131,7 @@ class Intervals:
     def from_json(cls, state: dict[str, Any]) -> Self:
         """Rebuild the intervals from ``to_json``'s result."""
         errors = [
-            Errors(
-                each["unit"],
-                each["size"] and lightgbm.Booster(model_str=each["size"]),
-                each["scores"],
-                each.get("power", _POWER_IN_FORMAT_2),
-            )
+            Errors(each["unit"], each["size"] and lightgbm.Booster(model_str=each["size"]), each["scores"])
             for each in state["errors"]
         ]
         return cls(errors, state["count"], state["validation"])

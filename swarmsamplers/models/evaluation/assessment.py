@@ -11,13 +11,13 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from swarmsamplers.models.checks import Check, harder_splits
-from swarmsamplers.models.data import Indices, TrainingData
-from swarmsamplers.models.estimator import SwarmEstimator
-from swarmsamplers.models.held_out import HeldOut
-from swarmsamplers.models.linear import LinearModel
-from swarmsamplers.models.predictor import Predictor
-from swarmsamplers.models.tasks import Task
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.data.rows import Indices, TrainingData
+from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.evaluation.checks import Check, harder_splits
+from swarmsamplers.models.evaluation.held_out import HeldOut
+from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.reports import importances, scores
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
 from swarmsamplers.tables.cells import Floats
@@ -29,7 +29,7 @@ _MOST_COLUMNS_SHUFFLED = 40
 _MOST_EFFECTS = 4
 
 
-def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator[Any], Findings]:
+def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator, Findings]:
     """Fit ``model`` on the training rows and test it. Give it refitted on all rows, and the findings."""
     started = time.monotonic()
     model.fit(rows.train.X, rows.train.written_y, groups=rows.train.groups)
@@ -201,7 +201,7 @@ def _without_copies(rows: HeldOut, predictions: dict[str, Floats]) -> Iterator[C
         yield Check(on, advice, rows.test.y[new], predictions["tuned"][new], predictions["linear"][new])
 
 
-def _promising(model: SwarmEstimator[Any]) -> list[str]:
+def _promising(model: SwarmEstimator) -> list[str]:
     """Name the input columns that are worth shuffling: on a wide table, those that training used most."""
     columns = model.encoder_.columns
     use = getattr(model, "feature_importances_", np.zeros(len(columns)))

@@ -15,7 +15,7 @@ from sklearn.model_selection import (
     check_cv,
 )
 
-from swarmsamplers.models.data import Given, Indices, TrainingData
+from swarmsamplers.models.data.rows import Given, Indices, TrainingData
 from swarmsamplers.tables.cells import Floats
 
 Fold = tuple[Indices, Indices]

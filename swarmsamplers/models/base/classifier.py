@@ -8,13 +8,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from swarmsamplers.models.data import Table
-from swarmsamplers.models.estimator import P, SwarmEstimator
-from swarmsamplers.models.tasks import Classification, Task
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.data.rows import Table
+from swarmsamplers.models.data.tasks import Classification, Task
 from swarmsamplers.tables.cells import Floats
 
 
-class SwarmClassifier(ClassifierMixin, SwarmEstimator[P]):
+class SwarmClassifier(ClassifierMixin, SwarmEstimator):
     """The base of the classifiers."""
 
     @property
