@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,22 +23,39 @@ class DamagedFile(ValueError):
 
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Give a scratch path that takes the place of ``path`` only if the block succeeds."""
+    """Give a scratch path that takes the place of ``path`` only if the block succeeds.
+
+    It lies in a hidden folder of its own, which may take further scratch files and is removed either way.
+    """
     if not (folder := Path(path).parent).is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
-    scratch = Path(path).with_name(f".{uuid.uuid4().hex}.tmp")
+    scratch_folder = folder / f".{_name_digest(Path(path).name)}{uuid.uuid4().hex[:24]}.tmp"
     try:
-        yield scratch
+        scratch_folder.mkdir()
+        yield (scratch := scratch_folder / "new")
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
-        # A full disk names no file, and other errors name the scratch file, which the user never sees.
-        if error.errno is None or error.filename not in (None, str(scratch)):
+        # A full disk names no file, and other errors name a scratch file, which the user never sees.
+        if error.errno is None or (error.filename and scratch_folder.name not in str(error.filename)):
             raise
         raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
-        scratch.unlink(missing_ok=True)
+        shutil.rmtree(scratch_folder, ignore_errors=True)
+
+
+def remove_scratch(folder: Path, name: str | None = None) -> None:
+    """Remove what killed writers left of the file ``name``, or else of any file in or below ``folder``.
+
+    No other process may be writing those files.
+    """
+    pattern = f".{_name_digest(name)}{'[0-9a-f]' * 24}.tmp" if name else f"**/.{'[0-9a-f]' * 32}.tmp"
+    for scratch in list(folder.glob(pattern)):
+        if scratch.is_dir():
+            shutil.rmtree(scratch, ignore_errors=True)
+        else:
+            scratch.unlink()
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
@@ -104,6 +122,11 @@ def read_document(
     if (checksum or document.version >= checksum_since) and checksum != _checksum(json.dumps(document)):
         raise damaged
     return document
+
+
+def _name_digest(name: str) -> str:
+    """Stand for a file's name, which may be too long to be part of another."""
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:8]
 
 
 def _checksum(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from swarmsamplers.tables.cells import Cells, Floats
-from swarmsamplers.tables.dates import Dates, read_dates
+from swarmsamplers.tables.dates import Dates, check_zones, read_dates
 from swarmsamplers.tables.durations import read_durations
 from swarmsamplers.tables.labels import as_known, label_codes, read_labels
 from swarmsamplers.tables.numbers import read_numbers
@@ -38,6 +38,8 @@ class Column:
     day_first: bool | None = None
     minutes_first: bool | None = None
     """A time such as 12:30 is minutes and seconds."""
+    zoned: bool | None = None
+    """Dates have a time zone. None, in a model that did not record it, allows those with and without."""
     missing: list[str] = field(default_factory=list)
     """Words and codes that mean "no value", besides the usual ones."""
     clock: str | None = None
@@ -71,7 +73,10 @@ class Column:
         if self.kind == "category":
             return as_known(cells, read_labels(cells, self.missing), self.categories)
         if self.kind == "date":
-            return read_dates(cells, advice, self.day_first, self.missing)
+            dates = read_dates(cells, advice, self.day_first, self.missing)
+            if self.zoned is not None:
+                check_zones(cells, dates, self.zoned)
+            return dates
         if self.kind == "duration":
             return read_durations(cells, advice, self.minutes_first, self.missing)
         numbers = read_numbers(cells, advice, self.decimal, self.unit, self.missing)

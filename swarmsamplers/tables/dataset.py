@@ -165,7 +165,7 @@ def read_dataset(
     if missing := np.count_nonzero(gaps) - bare.sum() * len(values):
         notes.append(f"{missing:,} input cell(s) are missing; their rows are kept.")
 
-    X = pd.DataFrame({name: values.get(name, rows[name].array) for name in columns}, rows.index, copy=False)
+    X = schema.frame({name: values.get(name, rows[name].array) for name in columns}, rows.index)
     kept = np.flatnonzero(~bare)
     if time:  # a time of day orders the rows together with its date
         time = next((column.name for column in schema.inputs if column.clock == time), time)

@@ -111,6 +111,24 @@ def check_short_years(cells: Cells, day_first: bool | None) -> None:
         )
 
 
+def with_zone(cells: Cells) -> Flags:
+    """Tell which dates have a time zone, or an offset from UTC."""
+    if cells.plain_dates is not None:
+        return np.full(len(cells), getattr(cells.array.type, "tz", None) is not None)
+    return matches(cells.text, r".*\d[:T]\d\d.*(?:[Zz]|UTC|GMT|[-+]\d).*")
+
+
+def check_zones(cells: Cells, dates: Dates, zoned: bool) -> None:
+    """Refuse to mix times that have a zone with local times, which may be hours off them."""
+    cells.refuse(
+        (with_zone(cells) != zoned) & ~np.isnat(dates),
+        "has no time zone, unlike the column's times"
+        if zoned
+        else "has a time zone, unlike the column's times",
+        "Write all of them with a zone or all without, as in training (in pandas, use tz_localize).",
+    )
+
+
 def read_dates(
     cells: Cells, advice: str, day_first: bool | None = None, missing: Sequence[str] = ()
 ) -> Dates:

@@ -13,7 +13,7 @@ from swarmsamplers.tables.doubts import check_codes
 from swarmsamplers.tables.files.header import name_key
 from swarmsamplers.tables.new_rows import read_new_rows
 from swarmsamplers.tables.options import ReadOptions
-from swarmsamplers.tables.schema import Schema
+from swarmsamplers.tables.schema import Schema, cells_of
 from swarmsamplers.tables.targets import read_target
 
 
@@ -42,12 +42,13 @@ def read_test_table(
 
     X, times, groups = inputs[kept], None, None
     if (
-        (time := training.time_column)
-        and time in X
-        and (column := training.schema.by_name[time]).kind != "category"
+        training.time_column in X
+        and (time := training.schema.by_name[training.time_column]).kind != "category"
     ):
-        values = {name: X[name].to_numpy() for name in (time, column.clock) if name and name in X}
-        times = column.quantity(Schema([column]).with_clocks(values)[time])
+        timing = Schema(
+            [column for column in training.schema.inputs if column.name in (time.name, time.clock)]
+        )
+        times = time.quantity(timing.with_clocks(timing.read(cells_of(X), ""))[time.name])
         if training.times is not None and (early := (times < training.times.max()).sum()):
             notes.append(f"{early:,} row(s) are earlier than the last training row, so test no forecast.")
     if training.group_column is not None:

@@ -12,7 +12,13 @@ import pyarrow.compute as pc
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, matches
 from swarmsamplers.tables.columns import Column, Kind
-from swarmsamplers.tables.dates import check_short_years, day_comes_first, looks_like_date, read_dates
+from swarmsamplers.tables.dates import (
+    check_short_years,
+    day_comes_first,
+    looks_like_date,
+    read_dates,
+    with_zone,
+)
 from swarmsamplers.tables.durations import looks_like_duration, minutes_come_first, read_durations
 from swarmsamplers.tables.numbers import (
     WrittenNumbers,
@@ -70,7 +76,8 @@ def settle_columns(
             if column.unit and cells.name not in confirmed:
                 read_numbers(cells, hints.advice, mark, column.unit, hints.missing, unit_optional=False)
         elif kind == "date":
-            column = replace(column, day_first=day_comes_first(cells, hints.day_first))
+            zoned = bool(with_zone(_values_sample(cells, hints.missing)).any())
+            column = replace(column, day_first=day_comes_first(cells, hints.day_first), zoned=zoned)
             if cells.name not in confirmed:
                 check_short_years(cells, column.day_first)
         elif kind == "duration":

@@ -8,13 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from swarmsamplers._files import remove_scratch
 from swarmsamplers.tables.cells import Cells, listed, matches
 from swarmsamplers.tables.columns import Kind
 from swarmsamplers.tables.files import asides
 from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
 from swarmsamplers.tables.files.workbook_writer import write_workbook
-from swarmsamplers.tables.files.writer import extended_header, write_csv
+from swarmsamplers.tables.files.writer import write_csv
 from swarmsamplers.tables.layout import Layout
+from swarmsamplers.tables.numbers import parse_numbers
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema
 
@@ -33,13 +35,36 @@ class NewRows:
 
     def write(self, path: Path, added: Mapping[str, np.ndarray]) -> list[str]:
         """Write all rows with the ``added`` columns, which follow the rows of ``X``. Give notes."""
-        columns = {name: pd.Series(values, self.X.index) for name, values in added.items()}
-        header, notes = extended_header(self.table, added)
-        if path.suffix.lower() == ".xlsx":
-            write_workbook(path, self.table, header, columns, self.decimal, self.kinds)
+        table, to_workbook = self.table.cells, path.suffix.lower() == ".xlsx"
+        header = list(table.columns) if self.table.header is None else self.table.header
+        renamed = {name: f"{name.strip()} (input)" for name in header if name.strip() in added}
+        if to_workbook and self.table.separator:
+            table = pd.DataFrame({name: self._with_numbers(name) for name in table})
+        table = pd.concat([table, pd.DataFrame(added, self.X.index).reindex(table.index)], axis=1)
+        table.columns = [*(renamed.get(name, name) for name in header), *added]
+        remove_scratch(path.parent, path.name)
+        if to_workbook:
+            write_workbook(path, table)
         else:
-            write_csv(path, self.table, header, columns, self.decimal)
-        return notes
+            # Spaces cannot set off an empty cell, and a single column shows no separator.
+            separator = (self.table.separator or "").strip(" ") if len(header) > 1 else ""
+            # An empty line stays one, so that a program which skips it in one file skips it in both.
+            write_csv(path, table, separator or ",", self.decimal, set(self.table.empty_lines))
+        return [f"The table's own column {old!r} is now called {new!r}." for old, new in renamed.items()]
+
+    def _with_numbers(self, name: str) -> pd.Series:
+        """Turn the plain numbers of a column of text into floats, unless they may be labels."""
+        values, kind = self.table.cells[name], self.kinds.get(name)
+        cells = Cells.of(values, name)
+        if kind == "category" or matches(cells.text, r"[-+]?(?:0\d+|\d{16,})").any():
+            return values
+        plain = matches(cells.text, rf"-?\d+(?:[{self.decimal}]\d+)?(?:[eE][-+]?\d\d?)?")
+        numbers = parse_numbers(cells, self.decimal)[0]
+        if kind != "number":  # 3E5 among words, or 1.1 beside 1.10, may be a label
+            among_words = plain.sum() <= (~cells.missing()).sum() / 2
+            if among_words or len(cells.text.filter(plain).unique()) > len(np.unique(numbers[plain])):
+                return values
+        return values.astype(object).mask(plain, numbers)
 
 
 def read_new_rows(
@@ -70,7 +95,7 @@ def read_new_rows(
     values = schema.read(cells, hints.advice)
     notes = table.notes + table.skipped
 
-    X = pd.DataFrame(values, table.data.index, copy=False)
+    X = schema.frame(values, table.data.index)
     gaps = X.isna().to_numpy()
     bare = gaps.all(axis=1)
     if bare.all():

@@ -15,6 +15,8 @@ class ReadOptions:
     sheet: str | None = None
     header: int | None = None
     """The number of the row that names the columns, or 0 if none does."""
+    skip_rows: Sequence[int] = ()
+    """The numbers of rows that are no part of the table."""
     short_rows: bool = False
     """A row with too few cells lacks its last ones."""
     no_target: bool = False

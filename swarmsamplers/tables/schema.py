@@ -126,8 +126,13 @@ class Schema:
         return type(self)(columns)
 
     def read(self, cells: Mapping[str, Cells], advice: str) -> dict[str, Values]:
-        """Give each input's values. A table of such values reads as itself."""
+        """Give each input's values."""
         return {column.name: column.read(cells[column.name], advice) for column in self.inputs}
+
+    def frame(self, values: Mapping[str, Values], rows: pd.Index) -> pd.DataFrame:
+        """Give the values that ``read`` gave as a table, which reads as itself."""
+        zoned = {c.name: pd.DatetimeIndex(values[c.name], tz="UTC") for c in self.inputs if c.zoned}
+        return pd.DataFrame({**values, **zoned}, rows, copy=False)
 
     def with_clocks(self, values: Mapping[str, Values]) -> dict[str, Values]:
         """Add to each date the time of day that another column holds."""
@@ -137,6 +142,15 @@ class Schema:
                 dates, clock = values[column.name], values[column.clock]
                 joined[column.name] = np.where(np.isnat(clock), dates, dates.astype("datetime64[D]") + clock)
         return joined
+
+    def matches_names(self, table: pd.DataFrame) -> bool:
+        """Tell whether to find ``table``'s columns by name, if this schema was settled on a DataFrame too.
+
+        The 0, 1, 2 that pandas gives for want of names count as names only if the other side has them too.
+        """
+        own, given = list(self.by_name), list(map(str, table.columns))
+        unnamed = list(map(str, range(len(own))))
+        return unnamed not in (own, given) or all(column.name in given for column in self.inputs)
 
     def transform(self, table: pd.DataFrame, *, by_name: bool = True, warn: bool = False) -> Floats:
         """Encode ``table``, finding its columns by name or else by position.

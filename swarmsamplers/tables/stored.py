@@ -98,7 +98,7 @@ def _fingerprint(dataset: Dataset) -> str:
             hasher.update(text.encode())
             parts.append(codes)
         else:
-            parts.append(column.quantity(values.to_numpy()))
+            parts.append(column.quantity(column.read(Cells.of(values, column.name), "")))
     if dataset.groups is not None:
         parts.append(pd.factorize(dataset.groups[order])[0])
     for part in parts:
@@ -125,7 +125,7 @@ def _version_1_fingerprints(dataset: Dataset, reading: Settings) -> Iterator[str
                     else values
                 )
             elif kind == "date":
-                values = values.dt.as_unit(unit)
+                values = values.dt.tz_localize(None).dt.as_unit(unit)
             else:
                 values = _as_parsed(Cells.of(values, name), kind, reading, as_text)
             columns[name] = values

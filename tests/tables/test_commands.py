@@ -165,3 +165,14 @@ def test_a_run_of_format_1_keeps_the_long_decimals_that_pandas_2_read(file):
     earlier = {"data": "e5603c6d4a9ffebd", "target": "y", "columns": {"x": "number"}, "reading": reading}
     assert table_settings(read(path, "y"), earlier) != earlier
     assert table_settings(read_as_begun(path, ColumnRoles(["y"]), ReadOptions(), earlier), earlier) == earlier
+
+
+def test_a_model_of_times_with_a_zone_refuses_local_ones(tmp_path, file, capsys):
+    stamps = pd.date_range("2021-03-13", periods=ROWS, freq="53min", tz="Asia/Tokyo")
+    table = pd.DataFrame({"at": stamps, "y": stamps.hour + NOISE})
+    assert (
+        tune(path := file(table.to_csv(index=False)), tmp_path / "run", "--target", "y", "--time", "at") == 0
+    )
+    assert run("predict", tmp_path / "run", path, "--out", tmp_path / "out.csv") == 0
+    assert run("predict", tmp_path / "run", file("at\n2021-03-13 09:00\n"), "--out", tmp_path / "a.csv") == 1
+    assert "row 2: '2021-03-13 09:00' has no time zone" in capsys.readouterr().err

@@ -31,7 +31,7 @@ def trained(file):
 
 def written(rows, tmp_path):
     rows.write(path := tmp_path / "out.csv", {"prediction": rows.X.index.to_numpy(float)})
-    return list(csv.reader(path.read_text(encoding="utf-8").splitlines()))
+    return list(csv.reader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
 @pytest.mark.parametrize(

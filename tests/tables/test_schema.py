@@ -218,3 +218,44 @@ def test_labels_past_the_cap_are_announced_and_not_called_unseen():
         schema = Schema.fit(table)
     with pytest.warns(UnknownCategoryWarning, match="10 row.s. a label outside training's 1,000 commonest"):
         schema.transform(table, warn=True)
+
+
+LOCAL = pd.Series(pd.date_range("2024-03-01 09:00", periods=ROWS, freq="7h"))
+ZONED = LOCAL.dt.tz_localize("Asia/Tokyo")
+
+
+@pytest.mark.parametrize("spelled", [lambda times: times, lambda times: times.map(pd.Timestamp.isoformat)])
+def test_times_with_a_zone_and_without_one_are_never_mixed(spelled):
+    local, zoned = (pd.DataFrame({"t": spelled(times)}) for times in (LOCAL, ZONED))
+    with pytest.raises(ValueError, match="has a time zone, unlike"):
+        Schema.fit(local).transform(zoned)
+    with pytest.raises(ValueError, match="has no time zone, unlike"):
+        Schema.fit(zoned).transform(local)
+    with pytest.raises(ValueError, match=r"row 20: .* has no time zone"):
+        Schema.fit(pd.concat([zoned[:20], local[20:]]))
+    in_utc = pd.DataFrame({"t": [*spelled(ZONED.dt.tz_convert("UTC"))[:-1], None]})
+    np.testing.assert_array_equal(
+        Schema.fit(zoned).transform(in_utc)[:-1], Schema.fit(zoned).transform(zoned)[:-1]
+    )
+
+
+def test_a_schema_that_recorded_no_zone_takes_both():
+    [saved] = Schema.fit(pd.DataFrame({"t": ZONED})).to_json()
+    del saved["zoned"]
+    tables = (pd.DataFrame({"t": times}) for times in (ZONED, ZONED.dt.tz_convert(None)))
+    np.testing.assert_array_equal(*map(Schema.from_json([saved]).transform, tables))
+
+
+@pytest.mark.parametrize(
+    ("trained", "given", "by_name"),
+    [
+        ([400, 500], [500, 400], True),
+        ([400, 500], [400, 600], True),
+        ([0, 1], [1, 0], True),
+        ([400, 500], [0, 1], False),
+        ([0, 1], ["a", "b"], False),
+    ],
+)
+def test_numbers_are_names_unless_pandas_made_them_up(trained, given, by_name):
+    schema = Schema.fit(pd.DataFrame(NOISE.reshape(-1, 2), columns=trained))
+    assert schema.matches_names(pd.DataFrame(columns=given)) == by_name

@@ -1,8 +1,9 @@
-"""Writes a table that was read, cell for cell, with further columns."""
+"""Writes CSV files that spreadsheets and pandas open rightly, and in which text stays text."""
 
 import csv
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pyarrow as pa
@@ -10,41 +11,29 @@ import pyarrow.compute as pc
 
 from swarmsamplers._files import atomic_path
 from swarmsamplers.tables.cells import TEXT, Cells, matches
-from swarmsamplers.tables.files.reader import Table
 from swarmsamplers.tables.numbers import BARE_NUMBER
 
 _BATCH_ROWS = 10_000
 
 
-def extended_header(table: Table, added: Collection[str]) -> tuple[list[str], list[str]]:
-    """Give the names of the table's columns and the ``added`` ones, and notes on any that had to yield."""
-    header = list(table.cells.columns) if table.header is None else table.header
-    taken = [name for name in header if name.strip() in added]
-    header = [f"{name.strip()} (input)" if name in taken else name for name in header]
-    return [*header, *added], [
-        f"The table's own column {name!r} is now called '{name.strip()} (input)'." for name in taken
-    ]
-
-
 def write_csv(
-    path: Path, table: Table, header: list[str], added: Mapping[str, pd.Series], decimal: str
+    path: Path, table: pd.DataFrame, separator: str = ",", decimal: str = ".", empty: Collection[int] = ()
 ) -> None:
-    """Write every row of ``table`` with the ``added`` columns, indexed by row number."""
-    columns = [Cells.of(values, "").written for _, values in table.cells.items()]
-    for values in added.values():
-        cells = Cells.of(values.reindex(table.cells.index), "")
-        columns.append(
-            pc.replace_substring(cells.written, ".", decimal) if cells.is_numeric else cells.written
-        )
-    # Spaces cannot set off an empty cell, and a single column shows no separator.
-    separator = table.separator if table.separator not in (None, " ") and table.cells.shape[1] > 1 else None
-    empty = set(table.empty_lines)
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter=separator or ",", lineterminator="\n")
-        writer.writerow(inert_text(header))
-        rows = zip(table.cells.index, _rows([_inert(column) for column in columns]), strict=True)
-        # An empty line stays one, so that a program which skips it in one file skips it in both.
-        writer.writerows(() if number in empty else row for number, row in rows)
+    """Write ``table`` without its index. The rows whose index is in ``empty`` become empty lines."""
+    header = inert_text(list(map(str, table.columns)))
+    columns = [_as_text(Cells.of(values, ""), decimal) for _, values in table.items()]
+    in_ascii = all(pc.all(pc.string_is_ascii(column), min_count=0).as_py() for column in columns)
+    # Without a byte-order mark, Excel on Windows takes UTF-8 for the local code page.
+    encoding = "ascii" if in_ascii and "".join(header).isascii() else "utf-8-sig"
+    with atomic_path(path) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
+        # csv quotes a carriage return only if lines end in one, so that one is taken off afterwards.
+        lines = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n"))
+        writer = csv.writer(lines, delimiter=separator, lineterminator="\r\n")
+        writer.writerow(header)
+        for start in range(0, len(table), _BATCH_ROWS):
+            batch = (column.slice(start, _BATCH_ROWS).to_numpy(zero_copy_only=False) for column in columns)
+            rows = zip(table.index[start : start + _BATCH_ROWS], *batch, strict=True)
+            writer.writerows(() if row[0] in empty else row[1:] for row in rows)
 
 
 def inert_text(texts: list[str]) -> list[str]:
@@ -52,10 +41,8 @@ def inert_text(texts: list[str]) -> list[str]:
     return list(_inert(pa.array(texts, TEXT)).to_pylist())
 
 
-def _rows(columns: list[pa.Array]) -> Iterator[tuple[str | None, ...]]:
-    for start in range(0, len(columns[0]), _BATCH_ROWS):
-        batch = (column.slice(start, _BATCH_ROWS).to_numpy(zero_copy_only=False) for column in columns)
-        yield from zip(*batch, strict=True)
+def _as_text(cells: Cells, decimal: str) -> pa.Array:
+    return pc.replace_substring(cells.written, ".", decimal) if cells.is_numeric else _inert(cells.written)
 
 
 def _inert(text: pa.Array) -> pa.Array:
