@@ -2,12 +2,21 @@
 
 import heapq
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import optuna
 from threadpoolctl import threadpool_limits
 
 NOISE = 0.1  # a noisy reading's standard deviation, as a share of the gap from random's median to its best
+
+
+class Run(NamedTuple):
+    """What an objective with noise of its own, or with a known cost, returns."""
+
+    true: float
+    read: float
+    seconds: float
 
 
 def results(sampler, objective, trials, workers=1, seed=0, noise=0.0, objectives=1):
@@ -21,8 +30,9 @@ def results(sampler, objective, trials, workers=1, seed=0, noise=0.0, objectives
                 trial = study.ask()
                 heapq.heappush(running, (now + rng.lognormal(0, 0.7), trial.number, objective(trial)))
             now, number, value = heapq.heappop(running)
-            values.append(value)
-            readings.append(np.asarray(value) + noise * rng.standard_normal())
+            true, read = value[:2] if isinstance(value, Run) else (value, value)
+            values.append(true)
+            readings.append(np.asarray(read) + noise * rng.standard_normal())
             study.tell(number, readings[-1].tolist())
     return np.array(values, float), np.array(readings)
 

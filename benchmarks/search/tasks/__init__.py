@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from optuna import Trial
 
+from benchmarks.search.tasks.grids import trained
 from benchmarks.search.tasks.live import boosting, model_choice, network, selection
 from benchmarks.search.tasks.recorded import recorded
 from benchmarks.search.tasks.synthetic import bbob, flat_option, late_winner, mixed
@@ -48,6 +49,10 @@ _TRAPS = [partial(flat_option), partial(late_winner, 4, 3), partial(late_winner,
 TUNING = _suite(
     100,
     {
+        "trained grids": _each(
+            trained, "naval_propulsion", "protein_structure", "car", "vehicle", "kc1", "blood_transfusion"
+        )
+        + _each(trained, "cifar10"),
         "recorded": _recorded(
             lcbench=(126026, 167104, 167168, 167190, 168330, 168908),
             xgboost=(14, 188, 1480),
@@ -69,6 +74,8 @@ TUNING = _suite(
 CHECK = _suite(
     0,
     {
+        "trained grids": _each(trained, "parkinsons_telemonitoring", "slice_localization")
+        + _each(trained, "phoneme", "australian", "segment", "credit_g", "cifar100", "imagenet"),
         "recorded": _recorded(
             lcbench=(146212, 167152, 167184, 167200, 168868, 168910),
             xgboost=(18, 54, 1494, 4538),
