@@ -39,12 +39,12 @@ class Swarm:
         self._turns = Turns(settings.population_size, self._ranking)
         self._waiting: list[Observation] = []
         self._outside_points = 0
-        surrogate = None
+        screen = None
         if settings.variant.screened:
             from swarmsamplers.core.surrogate.screening import Screen  # SciPy is slow to import
 
-            surrogate = Screen(self._history)
-        self._proposer = Proposer(settings, self._streams, self._history, self._population, surrogate)
+            screen = Screen(self._history)
+        self._proposer = Proposer(settings, self._streams, self._history, self._population, screen)
 
     @property
     def space(self) -> Space:
@@ -121,13 +121,13 @@ class Swarm:
         record = Record(number, self.settings.swarm, turn.member, turn.iteration, START, self.space.names, [])
         if not (len(self.space) and self._population.members) or self._starts_at_random(turn):
             return self._proposer.start(record)
-        if not turn.dive and self._place(turn) + self._outside_points < self._screened_starts():
-            return self._proposer.screened_start(record, turn, pinned or {})
+        starting = not turn.dive and self._place(turn) + self._outside_points < self._screened_starts()
         # A synchronous generation moves at the time of its first trial.
         trials = (
             self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
         )
-        return self._proposer.move(record, turn, self.settings.clock(trials, turn.iteration), pinned or {})
+        clock = self.settings.clock(trials, turn.iteration)
+        return self._proposer.propose(record, turn, clock, pinned or {}, starting)
 
     def values(self, record: Record, dimensions: Mapping[str, Dimension]) -> Point:
         """Return a move's values for some parameters, in the ranges that the objective now asks for."""

@@ -13,7 +13,7 @@ from swarmsamplers.core.curves import MAX_STRETCHES, curve_of
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import completed, pruned
 from swarmsamplers.core.surrogate.forecast import exchange_rate, forecast
-from swarmsamplers.core.surrogate.transforms import losses
+from swarmsamplers.core.surrogate.targets import losses
 from tests.studies import params, search
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

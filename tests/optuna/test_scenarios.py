@@ -10,8 +10,8 @@ from optuna.distributions import FloatDistribution
 from optuna.samplers import PartialFixedSampler, RandomSampler
 
 from swarmsamplers import HHOSampler
-from swarmsamplers.core.surrogate import screening
-from swarmsamplers.core.surrogate.fitting import MAX_POINTS
+from swarmsamplers.core.surrogate import model
+from swarmsamplers.core.surrogate.refits import MAX_POINTS
 from swarmsamplers.optuna import SAMPLERS
 from tests.studies import branching, distinct, params, records, search, sphere
 
@@ -243,8 +243,8 @@ def test_near_duplicate_points_do_not_break_the_surrogate():
 
 def test_the_work_and_the_stored_bytes_per_trial_do_not_grow(monkeypatch):
     """The time itself is measured by benchmarks/sampler_time.py."""
-    modelled, posterior = [], screening.Posterior
-    monkeypatch.setattr(screening, "Posterior", lambda *a: modelled.append(len(a[1])) or posterior(*a))
+    modelled, posterior = [], model.Posterior
+    monkeypatch.setattr(model, "Posterior", lambda *a: modelled.append(len(a[1])) or posterior(*a))
 
     def objective(trial):
         return sum((trial.suggest_float(f"x{i}", 0, 1, step=1e-4) - 0.3) ** 2 for i in range(10))

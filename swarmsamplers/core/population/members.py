@@ -1,6 +1,7 @@
 """Works out from the finished trials where each member stands, to the same result in any order."""
 
 from bisect import bisect
+from collections.abc import Callable
 from operator import attrgetter
 
 import numpy as np
@@ -9,7 +10,6 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.population.ranking import Ranking
-from swarmsamplers.core.proposals.focus import Focus
 from swarmsamplers.core.proposals.frame import Flock
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Space
@@ -65,16 +65,31 @@ class Population:
             self.members[index] = Member(self.archive.ranking, self._always)
         self.members[index].add(trial)
 
-    def flock(self, space: Space, focus: Focus, rng: np.random.Generator) -> Flock:
-        """Return the members, in the order of their indices, and the leaders as points of the unit cube."""
+    def row_of(self, member: int) -> int:
+        """Return a member's row in the flock. One whose start was skipped borrows another's."""
+        indices = sorted(self.members)
+        return indices.index(member) if member in self.members else member % len(indices)
+
+    def flock(
+        self,
+        space: Space,
+        leaders: list[Observation],
+        stand_ins: list[Observation],
+        belongs: Callable[[Observation], bool],
+        rng: np.random.Generator,
+    ) -> Flock:
+        """Return the members, in the order of their indices, and two leaders as points of the unit cube.
+
+        If there are ``stand_ins``, they replace the members' trials that do not belong.
+        """
         members = [member for _, member in sorted(self.members.items())]
         trials = [member.current for member in members] + [member.best for member in members]
-        if stand_ins := focus.stand_ins:
+        if stand_ins:
             trials = [
-                trial if focus.contains(trial, space) else stand_ins[row % len(members) % len(stand_ins)]
+                trial if belongs(trial) else stand_ins[row % len(members) % len(stand_ins)]
                 for row, trial in enumerate(trials)
             ]
-        trials += focus.leaders[:2]
+        trials += leaders[:2]
         points = np.array([trial.position(space) for trial in trials])
         missing = np.isnan(points)
         if missing.any():

@@ -1,18 +1,16 @@
 """Chooses which trials are modelled, and fits kernels to them at fixed sizes of the history."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.space.dimensions import Space
-from swarmsamplers.core.surrogate.features import feature_counts, rows_of, to_features
-from swarmsamplers.core.surrogate.gaussian_process import DEFAULT_EFFORT, Effort, Kernel, fit_kernel
-from swarmsamplers.core.surrogate.transforms import Warp
+from swarmsamplers.core.surrogate.features import rows_of
+from swarmsamplers.core.surrogate.gaussian_process import DEFAULT_EFFORT, Effort
+from swarmsamplers.core.surrogate.model import Fit, fit
+from swarmsamplers.core.surrogate.warps import Warp
 
 MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that its cost stays flat
 BEST_POINTS = 30
@@ -39,13 +37,6 @@ def _milestone(size: int, growth: float) -> int:
     return size - (size - milestone) % REFIT_INTERVAL
 
 
-class Fit(NamedTuple):
-    """The kernel, and the warp of the values, that explain a target best."""
-
-    kernel: Kernel
-    warp: Warp
-
-
 class Fits:
     """Fits on the history as it stood at a fixed size, so that a resumed study finds the same kernel."""
 
@@ -67,13 +58,6 @@ class Fits:
         last_trial = archive.in_order[milestone - 1]
         if kept.get(target, ())[:2] != (space, last_trial):
             used, values = target(modelled_trials(archive, space, milestone))
-            rows = rows_of(used, space)
-            # In a conditional space, the parameters that one trial has set the scale of the distances.
-            varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1) - len(archive.required))
-            x, counts, fits = to_features(rows, space), feature_counts(space), []
-            for warp in warps:
-                y, log_jacobian, _ = warp(values)
-                kernel = fit_kernel(x, y, counts, space.choices, varying, effort)
-                fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
-            kept[target] = space, last_trial, min(fits, key=lambda fit: fit[0])[1]
+            found = fit(space, rows_of(used, space), values, warps, effort, len(archive.required))
+            kept[target] = space, last_trial, found
         return kept[target][2]

@@ -1,8 +1,5 @@
 """Turns outcomes into the numbers that the surrogate models. Trials come best first."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 
 from swarmsamplers.algorithms.base import Array
@@ -10,50 +7,12 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.surrogate.forecast import exchange_rate, forecast
 
-
-class Warped(NamedTuple):
-    """Values as they are modelled."""
-
-    values: Array
-    log_jacobian: float
-    inverse: Callable[[Array], Array]
-
-
-Warp = Callable[[Array], Warped]
-
 # A value whose gap to the best is PENALTY times that of the next better one is modelled at SOFTENED times.
 PENALTY, SOFTENED = 1e4, 10.0
 FORECAST_FROM = 40  # the best complete trials, from whose curves a pruned trial's result is foretold
 PESSIMISM = 0.5  # standard deviations that are added to it
 # The quantiles of the complete results that the best and the worst pruned trial cannot beat.
 FLOORS = 0.1, 0.5
-
-
-def _lower_quartile(gaps: Array) -> float:
-    positive = np.sort(gaps[gaps > 0])
-    return positive[len(positive) // 4] if len(positive) else 1.0
-
-
-def unwarped(values: Array) -> Warped:
-    """Model the values as they are."""
-    return Warped(values, 0.0, lambda y: y)
-
-
-def square_root(gaps: Array) -> Warped:
-    """Model the roots of the gaps to the best value."""
-    shift = _lower_quartile(gaps)
-    y = np.sqrt(gaps + shift)
-    return Warped(y, -np.log(2 * y).sum(), lambda y: np.maximum(y, 0) ** 2 - shift)
-
-
-def logarithm(gaps: Array) -> Warped:
-    """Model the logs of the gaps to the best value."""
-    shift = _lower_quartile(gaps)
-    y = np.log(gaps + shift)
-    return Warped(y, -y.sum(), lambda y: np.exp(np.minimum(y, 50)) - shift)
-
-
-WARPS = (square_root, logarithm)
 
 
 class Gaps:

@@ -1,0 +1,76 @@
+"""Late in a study, searches along the valley in which the best trials lie."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swarmsamplers.algorithms.base import Array, Indices
+from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Tier
+from swarmsamplers.core.proposals.candidates import CANDIDATES, Candidates
+from swarmsamplers.core.proposals.rotation import Rotation
+from swarmsamplers.core.space.dimensions import Space
+from swarmsamplers.core.strategies.base import Scope, Situation, Strategy
+
+if TYPE_CHECKING:
+    from swarmsamplers.core.surrogate.screening import Score, Screen
+
+MAX_AXES = 20  # beyond this, the trials that are modelled are too few for a covariance
+MAX_TRIALS = 80
+# These two are for each axis: the trials before the first valley, and the trials that shape its frame.
+AFTER, ELITE = 10, 6
+TOP, LENGTHS = 3, (0.35, 1.35)
+MIN_EXTENT = 1e-12  # below this, rounding decides the trials
+UNIT = 0.2  # the length of one standard deviation of the valley's trials, for its kernel
+
+
+class Valley(Strategy):
+    """Rotates the leader's floats and long integer ranges, and holds its other values."""
+
+    name = "valley"
+
+    def __init__(
+        self, situation: Situation, scope: Scope, trials: list[Observation], axes: Indices, rotation: Rotation
+    ) -> None:
+        super().__init__(situation, scope)
+        self._trials, self._axes, self._rotation = trials, axes, rotation
+
+    @staticmethod
+    def applies(situation: Situation, scope: Scope) -> bool:
+        if situation.starting or scope.has_front(situation.space):
+            return False
+        size = int(_free_axes(scope, situation.space).sum())
+        return 2 <= size <= MAX_AXES and len(scope.incumbents) >= AFTER * size
+
+    @classmethod
+    def plan(cls, situation: Situation, scope: Scope, chance: float) -> Strategy | None:
+        space, leader = situation.space, scope.leaders[0]
+        free = _free_axes(scope, space)
+        trials = [t for t in scope.incumbents.best(space, MAX_TRIALS) if t.outcome.tier is Tier.FEASIBLE]
+        rows = np.reshape([trial.row(space) for trial in trials], (-1, len(space)))
+        held = np.nan_to_num(rows[:, ~free], nan=-1) == np.nan_to_num(leader.row(space)[~free], nan=-1)
+        alike, elite = held.all(axis=1) & ~np.isnan(rows[:, free]).any(axis=1), ELITE * int(free.sum())
+        if alike.sum() < min(elite, MAX_TRIALS // 2):
+            return None
+        rotation = Rotation(rows[alike][:elite, free], TOP, LENGTHS)
+        if rotation.extent < MIN_EXTENT:
+            return None
+        return cls(
+            situation, scope, [trials[row] for row in np.flatnonzero(alike)], free.nonzero()[0], rotation
+        )
+
+    def gain(self, screen: "Screen") -> "Score":
+        return screen.improvement_in_frame(self._trials, self._in_frame)
+
+    def _in_frame(self, rows: Array) -> Array:
+        return UNIT * self._rotation.whiten(np.nan_to_num(rows[:, self._axes], nan=0.5))
+
+    def draws(self) -> Iterator[Candidates]:
+        yield self.mover.rotated_moves(self._rotation, self._axes, CANDIDATES)
+
+
+def _free_axes(scope: Scope, space: Space) -> NDArray[np.bool_]:
+    free = scope.leaders[0].params.keys() - scope.held.keys() - space.enumerated
+    return np.array([name in free for name in space.names])
