@@ -43,7 +43,7 @@ def read_test_table(
     X, times, groups = inputs[kept], None, None
     if (
         training.time_column in X
-        and (time := training.schema.by_name[training.time_column]).kind != "category"
+        and (time := training.schema.by_name[str(training.time_column)]).kind != "category"
     ):
         timing = Schema(
             [column for column in training.schema.inputs if column.name in (time.name, time.clock)]
