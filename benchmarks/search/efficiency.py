@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from scipy.stats import bootstrap
 
 from benchmarks.publish import ROOT, publish, table
-from benchmarks.search.runs import BAD_RUNS, MEDIAN, by_kind, curves, efficiency, summary
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, by_kind, curves, efficiency, summary
 from benchmarks.search.tasks import CHECK, LIVE, LONG_CHECK, TUNING
 from swarmsamplers import HHOSampler
 from swarmsamplers.optuna import SAMPLERS
@@ -23,19 +23,19 @@ KINDS = list(dict.fromkeys(task.kind for task in CHECK))
 THIRD = [task for task in CHECK if task.kind not in LIVE][::3]
 
 
-def ratios(ours, peer, tasks, quantile=MEDIAN, **options):
+def ratios(ours, peer, tasks, part=ALL_RUNS, **options):
     return {
-        task: efficiency(*(curves(name, task, **options) for name in (ours, peer)), quantile)
+        task: efficiency(*(curves(name, task, **options) for name in (ours, peer)), part)
         for task in tasks
     }
 
 
-def over_seeds(tasks, peer, quantile):
+def over_seeds(tasks, peer, part):
     """Format HHO's geometric mean over some tasks, with a 95% interval from resampling the seeds."""
     sides = [(curves("hho", task), curves(peer, task)) for task in tasks]
 
     def mean(seeds):
-        return np.exp(np.mean([np.log(efficiency(a[seeds], b[seeds], quantile)) for a, b in sides]))
+        return np.exp(np.mean([np.log(efficiency(a[seeds], b[seeds], part)) for a, b in sides]))
 
     seeds = np.arange(len(sides[0][0]))
     interval = bootstrap([seeds], mean, n_resamples=300, vectorized=False, method="percentile", rng=0)
@@ -44,7 +44,7 @@ def over_seeds(tasks, peer, quantile):
 
 def kinds():
     groups = {kind: [task for task in CHECK if task.kind == kind] for kind in KINDS} | {"all": CHECK}
-    columns = [(peer, quantile) for peer in ("tpe", "random") for quantile in (MEDIAN, BAD_RUNS)]
+    columns = [(peer, part) for peer in ("tpe", "random") for part in (ALL_RUNS, BAD_RUNS)]
     rows = [[kind, len(tasks), *(over_seeds(tasks, *c) for c in columns)] for kind, tasks in groups.items()]
     header = ["kind of task", "tasks", "against TPE", "in bad runs", "against random search", "in bad runs"]
     publish(PAGE, "kinds", table(header, rows))
@@ -52,7 +52,7 @@ def kinds():
     publish("README.md", "headline", table(["kind of task", "median run", "bad run"], brief))
     lost = [
         [title, ", ".join(f"{t.name} ({r:.2f})" for t, r in ratios("hho", "tpe", CHECK, q).items() if r <= 1)]
-        for title, q in (("median runs", MEDIAN), ("bad runs", BAD_RUNS))
+        for title, q in (("median runs", ALL_RUNS), ("bad runs", BAD_RUNS))
     ]
     publish(PAGE, "losses", table(["", "tasks not won against TPE"], lost))
 
@@ -130,7 +130,7 @@ def plot():
 def tuning():
     for kind in KINDS:
         tasks = [task for task in TUNING if task.kind == kind]
-        print(kind, *(over_seeds(tasks, "tpe", quantile) for quantile in (MEDIAN, BAD_RUNS)), sep=" | ")
+        print(kind, *(over_seeds(tasks, "tpe", part) for part in (ALL_RUNS, BAD_RUNS)), sep=" | ")
 
 
 if __name__ == "__main__":

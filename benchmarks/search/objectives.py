@@ -10,7 +10,7 @@ import optuna
 
 from benchmarks.publish import publish, table
 from benchmarks.search import simulation
-from benchmarks.search.runs import BAD_RUNS, MEDIAN, OURS, PEERS, by_kind, efficiency, kept_runs, summary
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, OURS, PEERS, by_kind, efficiency, kept_runs, summary
 from benchmarks.search.tasks.several import CHECK, dtlz
 
 PAGE, SEEDS = "docs/benchmarks/objectives.md", 10
@@ -51,9 +51,9 @@ def volumes(task, *sides):
     return [lost_volume(side, best, typical) for side in sides]
 
 
-def ratios(ours, peer, tasks=CHECK, quantile=MEDIAN, **options):
+def ratios(ours, peer, tasks=CHECK, part=ALL_RUNS, **options):
     return {
-        task: efficiency(*volumes(task, *(values(name, task, **options) for name in (ours, peer))), quantile)
+        task: efficiency(*volumes(task, *(values(name, task, **options) for name in (ours, peer))), part)
         for task in tasks
     }
 
@@ -61,7 +61,7 @@ def ratios(ours, peer, tasks=CHECK, quantile=MEDIAN, **options):
 def results():
     comparisons = {
         "TPE": ratios("hho", "tpe"),
-        "TPE, bad runs": ratios("hho", "tpe", quantile=BAD_RUNS),
+        "TPE, bad runs": ratios("hho", "tpe", part=BAD_RUNS),
         "TPE, 8 workers each": ratios("hho", "tpe", workers=8, seeds=5),
         "NSGA-II": ratios("hho", "nsga-ii"),
         "NSGA-II, 1,000 trials": ratios("hho", "nsga-ii", FOR_LONG_RUNS, trials=1000, seeds=3),

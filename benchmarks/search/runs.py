@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 import optuna
-from scipy.stats import bootstrap, gmean
+from scipy.stats import bootstrap, gmean, rankdata
 
 from benchmarks.cache import code_version
 from benchmarks.publish import CACHE
@@ -15,7 +15,7 @@ from swarmsamplers.algorithms import Algorithm, Move
 from swarmsamplers.optuna import SAMPLERS, SwarmSampler
 
 SEEDS = 20
-MEDIAN, BAD_RUNS = 0.5, 0.9  # quantiles over the seeds
+ALL_RUNS, BAD_RUNS = 1.0, 0.2  # shares of the seeds, from the worst
 SEARCH_CODE = tuple(f"swarmsamplers/{part}" for part in ("algorithms", "core", "optuna", "_threads.py"))
 
 
@@ -84,11 +84,17 @@ def curves(sampler, task, trials=100, workers=1, seeds=SEEDS):
     )
 
 
-def efficiency(ours, peer, quantile=MEDIAN):
-    """The peer's trials over ours, for a quantile of the curves to reach the worse of the final values."""
-    ours, peer = (np.quantile(np.minimum(runs, 1e300), quantile, axis=0) for runs in (ours, peer))
-    goal = max(ours[-1], peer[-1])
-    return (np.argmax(peer <= goal) + 1) / (np.argmax(ours <= goal) + 1)
+def efficiency(ours, peer, part=ALL_RUNS, spent=None):
+    """What the peer spends over what we do, for the mean ranks to reach the worse of their final values.
+
+    Both sides are results by seed and trial, or by seed and each amount ``spent``. All their values are
+    ranked together. At each trial, the worst ``part`` of a side's runs are averaged.
+    """
+    both = np.vstack((ours, peer))
+    sides = np.split(rankdata(both).reshape(both.shape), [len(ours)])
+    ours, peer = (np.sort(side, axis=0)[-max(round(part * len(side)), 1) :].mean(axis=0) for side in sides)
+    goal, spent = max(ours[-1], peer[-1]), np.arange(1, len(ours) + 1) if spent is None else spent
+    return spent[np.argmax(peer <= goal)] / spent[np.argmax(ours <= goal)]
 
 
 def summary(ratios):
