@@ -118,6 +118,7 @@ def _add_reading(parser: ArgumentParser) -> Callable[..., object]:
     add("--encoding", help="a text file's encoding, such as gbk (default: detected)")
     add("--sheet", metavar="NAME", help="the sheet of a workbook, or the variable of a .mat file")
     add("--header", metavar="ROW", type=_ROW, help="the row that names the columns; 0 if none does")
+    add("--skip-rows", metavar="ROW", type=_COUNT, **_SEVERAL, help="rows to leave out, counted from 1")
     add("--short-rows", action="store_true", help="a row with too few cells lacks its last ones")
     add("--decimal", choices=["point", "comma"], help="the decimal mark, where the file leaves it open")
     add(

@@ -81,12 +81,13 @@ def _hold_out(args: Namespace, dataset: Dataset, group_copies: bool) -> HeldOut:
         shuffle = args.split != "ordered"
         return HeldOut.within(dataset, args.test_size, args.seed, shuffle=shuffle, group_copies=group_copies)
     sheet = args.test_sheet or (args.sheet if args.test.suffix.lower() == args.table.suffix.lower() else None)
-    # --header counts the training file's rows. The test table's header is the row with training's names.
+    # --header and --skip-rows count the training file's rows. The test table's header has training's names.
     options = replace(
         options_from(args, ReadOptions),
         sheet=sheet,
         encoding=args.test_encoding or args.encoding,
         header=None,
+        skip_rows=(),
     )
     rows = HeldOut.beside(dataset, read_test_table(args.test, dataset, options, args.number), args.test_size)
     print(f"Read {len(rows.test.y):,} test rows from {args.test.name}.", *rows.test.notes, sep="\n  ")

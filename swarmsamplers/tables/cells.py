@@ -1,6 +1,6 @@
 """One column's cells before they have a meaning: text where the source has text, else its own type."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -24,10 +24,16 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 
 TEXT = pa.large_string()
 _SAMPLE_SIZE = 300
-_MISSING_AS_WRITTEN = pa.array([None, *MISSING, *map(str.upper, MISSING)], TEXT)
+_MISSING_AS_WRITTEN = pa.array([*MISSING, *map(str.upper, MISSING)], TEXT)
+_ONE_TYPE = "string", "empty", "floating", "integer", "mixed-integer-float", "boolean", "timedelta"
+_FILE_ADVICE = (
+    "Correct it. If the column holds labels, train with --category {!r}; if the row is not data, give "
+    "--skip-rows {}; if the cell means no value, give --missing WORD."
+)
+_PYTHON_ADVICE = "Correct it, declare {!r} a category in column_kinds, or replace it with NaN."
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Cells:
     """A column. ``rows`` gives each cell's row number, for messages."""
 
@@ -38,6 +44,12 @@ class Cells:
     """The true numbers in a column that mixes them with text, as a workbook can; NaN elsewhere."""
     categorical: bool = False
     """The source declares the column to hold labels."""
+    in_file: bool = False
+    """A command read them from a file, so advice names its options."""
+    semicolons: bool = False
+    """Semicolons separate the file's cells, so 1.234 may well be a thousand."""
+    source: pd.Series | None = None
+    """The cells in their own types, if ``array`` has them as text."""
 
     @classmethod
     def of(cls, values: pd.Series, name: str) -> Self:
@@ -45,8 +57,9 @@ class Cells:
         if isinstance(values.dtype, pd.CategoricalDtype):
             labels, codes = cls.of(values.cat.categories.to_series(), name).array, values.cat.codes.to_numpy()
             return cls(name, values.index, labels.take(pa.array(codes, mask=codes < 0)), categorical=True)
-        if isinstance(values.dtype, pd.PeriodDtype):
-            values = values.dt.to_timestamp()
+        if isinstance(values.dtype, pd.PeriodDtype):  # taken as a number, a period counts from 1970
+            counts = np.where(values.isna(), np.nan, pd.PeriodIndex(values).asi8)
+            return cls(name, values.index, pa.array(values.dt.to_timestamp()), counts)
         if values.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
         if (array := _of_one_type(values)) is not None:
@@ -54,9 +67,10 @@ class Cells:
                 array = _with_plain_type(array.dictionary).take(array.indices)
             return cls(name, values.index, _with_plain_type(array), categorical=categorical)
         objects = values.astype(object).where(values.notna(), None).tolist()
-        numbers = np.array([float(cell) if _is_number(cell) else np.nan for cell in objects])
-        text = pa.array([None if cell is None else _spelled(cell) for cell in objects], TEXT)
-        return cls(name, values.index, text, None if np.isnan(numbers).all() else numbers)
+        numbers = [c if isinstance(c, Real | Decimal) and not isinstance(c, bool) else None for c in objects]
+        typed = None if numbers.count(None) == len(numbers) else np.array(numbers, float)
+        text = pa.array([None if cell is None else spelled(cell) for cell in objects], TEXT)
+        return cls(name, values.index, text, typed, source=values)
 
     def __len__(self) -> int:
         return len(self.array)
@@ -64,13 +78,21 @@ class Cells:
     @property
     def is_text(self) -> bool:
         """Whether the cells are text, perhaps mixed with ``typed_numbers``."""
-        return bool(self.array.type == TEXT)
+        return bool(self.array.type.id == TEXT.id)
 
     @property
     def is_numeric(self) -> bool:
         """Whether the cells have a type of number, or are booleans."""
-        tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean)
-        return any(test(self.array.type) for test in tests)
+        return not self.is_text and not pa.types.is_temporal(self.array.type)
+
+    @property
+    def series(self) -> pd.Series:
+        """The cells as the source has them."""
+        return (
+            pd.Series(pd.arrays.ArrowExtensionArray(self.array), self.rows)
+            if self.source is None
+            else self.source
+        )
 
     @property
     def written(self) -> pa.Array:
@@ -93,26 +115,22 @@ class Cells:
     def sample(self) -> Self:
         """A few hundred of the cells that are not empty: always the same ones, from the whole column."""
         positions = _sampled(len(self) - self.array.null_count)
-        if self.array.null_count:
-            positions = np.flatnonzero(flags(self.array.is_valid()))[positions]
-        return self.take(positions)
+        return self.take(
+            np.flatnonzero(flags(self.array.is_valid()))[positions] if self.array.null_count else positions
+        )
 
     @cached_property
-    def plain(self) -> Floats | None:
-        """The numbers, if all cells are missing or as a program would write them. Most columns are."""
-        return _cast(self.array, pa.float64()) if self.is_text else None
-
-    @cached_property
-    def plain_with_commas(self) -> Floats | None:
-        """The numbers, if all cells would be ``plain`` but for a decimal comma."""
-        if not self.is_text or self.array.null_count == len(self) or self.contains(b"."):
+    def plain(self) -> tuple[Floats, str] | None:
+        """The numbers and their decimal mark, if any, where all cells are as a program would write them."""
+        if not self.is_text:
             return None
-        # In one pass over all the characters, which is ten times as fast as Arrow's replacement.
-        validity, offsets, characters = self.array.buffers()
-        codes = np.frombuffer(characters, np.uint8)
-        points = pa.py_buffer(codes + (codes == ord(",")) * np.uint8(ord(".") - ord(",")))
-        text = pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=self.array.offset)
-        return _cast(text, pa.float64())
+        text, mark = self.array, "." if self.contains(b".") else "," * self.contains(b",")
+        if mark == ",":
+            # In one pass over all the characters, which is ten times as fast as Arrow's replacement.
+            validity, offsets, characters = text.buffers()
+            points = pa.py_buffer(characters.to_pybytes().replace(b",", b"."))
+            text = pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=text.offset)
+        return None if (numbers := _cast(text, pa.float64())) is None else (numbers, mark)
 
     @cached_property
     def plain_dates(self) -> NDArray[np.datetime64] | None:
@@ -121,12 +139,16 @@ class Cells:
             return self.array.to_numpy(zero_copy_only=False).astype("datetime64[us]")
         return _cast(self.array, pa.timestamp("us")) if self.is_text else None
 
+    def at(self, position: int) -> str:
+        """Give one cell as text."""
+        return spelled(self.array[position].as_py()).strip()
+
     def contains(self, piece: bytes) -> bool:
         """Tell whether the text holds ``piece``, many times as fast as a search cell by cell."""
         if not self.is_text or self.array.null_count == len(self):
             return False
         _, offsets, characters = self.array.buffers()
-        start, end = np.frombuffer(offsets, np.int64)[[self.array.offset, self.array.offset + len(self)]]
+        start, end = np.frombuffer(offsets, np.int64)[self.array.offset :: len(self)][:2].tolist()
         text = characters[start:end].to_pybytes() if end > start else b""
         return piece[:1] in text and piece in text  # one byte is the quicker to find
 
@@ -134,26 +156,35 @@ class Cells:
         """Give the cells at these positions."""
         numbers = None if self.typed_numbers is None else self.typed_numbers[positions]
         return replace(
-            self, rows=self.rows[positions], array=self.array.take(positions), typed_numbers=numbers
+            self,
+            rows=self.rows[positions],
+            array=self.array.take(positions),
+            typed_numbers=numbers,
+            source=None,
         )
 
     def missing(self, words: Iterable[str] = ()) -> Flags:
         """Tell which cells are empty, or hold one of ``words`` or a usual word for "no value"."""
         if not self.is_text:
             return flags(self.array.is_null(nan_is_null=True))
-        if not words and (plain := self.plain_with_commas if self.plain is None else self.plain) is not None:
-            return np.isnan(plain)
+        if not words and self.plain:
+            return np.isnan(self.plain[0])
         return flags(self.text.is_null()) | among(self.text, [*MISSING, *words])
 
-    def refuse(self, wrong: Flags, problem: str, advice: str) -> None:
+    def refuse(self, wrong: Flags, problem: str, advice: str = "") -> None:
         """Name the first of the ``wrong`` cells in an error, if there is one."""
         if wrong.any():
-            first = int(wrong.argmax())
-            cell = self.take(np.array([first])).text[0].as_py()
+            row = self.rows[first := int(wrong.argmax())]
+            advice = advice or (_FILE_ADVICE if self.in_file else _PYTHON_ADVICE).format(self.name, row)
+            count = f"{wrong.sum():,} of {len(wrong):,} cells"
             raise ValueError(
-                f"Column {self.name!r}, row {self.rows[first]}: {str(cell)[:60]!r} {problem} "
-                f"({wrong.sum():,} of {len(wrong):,} cells). {advice}"
+                f"Column {self.name!r}, row {row}: {self.at(first)[:60]!r} {problem} ({count}). {advice}"
             )
+
+
+def spelled(cell: object) -> str:
+    """Give a cell of any type as text."""
+    return "" if cell is None else str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
 
 
 def listed(items: Sequence[object], most: int = 30) -> str:
@@ -187,29 +218,31 @@ def groups_of(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
     return {field.name: part for field, part in zip(found.type, found.flatten(), strict=True)}
 
 
-def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]], null: Any = np.nan) -> NDArray[Any]:
-    """Call ``read`` on the distinct strings only, and give its result for every string."""
+def respelled(text: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    """Replace what each regular expression matches, one after the other."""
+    for pattern, replacement in replacements.items():
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]]) -> NDArray[Any]:
+    """Call ``read`` on the distinct strings only, and give its time or date for every string."""
     encoded = text.dictionary_encode()
     results = read(encoded.dictionary)
-    return np.append(results, np.array(null, results.dtype))[encoded.indices.fill_null(-1).to_numpy()]
+    return np.append(results, np.array("NaT", results.dtype))[encoded.indices.fill_null(-1).to_numpy()]
 
 
 def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
     """Convert text in which each cell is a value as a program writes it, or a usual word for none."""
-    for prepared in (lambda part: part, _without_words):
+    for prepared in (
+        lambda part: part,
+        lambda part: pc.if_else(pc.is_in(part, _MISSING_AS_WRITTEN), None, part),
+    ):
         with suppress(pa.ArrowInvalid):
-            prepared(text[:100]).cast(to)  # a failure costs more than a success, so a few cells go first
+            if len(text) > 10 * _SAMPLE_SIZE:  # a failure costs more than a success, so a few cells go first
+                prepared(text[:100]).cast(to)
             return prepared(text).cast(to).to_numpy(zero_copy_only=False)
     return None
-
-
-def _without_words(text: pa.Array) -> pa.Array:
-    words = pc.is_in(text, _MISSING_AS_WRITTEN)
-    if text.offset:
-        return pc.if_else(words, None, text)
-    return pa.Array.from_buffers(
-        TEXT, len(text), [pc.invert(words).buffers()[1], *text.buffers()[1:]]
-    )  # no copy
 
 
 @lru_cache(8)
@@ -219,14 +252,12 @@ def _sampled(count: int) -> NDArray[np.intp]:
 
 def _of_one_type(values: pd.Series) -> pa.Array | None:
     """Give the column as an Arrow array, unless it mixes types or has one that is best read as text."""
-    uniform = ("string", "empty", "floating", "integer", "mixed-integer-float", "boolean", "timedelta")
-    if values.dtype == object and infer_dtype(values.dropna()) not in uniform:
-        return None
-    with suppress(pa.ArrowException, OverflowError, TypeError):
-        array = pa.array(values, from_pandas=values.dtype.kind != "f")
-        array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-        opaque = pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType)
-        return None if opaque or "binary" in str(array.type) else array
+    if values.dtype != object or infer_dtype(values.dropna()) in _ONE_TYPE:
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(values, from_pandas=values.dtype.kind != "f")
+            array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+            opaque = pa.types.is_nested(array.type) or isinstance(array.type, pa.BaseExtensionType)
+            return None if opaque or "binary" in str(array.type) else array
     return None
 
 
@@ -235,11 +266,3 @@ def _with_plain_type(array: pa.Array) -> pa.Array:
     if array.type in (pa.string(), pa.string_view(), pa.null()):
         return array.cast(TEXT)
     return array.cast(pa.float32()) if array.type == pa.float16() else array
-
-
-def _is_number(cell: object) -> bool:
-    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
-
-
-def _spelled(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -4,18 +4,16 @@ import math
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from swarmsamplers.tables.cells import MISSING, Cells, Floats
-from swarmsamplers.tables.columns import Column, Kind
+from swarmsamplers.tables.columns import Column
 from swarmsamplers.tables.inference import FEW_LABELS, guess_kind
 from swarmsamplers.tables.labels import ZERO_DECIMALS, commonest_labels, label_codes, loosened, read_labels
 from swarmsamplers.tables.numbers import numbers_in
-from swarmsamplers.tables.options import Hints
 
 MAX_CLASSES = 200
 
@@ -24,29 +22,29 @@ _MAY_BE_A_CLASS = {"na", "none", "null", "-", "--"}  # among the usual words for
 _NEEDLESS = re.compile(rf"^\+|{ZERO_DECIMALS}$")
 
 
-def holds_classes(cells: Cells, hints: Hints) -> bool:
+def holds_classes(cells: Cells, missing: Sequence[str]) -> bool:
     """Tell whether a target is text, or has exactly two values."""
 
     def values(cells: Cells) -> set[float | str]:
-        return set(_meanings(read_labels(cells, [*MISSING, *hints.missing]).categories.tolist()))
+        return set(_meanings(read_labels(cells, [*MISSING, *missing]).categories.tolist()))
 
-    if _kind(cells, hints) == "category":
+    if guess_kind(cells, missing, target=True) == "category":
         return True
     few = len(cells.sample.array.unique()) <= FEW_LABELS  # spares the work for a column of measurements
     return few and len(values(cells.sample)) <= 2 and len(values(cells)) == 2
 
 
-def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:
+def settle_classes(cells: Cells, missing: Sequence[str], *, as_written: bool) -> Column:
     """Give the target's column, with the classes as its categories.
 
     Unless they are taken ``as_written``, the spellings of one class are merged, and a doubt is an error.
     """
-    name, missing = cells.name, list(hints.missing)
+    name, missing = cells.name, list(missing)
     classes = read_labels(cells, missing).categories.tolist()
     if not as_written:
         gaps = [label for label in classes if label.lower() in MISSING]
         classes = commonest_labels(read_labels(cells, missing := missing + gaps))
-        if _kind(cells, hints) == "number":
+        if guess_kind(cells, missing, target=True) == "number":
             classes = _one_for_each_number(name, classes)
         elif _ANSWERS.issuperset(map(loosened, classes)):
             classes = list({loosened(label): label for label in reversed(classes)}.values())
@@ -60,13 +58,9 @@ def settle_classes(cells: Cells, hints: Hints, *, as_written: bool) -> Column:
 
 def class_codes(column: Column, cells: Cells) -> Floats:
     """Give each cell's position among the classes, or NaN for a cell without a value."""
-    labels = column.read(cells, "")
-    codes = label_codes(labels, column.categories)
-    cells.refuse(
-        np.isnan(codes) & labels.notna(),
-        "is no class of the training table",
-        "Correct it, or mark it as missing with --missing WORD.",
-    )
+    codes = label_codes(labels := column.read(cells), column.categories)
+    advice = "Correct it; or, if it means no value, give --missing WORD."
+    cells.refuse(np.isnan(codes) & labels.notna(), "is no class of the training table", advice)
     return codes
 
 
@@ -94,10 +88,6 @@ def check_class_count(labels: Sequence[Any], target: str) -> None:
         )
 
 
-def _kind(cells: Cells, hints: Hints) -> Kind:
-    return guess_kind(replace(cells, categorical=False), hints.missing, alone=True)
-
-
 def _meanings(labels: list[str]) -> list[float | str]:
     """Give each label's number, or its loose spelling if it is none."""
     numbers = numbers_in(Cells.of(pd.Series(labels, dtype=object), "")).tolist()
@@ -117,8 +107,8 @@ def _one_for_each_number(name: str, labels: list[str]) -> list[str]:
 def _refuse_words(name: str, words: list[str]) -> None:
     if words:
         raise ValueError(
-            f"The target {name!r} holds {words[0]!r}. If that means no value, give "
-            f"{shlex.quote(f'--missing={words[0]}')}; if it is a class, give --category {name!r}."
+            f"The target {name!r} holds {words[0]!r}. If it is a class, give --category {name!r}; "
+            f"if it means no value, give {shlex.quote(f'--missing={words[0]}')}."
         )
 
 

@@ -1,21 +1,21 @@
 """What is settled about one column in training, and how that turns its cells into numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells, Floats
-from swarmsamplers.tables.dates import Dates, check_zones, read_dates
+from swarmsamplers.tables.cells import Cells, Floats, matches
+from swarmsamplers.tables.dates import Dates, read_dates
 from swarmsamplers.tables.durations import read_durations
 from swarmsamplers.tables.labels import as_known, label_codes, read_labels
-from swarmsamplers.tables.numbers import read_numbers
+from swarmsamplers.tables.numbers import check_units, read_numbers
 
 Kind = Literal["number", "category", "date", "duration", "id", "ignored"]
 Values = Any
-"""What a column's cells mean: floats, ``Dates``, ``Durations`` or a ``pandas.Categorical``."""
+"""What a column's cells mean: floats, NumPy's dates or durations, or a ``pandas.Categorical``."""
 
 DATE_PARTS: dict[str, Callable[[Dates], Any]] = {
     "time": lambda dates: (dates - np.datetime64(0, "us")) / np.timedelta64(1, "D"),
@@ -64,29 +64,26 @@ class Column:
             return [f"{self.name} ({part})" for part in self.date_parts]
         return [self.name] if self.is_input else []
 
-    def spelling(self) -> Self:
-        """Give the column without its labels and range, to learn those from other rows."""
-        return replace(self, categories=[], missing_label=None, range=None)
-
-    def read(self, cells: Cells, advice: str) -> Values:
+    def read(self, cells: Cells) -> Values:
         """Give the cells' values, or name the first cell that does not fit."""
         if self.kind == "category":
             return as_known(cells, read_labels(cells, self.missing), self.categories)
         if self.kind == "date":
-            dates = read_dates(cells, advice, self.day_first, self.missing)
-            if self.zoned is not None:
-                check_zones(cells, dates, self.zoned)
-            return dates
+            return read_dates(cells, self.day_first, self.zoned, self.missing)
         if self.kind == "duration":
-            return read_durations(cells, advice, self.minutes_first, self.missing)
-        numbers = read_numbers(cells, advice, self.decimal, self.unit, self.missing)
-        if self.unit == "%" and cells.is_numeric and self.range:
-            # True numbers carry no sign to tell 12 from 12%, but the two readings differ a hundredfold.
-            too_large = np.abs(numbers) > 10 * np.abs(self.range).max()
-            if too_large.sum() > (np.abs(numbers) > 0).sum() / 2:
+            return read_durations(cells, self.minutes_first, self.missing)
+        (numbers, units), unit = read_numbers(cells, self.decimal, self.missing), self.unit
+        # A workbook holds 12% as a bare 0.12, so the training range has to tell that from a plain 12.
+        if self.range and (unit == "%" or units is not None):
+            sizes, largest = np.nan_to_num(np.abs(numbers)), np.abs(self.range).max()
+            if unit == "" and matches(units, "%").any() and 100 * sizes.max() > 5 * largest:
+                unit = "%"
+            elif unit == "%" and units is None and (sizes > 10 * largest).sum() > np.count_nonzero(sizes) / 2:
+                problem = "has no unit, but the column's numbers are in '%'"
                 cells.refuse(
-                    too_large, "has no unit, but the column's numbers are in '%'", "Give 12% as 0.12."
+                    sizes > 10 * largest, problem, "Add the sign, or give 12% as 0.12 in a workbook."
                 )
+        check_units(cells, numbers, units, unit, bare=unit != "%")
         return numbers
 
     def quantity(self, values: Values) -> Floats:

@@ -1,7 +1,8 @@
 """Turns a training table into inputs and targets, and settles the schema by which it is read."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import Cells, Floats, listed
+from swarmsamplers.tables.cells import Cells, Flags, Floats, listed
 from swarmsamplers.tables.classes import class_codes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
-from swarmsamplers.tables.dates import may_be_recent_days
+from swarmsamplers.tables.dates import is_serial
 from swarmsamplers.tables.doubts import check_numbers
 from swarmsamplers.tables.files.reader import Table, read_table
-from swarmsamplers.tables.inference import counts_rows, guess_kind, settle_columns
-from swarmsamplers.tables.labels import MAX_CATEGORIES
+from swarmsamplers.tables.inference import PANDAS_INDEX, counts_rows, guess_kind, settle_columns
+from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
 from swarmsamplers.tables.layout import Layout
-from swarmsamplers.tables.options import ColumnRoles, Hints, ReadOptions, TaskName
-from swarmsamplers.tables.schema import Schema, cells_of, too_many_labels
+from swarmsamplers.tables.numbers import means_no_value, numbers_in
+from swarmsamplers.tables.options import ColumnRoles, ReadOptions, TaskName
+from swarmsamplers.tables.schema import Schema, too_many_labels
 from swarmsamplers.tables.targets import (
     find_targets,
     read_target,
@@ -27,7 +29,6 @@ from swarmsamplers.tables.targets import (
     target_kind,
     target_remarks,
 )
-from swarmsamplers.tables.times_and_groups import check_complete, holds_serial_dates, read_groups, read_times
 
 MIN_ROWS = 20
 
@@ -56,10 +57,10 @@ class Dataset:
     times: Floats | None
     """The values of ``time_column``, which orders the rows. Dates are in days since 1970."""
     groups: NDArray[np.intp] | None
-    time_column: str | None = None
-    left_out: dict[str, str] = field(default_factory=dict)
+    time_column: str | None
+    left_out: dict[str, str]
     """Why each ignored column is."""
-    group_column: str | None = None
+    group_column: str | None
 
     @property
     def targets(self) -> list[str]:
@@ -107,133 +108,171 @@ def read_dataset(
     ``settled`` gives the kinds that an earlier reading found; ``roles`` overrule them.
     """
     table = read_table(path, options, roles.target)
-    targets, hints = find_targets(table, roles.target), options.hints(table.separator)
-    declared = {name: kind for name, kind in (settled or {}).items() if name in table.cells}
-    declared |= _declared_kinds(table, roles, targets)
-    notes = table.notes + table.skipped
-
-    rows, cells = table.data, table.columns
-    if classes := target_classes(cells, targets, declared, roles.task, hints):
-        unknown = np.isnan(class_codes(classes, cells[classes.name]))
-    else:
-        unknown = np.any([cells[name].missing(hints.missing) for name in targets], axis=0)
-    if unknown.any():
-        cells = cells_of(rows := rows[~unknown])
-    _check_enough(len(rows), targets)
-    kinds = declared | {name: "category" if classes else target_kind(cells[name], hints) for name in targets}
-    time = roles.time and table.find(roles.time)
+    targets, notes = find_targets(table, roles.target), table.notes + table.skipped
+    time, group = (name and table.find(name) for name in (roles.time, roles.group))
     if time in targets:
         raise ValueError(f"--time needs an input column, and {time!r} is the target.")
-    if time and time not in kinds and holds_serial_dates(cells[time]):
-        kinds[time] = "date"
-    if len(cells) == len(targets) + 1:
-        kinds = {
-            name: guess_kind(column, hints.missing, alone=True) for name, column in cells.items()
-        } | kinds
-    columns = {c.name: c for c in settle_columns(list(cells.values()), kinds, hints, confirmed=declared)}
-    outputs = [columns.pop(name) for name in targets]
-    schema = Schema(list(columns.values()))
+    declared = _declared_kinds(table, roles, targets)
+    confirmed = {name: kind for name, kind in (settled or {}).items() if name in table.cells} | declared
+    classes = target_classes(table.data, targets, confirmed, roles.task, options.missing)
+    cells = _rows_with_target(table.data, targets, classes, options, notes)
 
-    outputs = [classes] if classes else outputs
-    y = np.column_stack([read_target(column, cells[column.name], hints) for column in outputs])
-    if (coded := np.isnan(y).any(axis=1)).any():
-        rows, y = rows[~coded], y[~coded]
-        cells = cells_of(rows)
-    if dropped := len(table.data) - len(rows):
-        words = sorted(set(classes.missing) - set(hints.missing)) if classes else []
-        written = f" That includes {listed(list(map(repr, words)))}." * bool(words)
-        notes.append(f"Dropped {dropped:,} row(s) with no target.{written}")
-    _check_enough(len(rows), targets)
-    values = schema.read(cells, f"{hints.advice} For a column of labels, give --category COLUMN.")
-    gaps = np.array([pd.isna(column) for column in values.values()]).reshape(len(values), len(rows))
+    kinds = _kinds_by_role(table, cells, targets, time, options) | confirmed
+    kinds |= {name: "category" if classes else target_kind(cells[name], options) for name in targets}
+    columns = {c.name: c for c in settle_columns(list(cells.values()), kinds, options, confirmed)}
+    outputs = [classes or column for column in map(columns.pop, targets)]
+    y = np.column_stack([read_target(column, cells[column.name]) for column in outputs])
+    schema, rows = Schema(list(columns.values())), cells[targets[0]].rows
+    values = schema.read(cells)
+    gaps = np.array([pd.isna(column) for column in values.values()], bool).reshape(len(values), len(rows))
     # Where many rows are blank, as under columns of ticks, that is itself information.
-    bare = gaps.all(axis=0) if gaps.all(axis=0).mean() <= 0.1 else np.zeros(len(rows), bool)
-    table.check_short_rows(rows.index[~bare], [c.name for c in schema.inputs if c.kind != "category"])
+    bare = gaps.all(axis=0) & (gaps.all(axis=0).mean() <= 0.1)
+    table.check_short_rows(rows[~bare], {c.name for c in schema.inputs if c.kind != "category"})
 
     for column, numbers in zip(outputs, y.T, strict=True):
         notes += target_remarks(column, numbers, decided=bool(roles.task) or len(targets) > 1)
-        if column.kind == "number" and column.name not in declared:
-            check_numbers(cells[column.name], numbers)
-    for column in schema.inputs:
-        if column.kind == "number" and column.name not in declared:
-            check_numbers(cells[column.name], values[column.name])
-        notes += _remarks(column, values[column.name], declared=column.name in declared)
+    for column, found in zip([*outputs, *schema.inputs], [*y.T, *values.values()], strict=True):
+        if column.kind == "number" and column.name not in confirmed:
+            check_numbers(cells[column.name], found)
+    notes += [note for c in schema.inputs if (note := _remark(c, values[c.name], c.name in declared))]
     if bare.any():
         notes.append(
-            f"Dropped {bare.sum():,} row(s) with a target but no inputs, such as row {rows.index[bare][0]}."
+            f"Dropped {bare.sum():,} row(s) with a target but no inputs, such as row {rows[bare][0]}."
         )
     if missing := np.count_nonzero(gaps) - bare.sum() * len(values):
         notes.append(f"{missing:,} input cell(s) are missing; their rows are kept.")
 
-    X = schema.frame({name: values.get(name, rows[name].array) for name in columns}, rows.index)
-    kept = np.flatnonzero(~bare)
+    X = schema.frame({name: values[name] if name in values else cells[name].series for name in columns}, rows)
+    kept, times = np.flatnonzero(~bare), None
     if time:  # a time of day orders the rows together with its date
         time = next((column.name for column in schema.inputs if column.clock == time), time)
-    times = read_times(columns[time], schema, values, cells[time], hints)[kept] if time else None
-    if times is not None:
-        check_complete(np.isnan(times), rows.index[kept], f"--time needs a value in each row; {time!r}")
-        order = np.argsort(times, kind="stable")
-        kept, times = kept[order], times[order]
-    groups = read_groups(cells[table.find(roles.group)].take(kept), hints) if roles.group else None
-    if times is not None or bare.any():
+        times = _times(columns[time], schema.with_clocks(values), cells[time], options)
+        _check_complete(np.isnan(times) & ~bare, cells[time], "--time")
+        times = times[kept := kept[np.argsort(times[kept], kind="stable")]]
+    groups = _groups(cells[group].take(kept), options) if group else None
+    if time or bare.any():
         X, y = X.iloc[kept], y[kept]
+    reasons = {group: "as the --group column"} | dict.fromkeys(map(table.find, roles.ignore), "by --ignore")
     left_out = {
-        c.name: _reason(cells[c.name], table, roles, hints) for c in schema.columns if c.kind == "ignored"
+        name: reasons.get(name) or ("empty" if cells[name].missing(options.missing).all() else "constant")
+        for name, column in columns.items()
+        if column.kind == "ignored"
     }
-    return Dataset(
-        X,
-        y[:, 0] if len(targets) == 1 else y,
-        schema,
-        outputs,
-        table.layout(targets),
-        notes,
-        times,
-        groups,
-        time,
-        left_out,
-        roles.group and table.find(roles.group),
+    layout = Layout(
+        list(table.cells),
+        targets,
+        header=table.header is not None,
+        separator=table.separator,
+        units=table.units,
+        transposed=bool(table.transposed),
+        target_apart=table.transposed is not None,
+        decimal=outputs[0].decimal,
     )
+    y = y[:, 0] if len(targets) == 1 else y
+    return Dataset(X, y, schema, outputs, layout, notes, times, groups, time, left_out, group)
 
 
 def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dict[str, Kind]:
-    named: dict[Kind, Sequence[str]] = {
-        "number": roles.number,
-        "category": roles.category,
-        "ignored": roles.ignore,
-    }
-    declared = {table.find(name): kind for kind, names in named.items() for name in names}
-    if roles.group is not None:
-        declared.setdefault(table.find(roles.group), "ignored")
-    if misused := [name for name in targets if declared.get(name) == "ignored"]:
+    kinds: dict[str, Kind] = {table.find(roles.group): "ignored"} if roles.group else {}
+    kinds |= {table.find(name): "number" for name in roles.number}
+    kinds |= {table.find(name): "category" for name in roles.category}
+    kinds |= {table.find(name): "ignored" for name in roles.ignore}
+    if misused := [name for name in targets if kinds.get(name) == "ignored"]:
         raise ValueError(f"{misused[0]!r} is the target, so it cannot also be an input or be left out.")
-    return declared
+    return kinds
 
 
-def _check_enough(rows: int, targets: list[str]) -> None:
-    if rows < MIN_ROWS:
-        names = " and ".join(map(repr, targets))
-        raise ValueError(f"Only {rows} rows have a value for {names}; at least {MIN_ROWS} are needed.")
+def _rows_with_target(
+    cells: dict[str, Cells],
+    targets: list[str],
+    classes: Column | None,
+    options: ReadOptions,
+    notes: list[str],
+) -> dict[str, Cells]:
+    """Drop the other rows, and add that to the ``notes``."""
+    if classes:
+        unknown = np.isnan(class_codes(classes, cells[classes.name]))
+    else:
+        unknown = np.any(
+            [means_no_value(cells[name], options.missing, options.mark) for name in targets], axis=0
+        )
+    if len(kept := np.flatnonzero(~unknown)) < MIN_ROWS:
+        names = listed(list(map(repr, targets)))
+        raise ValueError(f"Only {len(kept)} rows have a value for {names}; at least {MIN_ROWS} are needed.")
+    if not unknown.any():
+        return cells
+    words = listed(sorted(map(repr, set(classes.missing) - set(options.missing)))) if classes else ""
+    notes.append(
+        f"Dropped {unknown.sum():,} row(s) with no target." + f" That includes {words}." * bool(words)
+    )
+    return {name: column.take(kept) for name, column in cells.items()}
 
 
-def _remarks(column: Column, values: Values, *, declared: bool) -> list[str]:
+def _kinds_by_role(
+    table: Table, cells: Mapping[str, Cells], targets: list[str], time: str | None, options: ReadOptions
+) -> dict[str, Kind]:
+    """Give the kinds that depend on more than a column's own name and cells."""
+    inputs = [name for name in cells if name not in targets]
+    kinds = {
+        name: guess_kind(cells[name], options.missing, alone=True) for name in inputs if len(inputs) == 1
+    }
+    for name, _ in zip(
+        cells, takewhile(lambda written: not written.strip(), table.header or ()), strict=False
+    ):
+        kinds[name] = guess_kind(
+            replace(cells[name], name=PANDAS_INDEX), options.missing, alone=len(inputs) == 1
+        )
+    if time and is_serial(numbers_in(cells[time])).all():
+        kinds[time] = "date"
+    return kinds
+
+
+def _remark(column: Column, values: Values, declared: bool) -> str | None:
     if column.kind == "category" and len(values.categories) > MAX_CATEGORIES:
-        return [too_many_labels(column.name, len(values.categories))]
+        return too_many_labels(column.name, len(values.categories))
     if column.kind == "number" and not declared and counts_rows(values):
-        return [
+        return (
             f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
             "with --ignore: in a sorted file it gives the target away."
-        ]
-    if column.kind == "number" and not declared and may_be_recent_days(values):
-        return [
+        )
+    if (
+        column.kind == "number"
+        and not declared
+        and 30_000 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 50_000
+    ):
+        return (
             f"{column.name!r} could be a spreadsheet's count of days, and is learnt as a number. If it holds "
             "dates, format it as such, or give it to --time."
-        ]
-    return [f"{column.clock!r} is taken as the time of day of {column.name!r}."] if column.clock else []
+        )
+    return column.clock and f"{column.clock!r} is taken as the time of day of {column.name!r}."
 
 
-def _reason(cells: Cells, table: Table, roles: ColumnRoles, hints: Hints) -> str:
-    if cells.name in map(table.find, roles.ignore):
-        return "by --ignore"
-    if roles.group is not None and cells.name == table.find(roles.group):
-        return "as the --group column"
-    return "empty" if cells.missing(hints.missing).all() else "constant"
+def _times(column: Column, values: Mapping[str, Values], cells: Cells, options: ReadOptions) -> Floats:
+    """Give the quantity that orders the rows, which the model need not learn from as one."""
+    if column.kind in ("number", "date", "duration"):
+        return column.quantity(values[column.name])
+    kind = guess_kind(cells, options.missing, target=True)
+    [column] = settle_columns(
+        [cells], {cells.name: kind if kind in ("date", "duration") else "number"}, options, ()
+    )
+    try:
+        return column.quantity(column.read(cells))
+    except ValueError as error:
+        raise ValueError(f"--time needs a column of dates or numbers. {error}") from None
+
+
+def _groups(cells: Cells, options: ReadOptions) -> NDArray[np.intp]:
+    """Number the rows' groups from 0."""
+    labels = read_labels(cells, options.missing)
+    _check_complete(labels.isna(), cells, "--group")
+    groups = pd.factorize(np.array(list(map(loosened, labels.categories)), object)[labels.codes])[0]
+    if groups.max() < 2:
+        raise ValueError(f"--group needs at least 3 groups, and {cells.name!r} has {groups.max() + 1}.")
+    return groups
+
+
+def _check_complete(unknown: Flags, cells: Cells, option: str) -> None:
+    if unknown.any():
+        raise ValueError(
+            f"{option} needs a value in each row; {cells.name!r} has none in row {cells.rows[unknown][0]}."
+        )

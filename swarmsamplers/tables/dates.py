@@ -7,12 +7,19 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
-from swarmsamplers.tables.cells import Cells, Flags, Floats, by_distinct, floats, groups_of, matches
-from swarmsamplers.tables.numbers import holds_code, parse_numbers
+from swarmsamplers.tables.cells import (
+    Cells,
+    Flags,
+    Floats,
+    by_distinct,
+    floats,
+    groups_of,
+    matches,
+    respelled,
+)
+from swarmsamplers.tables.numbers import means_no_value, parse_numbers
 
 Dates = NDArray[np.datetime64]
 """In UTC, in microseconds."""
@@ -28,7 +35,10 @@ _MONTH_AND_YEAR = r"(?i)(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|
 _BEFORE_YEAR = r"\d\d?[-/.]\d\d?[-/.]|(?:[A-Za-z]+,? )?\d\d?[A-Za-z]*\.?[- ][A-Za-z]+\.?,?[- ]"
 _AFTER_YEAR = r"(?:[^\d.:].*)?"
 _SHORT_YEAR = rf"(?:{_BEFORE_YEAR})\d\d{_AFTER_YEAR}"
-_CENTURIES = {"19": r"69|[7-9]\d", "20": r"\d\d"}  # as in POSIX; pandas would go by today's date
+_CENTURIES = {  # as in POSIX; pandas would go by today's date
+    rf"^({_BEFORE_YEAR})(69|[7-9]\d)({_AFTER_YEAR})$": r"\119\2\3",
+    rf"^({_BEFORE_YEAR})(\d\d)({_AFTER_YEAR})$": r"\120\2\3",
+}
 # Spellings that pandas does not read, and what each becomes. A period stands for its first day.
 _RESPELLED = {
     r"^(\d{4})年(\d{1,2})月(\d{1,2})日": r"\1-\2-\3",
@@ -56,14 +66,10 @@ def is_serial(numbers: Floats) -> Flags:
     return (numbers >= 10_000) & (numbers < 80_000)
 
 
-def may_be_recent_days(numbers: Floats) -> bool:
-    """Tell whether a whole column lies where a spreadsheet's dates from 1982 to 2036 do."""
-    return bool(np.fmin.reduce(numbers) >= 30_000 and np.fmax.reduce(numbers) < 50_000)
-
-
-def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
-    """Settle the order in dates such as 03/04/2024 by the column's own cells, else by ``default``."""
-    if not cells.is_text or cells.plain_dates is not None:
+def day_comes_first(cells: Cells, stated: str | None, saved: bool | None = None) -> bool | None:
+    """Settle the order in dates such as 03/04/2024: by the cells, else as ``stated``, else as ``saved``."""
+    default = stated == "dmy" if stated else saved
+    if cells.plain_dates is not None:
         return default
     distinct = cells.text.unique()
     if not len(unclear := distinct.filter(matches(distinct, _YEAR_LAST))):
@@ -85,30 +91,21 @@ def day_comes_first(cells: Cells, default: bool | None) -> bool | None:
 
 def check_short_years(cells: Cells, day_first: bool | None) -> None:
     """Refuse years of two digits that may be days, as in Jan-20, or that would fall into two centuries."""
-    if not cells.is_text or cells.plain_dates is not None:
+    if cells.plain_dates is not None or not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
         return
-    if not matches(_respelled(cells.sample.text), _SHORT_YEAR).any():
-        return
-    advice = (
-        f"write the dates with four-digit years; if they are labels, give --category {cells.name!r} "
-        "(in Python, use pandas.to_datetime or column_kinds)."
-    )
+    advice = f"write four-digit years; for labels, give --category {cells.name!r} (in Python, column_kinds)."
     if not day_first and (monthly := matches(cells.text, _MONTH_AND_YEAR)).any():
         numbers = floats(groups_of(cells.text.filter(monthly), _MONTH_AND_YEAR)["year"])
         if numbers.min() >= 1 and numbers.max() <= 31:
             cells.refuse(
-                monthly, "could end in a year or in a day", f"If in a year, give --dates dmy; else {advice}"
+                monthly, "could end in a year or in a day", f"If a year, give --dates dmy; else {advice}"
             )
     dates = _parse(cells.text.drop_null().unique(), bool(day_first))
     years = np.unique(dates[~np.isnat(dates)].astype("datetime64[Y]")).astype(int)
     # If the years would lie closer together with some of them moved by a century, they have been torn apart.
     if len(years) > 1 and np.diff(years).max() > 100 - np.ptp(years):
         short = matches(_respelled(cells.text), _SHORT_YEAR)
-        cells.refuse(
-            short,
-            "has a year of two digits, and the column leaves its century open",
-            f"To settle it, {advice}",
-        )
+        cells.refuse(short, "leaves its century open", f"To settle it, {advice}")
 
 
 def with_zone(cells: Cells) -> Flags:
@@ -118,64 +115,41 @@ def with_zone(cells: Cells) -> Flags:
     return matches(cells.text, r".*\d[:T]\d\d.*(?:[Zz]|UTC|GMT|[-+]\d).*")
 
 
-def check_zones(cells: Cells, dates: Dates, zoned: bool) -> None:
-    """Refuse to mix times that have a zone with local times, which may be hours off them."""
-    cells.refuse(
-        (with_zone(cells) != zoned) & ~np.isnat(dates),
-        "has no time zone, unlike the column's times"
-        if zoned
-        else "has a time zone, unlike the column's times",
-        "Write all of them with a zone or all without, as in training (in pandas, use tz_localize).",
-    )
-
-
-def read_dates(
-    cells: Cells, advice: str, day_first: bool | None = None, missing: Sequence[str] = ()
-) -> Dates:
+def read_dates(cells: Cells, day_first: bool | None, zoned: bool | None, missing: Sequence[str]) -> Dates:
     """Read a column of dates or serial numbers, and name the first cell that is neither."""
     if (dates := cells.plain_dates) is None:
-        dates = by_distinct(cells.text, lambda text: _parse(text, bool(day_first)), _NOT_A_DATE)
-    elif not missing or not cells.is_text:
-        return dates
-    blank = cells.missing(missing)
-    if len(rest := np.flatnonzero(np.isnat(dates) & ~blank)):
-        numbers, _ = parse_numbers(cells.take(rest), ".")
-        blank[rest] = holds_code(cells.take(rest), missing)
-        serial = is_serial(numbers)
-        dates = dates.copy()
-        dates[rest[serial]] = _SERIAL_ZERO + np.round(numbers[serial] * 86_400).astype("timedelta64[s]")
-        cells.refuse(np.isnat(dates) & ~blank, "is not a date", advice)
-    return np.where(blank, _NOT_A_DATE, dates)
+        dates = by_distinct(cells.text, lambda text: _parse(text, bool(day_first)))
+        if len(rest := np.flatnonzero(np.isnat(dates) & ~means_no_value(cells, missing))):
+            numbers, _ = parse_numbers(cells.take(rest), ".")
+            cells.refuse(np.isin(np.arange(len(cells)), rest[~is_serial(numbers)]), "is not a date")
+            dates[rest] = _SERIAL_ZERO + np.round(numbers * 86_400).astype("timedelta64[s]")
+    if cells.is_text and missing:
+        dates = np.where(cells.missing(missing), _NOT_A_DATE, dates)
+    if zoned is not None:  # a local time may be hours off the same time in UTC
+        problem = f"has {'no' if zoned else 'a'} time zone, unlike the column's times"
+        advice = "Write all with a zone or all without, as in training (in pandas, use tz_localize)."
+        cells.refuse((with_zone(cells) != zoned) & ~np.isnat(dates), problem, advice)
+    return dates
 
 
 def _respelled(text: pa.Array) -> pa.Array:
-    if matches(text, r".*[年Qq].*|\d\d?[-/]\d{4}|[A-Za-z]+-\d\d|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any():
-        for pattern, plain in _RESPELLED.items():
-            text = pc.replace_substring_regex(text, pattern, plain)
-    return text
+    needed = matches(text, r".*[年Qq].*|\d\d?[-/]\d{4}|[A-Za-z]+-\d\d|\d{4}(?:-\d\d|[- ]?[A-Za-z].*)").any()
+    return respelled(text, _RESPELLED) if needed else text
 
 
 def _parse(text: pa.Array, day_first: bool) -> Dates:
     text = _respelled(text)
-    if matches(text, _SHORT_YEAR).any():
-        for century, years in _CENTURIES.items():
-            short = f"^({_BEFORE_YEAR})({years})({_AFTER_YEAR})$"
-            text = pc.replace_substring_regex(text, short, rf"\1{century}\2\3")
+    text = respelled(text, _CENTURIES) if matches(text, _SHORT_YEAR).any() else text
     dates, year_last = np.full(len(text), _NOT_A_DATE), matches(text, _YEAR_LAST)
-    for chosen, swap in ((year_last, day_first), (matches(text, _DATE) & ~year_last, False)):
-        if not chosen.any():
-            continue
-        part = text.filter(chosen).to_numpy(zero_copy_only=False)
-        read = np.full(len(part), _NOT_A_DATE)
-        with warnings.catch_warnings(action="ignore"):
-            # One format for the whole column is a hundred times as fast as reading cell by cell.
-            usual = "%G-W%V-%u" if "-W" in part[0] else guess_datetime_format(part[0], dayfirst=swap)
-            for spelling in (usual or "mixed", "mixed"):
-                with suppress(ValueError):
-                    rest = np.isnat(read)
+    others = matches(text, _DATE) & ~year_last
+    for chosen, swap in ((matches(text, _WEEK), None), (year_last, day_first), (others, False)):
+        # One format, which pandas takes from the first cell, is a hundred times as fast as one for each.
+        for spelling in ("%G-W%V-%u",) if swap is None else (None, "mixed"):
+            if (rest := chosen & np.isnat(dates)).any():
+                part = text.filter(rest).to_numpy(zero_copy_only=False)
+                with warnings.catch_warnings(action="ignore"), suppress(ValueError):
                     found = pd.to_datetime(
-                        part[rest], format=spelling, dayfirst=swap, errors="coerce", utc=True
+                        part, format=spelling, dayfirst=bool(swap), errors="coerce", utc=True
                     )
-                    read[rest] = found.tz_localize(None).to_numpy()
-        dates[chosen] = read
+                    dates[rest] = found.tz_localize(None).to_numpy()
     return dates

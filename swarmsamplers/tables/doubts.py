@@ -1,8 +1,10 @@
 """Stops at columns of numbers that have a second reading, which only their author can rule out."""
 
 import re
+from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from swarmsamplers.tables.cells import Cells, Floats
 from swarmsamplers.tables.inference import FEW_LABELS
@@ -14,12 +16,10 @@ _ENOUGH_VALUES = 10
 def check_numbers(cells: Cells, numbers: Floats) -> None:
     """Refuse a column with what looks like a code for "no value", or with labels that would merge."""
     check_codes(cells, numbers, numbers)
-    if len(cells.sample.array.unique()) <= FEW_LABELS and cells.contains(b"."):
-        counts = dict(
-            zip(*(part.to_pylist() for part in cells.text.drop_null().value_counts().flatten()), strict=True)
-        )
+    if cells.contains(b".") and len(pd.unique(numbers[:300])) <= FEW_LABELS:
+        counts = Counter({pair["values"]: pair["counts"] for pair in cells.text.value_counts().to_pylist()})
         for label, count in counts.items():
-            if re.fullmatch(r"\d+\.[1-9]", label) and min(count, counts.get(f"{label}0", 0)) >= COMMON:
+            if re.fullmatch(r"\d+\.[1-9]", label or "") and min(count, counts[f"{label}0"]) >= COMMON:
                 raise ValueError(
                     f"Column {cells.name!r} holds both {label} and {label}0. If they are different labels, "
                     f"give --category {cells.name!r}; if they are one number, give --number {cells.name!r}."
@@ -30,11 +30,11 @@ def check_codes(cells: Cells, numbers: Floats, known: Floats) -> None:
     """Refuse what looks like a code for "no value" among all ``known`` values, which include ``numbers``."""
     for code in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
         if _is_code(float(code), known):
+            advice = (
+                f"If it is a true value, give --number {cells.name!r}; if a code, give --missing {code:g}."
+            )
             cells.refuse(
-                numbers == code,
-                "lies apart from all other values, like a code for a missing one",
-                f"If it is a code, give --missing {code:g}; "
-                f"if it is a true value, give --number {cells.name!r}.",
+                numbers == code, "lies apart from all other values, like a code for a missing one", advice
             )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells
+from swarmsamplers.tables.columns import Column, Values
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.doubts import check_codes
 from swarmsamplers.tables.files.header import name_key
@@ -21,17 +21,19 @@ def read_test_table(
     path: Path, training: Dataset, options: ReadOptions, confirmed: Collection[str] = ()
 ) -> Dataset:
     """Give the rows that have a target and some input. The ``confirmed`` columns hold no missing codes."""
+    trained = dict(training.X.items()) | dict(zip(training.targets, np.atleast_2d(training.y.T), strict=True))
     columns = [
-        replace(column, kind="category")
-        if column.name == training.group_column and not column.is_input
-        else column
-        for column in training.schema.columns
+        _for_testing(c, trained[c.name], training)
+        for c in (*training.schema.columns, *training.target_columns)
     ]
     try:
-        rows = read_new_rows(path, Schema([*columns, *training.target_columns]), training.layout, options)
-        _check_codes(rows.X, training, confirmed)
-        targets = [(column, Cells.of(rows.X[column.name], column.name)) for column in training.target_columns]
-        y = np.column_stack([read_target(*target, options.hints(None)) for target in targets])
+        rows = read_new_rows(path, Schema(columns), training.layout, options)
+        cells = cells_of(rows.X)
+        for name in [
+            c.name for c in columns if c.kind == "number" and name_key(c.name) not in map(name_key, confirmed)
+        ]:
+            check_codes(cells[name], numbers := rows.X[name].to_numpy(), np.append(trained[name], numbers))
+        y = np.column_stack([read_target(column, cells[column.name]) for column in training.target_columns])
     except ValueError as error:
         raise ValueError(f"In the test table: {error}") from None
     inputs = rows.X[[column.name for column in training.schema.inputs]]
@@ -41,14 +43,12 @@ def read_test_table(
     notes = rows.notes + [f"Dropped {(~kept).sum():,} row(s) with no target or no inputs."] * (not kept.all())
 
     X, times, groups = inputs[kept], None, None
-    if (
-        training.time_column in X
-        and (time := training.schema.by_name[str(training.time_column)]).kind != "category"
+    if (time := training.schema.by_name.get(training.time_column or "")) and time.kind in (
+        "number",
+        "date",
+        "duration",
     ):
-        timing = Schema(
-            [column for column in training.schema.inputs if column.name in (time.name, time.clock)]
-        )
-        times = time.quantity(timing.with_clocks(timing.read(cells_of(X), ""))[time.name])
+        times = time.quantity(training.schema.with_clocks(training.schema.read(cells))[time.name])[kept]
         if training.times is not None and (early := (times < training.times.max()).sum()):
             notes.append(f"{early:,} row(s) are earlier than the last training row, so test no forecast.")
     if training.group_column is not None:
@@ -57,12 +57,10 @@ def read_test_table(
     return replace(training, X=X, y=y, notes=notes, times=times, groups=groups)
 
 
-def _check_codes(test: pd.DataFrame, training: Dataset, confirmed: Collection[str]) -> None:
-    """Stop at a value such as -999, as training does, if only the test table has it."""
-    trained = dict(zip(training.targets, training.y.reshape(len(training.y), -1).T, strict=True))
-    keys = set(map(name_key, confirmed))
-    for column in *training.schema.inputs, *training.target_columns:
-        if column.kind == "number" and name_key(name := column.name) not in keys:
-            numbers = test[name].to_numpy()
-            known = np.concatenate([trained[name] if name in trained else training.X[name], numbers])
-            check_codes(Cells.of(test[name], name), numbers, known)
+def _for_testing(column: Column, trained: Values, training: Dataset) -> Column:
+    """Read the --group column too, and give numbers the training range, which tells 12% from 12."""
+    if column.name == training.group_column and not column.is_input:
+        return replace(column, kind="category")
+    return (
+        replace(column, range=[np.nanmin(trained), np.nanmax(trained)]) if column.kind == "number" else column
+    )

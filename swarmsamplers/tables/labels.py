@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from swarmsamplers.tables.cells import Cells, Floats, among
-from swarmsamplers.tables.numbers import holds_code
+from swarmsamplers.tables.numbers import holds_code, parse_numbers
 
 MAX_CATEGORIES = 1000
 READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan", "None"}
@@ -31,7 +31,7 @@ def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     distinct = Cells(cells.name, pd.RangeIndex(len(encoded.dictionary)), encoded.dictionary)
     labels = distinct.text.to_numpy(zero_copy_only=False)
     if missing:
-        labels[holds_code(distinct, missing) | among(distinct.text, missing)] = None
+        labels[holds_code(*parse_numbers(distinct, "."), missing) | among(distinct.text, missing)] = None
     codes, names = pd.factorize(labels)
     of_rows = pa.array(codes, pa.int32()).take(encoded.indices).fill_null(-1)
     return pd.Categorical.from_codes(of_rows.to_numpy(), names, validate=False)

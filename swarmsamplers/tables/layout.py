@@ -18,3 +18,5 @@ class Layout:
     """The samples were the columns of a MATLAB matrix."""
     target_apart: bool = False
     """The MATLAB file had a matrix of inputs, and a vector for the target."""
+    decimal: str | None = None
+    """The decimal mark of a text file's target."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,11 @@ from swarmsamplers._files import remove_scratch
 from swarmsamplers.tables.cells import Cells, listed, matches
 from swarmsamplers.tables.columns import Kind
 from swarmsamplers.tables.files import asides
-from swarmsamplers.tables.files.reader import Table, of_matrix, read_table
+from swarmsamplers.tables.files.reader import Table, read_table
 from swarmsamplers.tables.files.workbook_writer import write_workbook
 from swarmsamplers.tables.files.writer import write_csv
 from swarmsamplers.tables.layout import Layout
-from swarmsamplers.tables.numbers import parse_numbers
+from swarmsamplers.tables.numbers import numbers_in, parse_numbers, shown_mark
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.schema import Schema
 
@@ -35,11 +36,13 @@ class NewRows:
 
     def write(self, path: Path, added: Mapping[str, np.ndarray]) -> list[str]:
         """Write all rows with the ``added`` columns, which follow the rows of ``X``. Give notes."""
-        table, to_workbook = self.table.cells, path.suffix.lower() == ".xlsx"
-        header = list(table.columns) if self.table.header is None else self.table.header
+        cells, to_workbook = self.table.cells, path.suffix.lower() == ".xlsx"
+        header = self.table.header or list(cells)
         renamed = {name: f"{name.strip()} (input)" for name in header if name.strip() in added}
-        if to_workbook and self.table.separator:
-            table = pd.DataFrame({name: self._with_numbers(name) for name in table})
+        typed = to_workbook and self.table.separator
+        table = pd.DataFrame(
+            {name: self._with_numbers(c) if typed else c.series for name, c in cells.items()}
+        )
         table = pd.concat([table, pd.DataFrame(added, self.X.index).reindex(table.index)], axis=1)
         table.columns = [*(renamed.get(name, name) for name in header), *added]
         remove_scratch(path.parent, path.name)
@@ -52,19 +55,15 @@ class NewRows:
             write_csv(path, table, separator or ",", self.decimal, set(self.table.empty_lines))
         return [f"The table's own column {old!r} is now called {new!r}." for old, new in renamed.items()]
 
-    def _with_numbers(self, name: str) -> pd.Series:
+    def _with_numbers(self, cells: Cells) -> pd.Series:
         """Turn the plain numbers of a column of text into floats, unless they may be labels."""
-        values, kind = self.table.cells[name], self.kinds.get(name)
-        cells = Cells.of(values, name)
-        if kind == "category" or matches(cells.text, r"[-+]?(?:0\d+|\d{16,})").any():
-            return values
         plain = matches(cells.text, rf"-?\d+(?:[{self.decimal}]\d+)?(?:[eE][-+]?\d\d?)?")
-        numbers = parse_numbers(cells, self.decimal)[0]
+        numbers, kind = parse_numbers(cells, self.decimal)[0], self.kinds.get(cells.name)
+        labels = kind == "category" or bool(matches(cells.text, r"[-+]?(?:0\d+|\d{16,})").any())
         if kind != "number":  # 3E5 among words, or 1.1 beside 1.10, may be a label
-            among_words = plain.sum() <= (~cells.missing()).sum() / 2
-            if among_words or len(cells.text.filter(plain).unique()) > len(np.unique(numbers[plain])):
-                return values
-        return values.astype(object).mask(plain, numbers)
+            among_words = bool(plain.sum() <= (~cells.missing()).sum() / 2)
+            labels |= among_words or len(cells.text.filter(plain).unique()) > len(np.unique(numbers[plain]))
+        return cells.series if labels else cells.series.astype(object).mask(plain, numbers)
 
 
 def read_new_rows(
@@ -74,102 +73,124 @@ def read_new_rows(
 
     With ``by_position``, a header's names do not count.
     """
-    names = [column.name for column in schema.inputs]
-    table = read_table(path, options, [] if by_position else names, has_header=layout.header)
+    names = {column.name: column for column in schema.inputs}
+    table = read_table(path, options, () if by_position else names, layout)
     if by_position or table.header is None:
-        table, found = _by_position(table, layout, names, options.no_target)
+        found = _by_position(
+            table, schema, layout, options.no_target, is_matrix=path.suffix.lower() == ".mat"
+        )
     else:
-        found = {name: table.find(name) for name in names}
-        _check_own_columns(found, layout)
-    units = table.units
-    for name in names:
-        if (unit := units.get(found[name])) and unit != layout.units.get(name, unit):
-            raise ValueError(
-                f"Column {name!r} is in {unit!r} by the row of units, but was in {layout.units[name]!r} in "
-                "training. Convert it."
-            )
-    table = _with_lone_labels(table, schema, found)
-    columns, hints = table.columns, options.hints(table.separator)
-    cells = {n: columns[n] if found[n] == n else replace(columns[found[n]], name=n) for n in names}
-    schema = _without_doubtful_marks(schema, cells, layout.separator, table.separator).adapted(cells, hints)
-    values = schema.read(cells, hints.advice)
-    notes = table.notes + table.skipped
+        found = _by_name(table, names, layout)
+    # A row with one word in it is data, and no note, if the model knows that word as a label.
+    known = {found[column.name]: set(column.categories) for column in schema.inputs if column.categories}
+    for number in table.rows_with(asides.NOTE):
+        if any(table.cells[name].at(table.rows.get_loc(number)) in labels for name, labels in known.items()):
+            table = replace(table, asides={row: what for row, what in table.asides.items() if row != number})
+    cells = {n: table.data[n] if found[n] == n else replace(table.data[found[n]], name=n) for n in names}
+    if table.separator != layout.separator:  # another separator suggests another decimal mark
+        quoted_commas = any(cells[c.name].contains(b",") for c in schema.inputs if c.kind == "number")
+        doubtful = {";": ".", ",": "" if quoted_commas else ","}.get(table.separator or "", "")
+        schema = Schema([replace(c, decimal=None) if c.decimal == doubtful else c for c in schema.columns])
+    schema = schema.adapted(cells, options)
+    values, rows = schema.read(cells), cells[schema.inputs[0].name].rows
 
-    X = schema.frame(values, table.data.index)
-    gaps = X.isna().to_numpy()
-    bare = gaps.all(axis=1)
-    if bare.all():
-        raise ValueError(f"No row of {path} has a value in any of the model's columns: {listed(names)}.")
-    table.check_short_rows(X.index[~bare], [found[c.name] for c in schema.inputs if c.kind != "category"])
-    if len(blank := X.index[bare].union(table.asides.index[table.asides == asides.BLANK])):
-        notes.append(f"{len(blank):,} row(s) without any input, such as row {blank[0]}, have no prediction.")
-    if len(empty := X.columns[gaps.all(axis=0)]):
+    gaps, notes = np.array([pd.isna(column) for column in values.values()]), table.notes + table.skipped
+    if (bare := gaps.all(axis=0)).all():
+        raise ValueError(
+            f"No row of {path} has a value in any of the model's columns: {listed(list(names))}."
+        )
+    table.check_short_rows(rows[~bare], {found[c.name] for c in schema.inputs if c.kind != "category"})
+    if blank := [*rows[bare], *table.rows_with(asides.BLANK)]:
+        notes.append(
+            f"{len(blank):,} row(s) without any input, such as row {min(blank)}, have no prediction."
+        )
+    if empty := [name for name, column in zip(names, gaps, strict=True) if column.all()]:
         notes.append(f"No row has a value for {listed(list(map(repr, empty)))}.")
-    commas = table.separator is not None and any(column.decimal == "," for column in schema.inputs)
-    kinds = {found[column.name]: column.kind for column in schema.inputs}
-    return NewRows(table, X[~bare] if bare.any() else X, "," if commas else ".", notes, kinds)
+    X, kinds = schema.frame(values, rows), {found[column.name]: column.kind for column in schema.inputs}
+    return NewRows(
+        table, X[~bare] if bare.any() else X, _mark_to_write(table, schema, layout, options), notes, kinds
+    )
 
 
-def _check_own_columns(found: Mapping[str, str], layout: Layout) -> None:
-    """Refuse a column that was found by a like name, as "t" is for "T", if it stands for another too."""
-    uses = Counter(found.values())
+def _by_name(table: Table, names: Collection[str], layout: Layout) -> dict[str, str]:
+    """Give the table's column for each of ``names``. Refuse an ambiguous name, or another unit."""
+    found = {name: table.find(name) for name in names}
+    uses, units = Counter(found.values()), table.units
     for name, column in found.items():
-        if column != name and (uses[column] > 1 or column in layout.columns):
+        if column != name and (uses[column] > 1 or column in layout.columns):  # as "t" may be found for "T"
             raise ValueError(
                 f"The table has no column {name!r}. It has {column!r}, but training had several columns "
                 "with such a name. Add the column, or spell its name exactly."
             )
+        if (unit := units.get(column)) and unit != (before := layout.units.get(name, unit)):
+            raise ValueError(
+                f"Column {name!r} is in {unit!r} by the row of units, but was in {before!r} in training."
+            )
+    return found
 
 
 def _by_position(
-    table: Table, layout: Layout, needed: Collection[str], no_target: bool
-) -> tuple[Table, dict[str, str]]:
+    table: Table, schema: Schema, layout: Layout, no_target: bool, is_matrix: bool
+) -> dict[str, str]:
     """Match the training file's columns with those of a table that has no header.
 
     Nothing in such a table shows which column it lacks, so the user has to say so.
     """
-    inputs = [name for name in layout.columns if name not in layout.targets]
+    inputs, columns = [name for name in layout.columns if name not in layout.targets], list(table.cells)
     if layout.header:
         raise ValueError(
             f"The table has no header, and the model finds its columns by name: {listed(inputs)}."
         )
-    may_lack = table.transposed is None and not any(target in needed for target in layout.targets)
-    forms = {len(inputs): inputs} if no_target and may_lack else {len(layout.columns): layout.columns}
-    if table.is_matrix and table.transposed is None:
-        table = of_matrix(table.cells.T, None) if layout.transposed else table
-        if may_lack and (layout.target_apart or layout.transposed):  # training's matrix had no target either
-            forms[len(inputs)] = inputs
-    columns = list(table.cells.columns)
-    while len(columns) > max(forms) and table.cells[columns[-1]].isna().all():
+    may_lack = table.transposed is None and not schema.by_name.keys() & layout.targets
+    # If training's matrix had no target either, a matrix alone needs no option.
+    apart = is_matrix and (layout.target_apart or layout.transposed) and len(columns) == len(inputs)
+    names = inputs if may_lack and (no_target or apart) else layout.columns
+    while len(columns) > len(names) and table.cells[columns[-1]].missing().all():
         columns.pop()
-    if len(columns) not in forms:
-        also = " and the target" * bool(layout.targets and not no_target)
+    if len(columns) != len(names):
+        also = " and the target" * (len(names) > len(inputs))
         advice = " No header says which is missing. If it is the target, give --no-target."
         raise ValueError(
             f"The model takes {len(inputs)} columns{also}, but the table has {len(columns)}."
             + advice * (may_lack and len(columns) == len(inputs))
         )
-    return table, dict(zip(forms[len(columns)], columns, strict=True))
+    found = dict(zip(names, columns, strict=True))
+    if (
+        may_lack
+        and len(names) == len(inputs) + 1
+        and not table.data[found[layout.targets[0]]].missing().all()
+    ):
+        _check_no_index(table, schema, found, dict(zip(inputs, columns[1:], strict=True)))
+    return found
 
 
-def _with_lone_labels(table: Table, schema: Schema, found: Mapping[str, str]) -> Table:
-    """Count a row with one word in it as data, and not as a note, if the model knows that word as a label."""
-    lone = table.cells.loc[table.asides.index[table.asides == asides.NOTE]]
-    for column in schema.inputs if len(lone) else ():
-        known = Cells.of(lone[found[column.name]], "").text.to_pandas().isin(column.categories).to_numpy()
-        table = replace(table, asides=table.asides.drop(index=lone.index[known], errors="ignore"))
-    return table
+def _check_no_index(table: Table, schema: Schema, found: dict[str, str], shifted: dict[str, str]) -> None:
+    """Refuse a table that has the right width only because it has pandas' index in place of the target."""
+    first = numbers_in(table.data["column 1"])
+    first = first[~np.isnan(first)]
+    if (first % 1).any() or not len(first) or len(np.unique(first)) < len(first):
+        return
+    own, other = (
+        sum(
+            schema.outside_range(
+                {c.name: numbers_in(table.data[way[c.name]]) for c in schema.inputs if c.kind == "number"}
+            ).values()
+        )
+        for way in (found, shifted)
+    )
+    counts = len(first) > 2 and np.array_equal(first, np.arange(len(first)))
+    if other < own or (other == own and counts and "column 1" in {column.name for column in schema.inputs}):
+        raise ValueError(
+            "The table's first column looks like the index that pandas writes. If it is, save the table with "
+            "index=False, and give --no-target; if it is an input, leave the target's cells empty."
+        )
 
 
-def _without_doubtful_marks(
-    schema: Schema, cells: Mapping[str, Cells], before: str | None, now: str | None
-) -> Schema:
-    """Forget training's decimal mark where a change of separator suggests a change of convention."""
-    if now == ";" != before:
-        doubtful = "."
-    elif now == "," != before:
-        numbers = (cells[column.name] for column in schema.inputs if column.kind == "number")
-        doubtful = "" if any(matches(column.sample.text, ".*,.*").any() for column in numbers) else ","
-    else:
-        return schema
-    return Schema([replace(c, decimal=None) if c.decimal == doubtful else c for c in schema.columns])
+def _mark_to_write(table: Table, schema: Schema, layout: Layout, options: ReadOptions) -> str:
+    """Give the first decimal mark known from the inputs, --decimal, other columns or the trained target."""
+    trained = layout.decimal if table.separator == layout.separator else None
+    others = (shown_mark(cells) for cells in table.data.values() if cells.plain)
+    inputs = sorted(column.decimal for column in schema.inputs if column.decimal)  # a comma comes first
+    return (
+        next(filter(None, chain(inputs, [options.mark], others, [trained])), ".") if table.separator else "."
+    )

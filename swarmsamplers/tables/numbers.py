@@ -7,8 +7,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import TEXT, Cells, Flags, Floats, flags, floats, groups_of, matches
-from swarmsamplers.tables.options import Hints
+from swarmsamplers.tables.cells import (
+    TEXT,
+    Cells,
+    Flags,
+    Floats,
+    flags,
+    floats,
+    groups_of,
+    matches,
+    respelled,
+)
+
+Marks = Mapping[str, str | None]
+"""The decimal mark of each column, by its name."""
 
 BARE_NUMBER = r"[-+−]?(?:\d[\d.,' " + "\u00a0\u202f" + r"]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _PARTS = (
@@ -39,10 +51,7 @@ class WrittenNumbers:
     """Strings taken apart into sign, digits and unit. Each part is null for a string that is no number."""
 
     def __init__(self, text: pa.Array) -> None:
-        text = pc.utf8_normalize(text, "NFKC")
-        for pattern, plain in _RESPELLED.items():
-            text = pc.replace_substring_regex(text, pattern, plain)
-        self.parts = groups_of(text, _PARTS)
+        self.parts = groups_of(respelled(pc.utf8_normalize(text, "NFKC"), _RESPELLED), _PARTS)
         self.units = self._joined("currency", "suffix")
 
     def values(self, mark: str) -> Floats:
@@ -59,24 +68,22 @@ class WrittenNumbers:
         return _join(*(self.parts[name] for name in names))
 
 
-def decimal_marks(
-    columns: Sequence[Cells], saved: Mapping[str, str | None], hints: Hints
-) -> dict[str, str | None]:
+def decimal_marks(columns: Sequence[Cells], saved: Marks, stated: str | None) -> Marks:
     """Give the decimal mark of each column of numbers in one table; None if it has no need of one.
 
-    A column's own cells come first, then what the user states, then the table's other columns, where these
+    A column's own cells come first, then the ``stated`` mark, then the table's other columns, where these
     depart from the marks ``saved`` in training, and then the saved mark.
     """
     shown = {cells.name: shown_mark(cells) for cells in columns}
     departures = {mark for name, mark in shown.items() if mark and mark != saved.get(name)}
     marks = {}
     for cells in columns:
-        mark = shown[cells.name] or hints.decimal
+        mark = shown[cells.name] or stated
         if mark is None and len(departures) < 2:
             mark = next(iter(departures), saved.get(cells.name))
-        if mark is None and (cells.contains(b",") or cells.contains(b".")):
+        if mark is None and (cells.plain[1] if cells.plain else cells.contains(b",") or cells.contains(b".")):
             # A workbook holds 1.234 as text among true numbers because the spreadsheet could not read it.
-            wary = hints.semicolons or len(departures) > 1 or cells.typed_numbers is not None
+            wary = cells.semicolons or len(departures) > 1 or cells.typed_numbers is not None
             if wary or cells.contains(b","):
                 cells.refuse(
                     matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*"),
@@ -90,8 +97,12 @@ def decimal_marks(
 
 def shown_mark(cells: Cells) -> str | None:
     """Give the decimal mark that a column's text shows, if it rules out the other."""
-    if not cells.is_text:
+    if not cells.is_text or (cells.plain and not cells.plain[1]):
         return None
+    if cells.plain and cells.typed_numbers is None:  # it has one mark, which a few cells usually prove
+        mark = cells.plain[1]
+        if any(re.search(_PROOFS[mark], cells.at(at)) for at in range(min(len(cells), 20))):
+            return mark
     for part in (cells.sample, cells):
         text = _untyped(part)
         point, comma = (flags(pc.match_substring_regex(text, _PROOFS[mark])).sum() for mark in ".,")
@@ -102,40 +113,22 @@ def shown_mark(cells: Cells) -> str | None:
     return None
 
 
-def read_numbers(
-    cells: Cells,
-    advice: str,
-    mark: str | None = None,
-    unit: str | None = "",
-    missing: Sequence[str] = (),
-    *,
-    unit_optional: bool = True,
-) -> Floats:
-    """Read a column in one ``unit``, and name the first cell that is no such number.
-
-    With ``unit=None`` it may be any one unit.
-    """
-    if cells.is_numeric:
-        values = floats(cells.written if pa.types.is_decimal(cells.array.type) else cells.array)
-        units = None
-    elif pa.types.is_duration(cells.array.type):
-        values, units = cells.array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
-    else:
-        values, units = parse_numbers(cells, mark or ".")
+def read_numbers(cells: Cells, mark: str | None, missing: Sequence[str]) -> tuple[Floats, pa.Array | None]:
+    """Give a column's numbers and units as ``parse_numbers`` does, and name the first cell that is none."""
+    values, units = parse_numbers(cells, mark or ".")
     if (wrong := ~np.isfinite(values)).any():
-        cells.refuse(wrong & ~cells.missing(missing), "is not a finite number", advice)
-    if codes := _codes(missing):
-        percentages = [float(f"{code:f}e-2") for code in codes] if unit == "%" else []
-        values = np.where(np.isin(values, codes + percentages), np.nan, values)
-    if units is not None or (unit and not cells.is_numeric):
-        _check_units(cells, values, units, unit, unit_optional)
-    return values
+        cells.refuse(wrong & ~cells.missing(missing), "is not a finite number")
+    return np.where(holds_code(values, units, missing), np.nan, values) if missing else values, units
 
 
 def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
     """Give each cell's number or NaN, and its unit. The units are None if no cell has one."""
-    if (quick := cells.plain if mark == "." else cells.plain_with_commas) is not None:
-        return quick, None
+    if cells.is_numeric:
+        return floats(cells.written if pa.types.is_decimal(cells.array.type) else cells.array), None
+    if pa.types.is_duration(cells.array.type):
+        return cells.array.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"), None
+    if cells.plain and cells.plain[1] in ("", mark):
+        return cells.plain[0], None
     text = _untyped(cells)
     plain = matches(text, rf"-?\d+(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
     values = floats(pc.if_else(plain, pc.replace_substring(text, mark, "."), None))
@@ -151,38 +144,53 @@ def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
 
 def numbers_in(cells: Cells) -> Floats:
     """Give each cell's number or NaN, in a column that has not been settled."""
-    return floats(cells.array) if cells.is_numeric else parse_numbers(cells, shown_mark(cells) or ".")[0]
+    return parse_numbers(cells, shown_mark(cells) or ".")[0]
 
 
-def holds_code(cells: Cells, missing: Sequence[str]) -> Flags:
-    """Tell which cells hold one of the numbers among the words for "no value"."""
-    return np.isin(parse_numbers(cells, ".")[0], _codes(missing))
+def means_no_value(cells: Cells, missing: Sequence[str], mark: str | None = None) -> Flags:
+    """Tell which cells are empty, or hold a word or one of the ``missing`` codes for "no value"."""
+    if not _codes(missing):
+        return cells.missing(missing)
+    return cells.missing(missing) | holds_code(
+        *parse_numbers(cells, shown_mark(cells) or mark or "."), missing
+    )
+
+
+def holds_code(values: Floats, units: pa.Array | None, missing: Sequence[str]) -> Flags:
+    """Tell which numbers are codes among the words for "no value". So -999 is also -999.0 and -999%."""
+    coded = np.isin(values, codes := _codes(missing))
+    return (
+        coded
+        if units is None
+        else coded | (np.isin(values, [float(f"{code:f}e-2") for code in codes]) & matches(units, "%"))
+    )
 
 
 def _codes(missing: Sequence[str]) -> list[float]:
-    """They match by value, so -999 is also -999.0."""
     return [float(w.replace(",", ".")) for w in missing if re.fullmatch(r"[-+]?\d+([.,]\d*)?", w.strip())]
 
 
-def _check_units(
-    cells: Cells, values: Floats, units: pa.Array | None, unit: str | None, optional: bool
-) -> None:
+def check_units(cells: Cells, values: Floats, units: pa.Array | None, unit: str | None, bare: bool) -> None:
+    """Refuse numbers in another ``unit``, and those without one unless they may be ``bare``.
+
+    With ``unit=None`` they may be in any one unit.
+    """
+    if units is None and (bare or not unit):
+        return
     units = pa.nulls(len(cells), TEXT) if units is None else units
     counts = np.nan_to_num(values) != 0  # nothing is nothing in any unit
     stated = matches(units, ".+") & counts
     if unit is None:
         unit = units.filter(stated)[0].as_py() if stated.any() else ""
-    expected = f"in {unit!r}" if unit else "without a unit"
+    expected = "the column's numbers are " + (f"in {unit!r}" if unit else "without a unit")
     advice = "Write them all alike; for a column of labels, give --category COLUMN in training."
     if (other := stated & flags(pc.not_equal(units, unit))).any():
-        found = units[int(other.argmax())].as_py()
-        cells.refuse(other, f"is in {found!r}, but the column's numbers are {expected}", advice)
-    if unit == "%" and cells.typed_numbers is not None:
-        counts &= np.isnan(cells.typed_numbers)  # a spreadsheet's true percentages carry no sign
-    if unit == "%" or (unit and not optional):
-        if unit != "%":
-            advice += f" If all are {expected}, give --number COLUMN."
-        cells.refuse(counts & ~stated, f"has no unit, but the column's numbers are {expected}", advice)
+        cells.refuse(other, f"is in {units[int(other.argmax())].as_py()!r}, but {expected}", advice)
+    if unit == "%":  # a spreadsheet's true percentages carry no sign
+        counts &= flags(_untyped(cells).is_valid()) & cells.is_text
+    else:
+        advice += f" If all are in {unit!r}, give --number COLUMN."
+    cells.refuse(counts & ~stated & bool(unit and not bare), f"has no unit, but {expected}", advice)
 
 
 def _untyped(cells: Cells) -> pa.Array:

@@ -20,12 +20,12 @@ from swarmsamplers.tables.inference import settle_columns
 from swarmsamplers.tables.labels import MAX_CATEGORIES, READ_AS_NAN, commonest_labels
 from swarmsamplers.tables.limits import MAX_CELLS
 from swarmsamplers.tables.numbers import decimal_marks
-from swarmsamplers.tables.options import Hints
+from swarmsamplers.tables.options import ReadOptions
 
 ColumnKinds = Mapping[Any, Kind | Column]
 """For some columns, by name: the kind, or the whole column as another schema has settled it."""
 
-_IN_PYTHON = Hints()
+_IN_PYTHON = ReadOptions()
 _PREDICTS_CALLER = 4  # frames up from Schema.transform, so that a warning shows the user's line
 
 
@@ -61,7 +61,7 @@ class Schema:
                     f"column_kinds has {name!r}: {getattr(kind, 'kind', kind)!r}. "
                     f"Map the table's columns to {get_args(Kind)}."
                 )
-        settled = cls(settle_columns(list(cells.values()), declared, _IN_PYTHON))
+        settled = cls(settle_columns(list(cells.values()), declared, _IN_PYTHON, confirmed=declared))
         if ids := [c.name for c in settled.columns if c.kind == "id" and c.name not in declared]:
             warnings.warn(
                 f"Left out as row ids: {', '.join(map(repr, ids))}. In column_kinds, declare a column "
@@ -70,7 +70,7 @@ class Schema:
             )
         if not settled.inputs:
             raise ValueError("No column is left to learn from: all are ids, constant or left out.")
-        values = settled.with_clocks(settled.adapted(cells, _IN_PYTHON).read(cells, _IN_PYTHON.advice))
+        values = settled.with_clocks(settled.adapted(cells, _IN_PYTHON).read(cells))
         return cls([_learn(c, values[c.name]) if c.is_input else c for c in settled.columns])
 
     @classmethod
@@ -104,30 +104,26 @@ class Schema:
         columns = [self.columns[source] for source in self.sources]
         return {index: len(c.categories) for index, c in enumerate(columns) if c.kind == "category"}
 
-    def adapted(self, cells: Mapping[str, Cells], hints: Hints) -> Self:
-        """Give the schema for one table.
-
-        Its decimal mark and order of day and month yield only to ``hints``, or to cells that rule them out.
-        """
+    def adapted(self, cells: Mapping[str, Cells], options: ReadOptions) -> Self:
+        """Give the schema for one table, whose ``options`` or cells may overrule the saved spellings."""
         saved = {column.name: column.decimal for column in self.columns if column.kind == "number"}
-        marks = decimal_marks([cells[name] for name in saved], saved, hints)
+        marks = decimal_marks([cells[name] for name in saved], saved, options.mark)
         columns = []
-        for column in self.columns:
-            if column.kind == "date":
-                default = column.day_first if hints.day_first is None else hints.day_first
-                column = replace(column, day_first=day_comes_first(cells[column.name], default))
-            elif column.kind == "duration":
-                default = column.minutes_first if hints.minutes_first is None else hints.minutes_first
-                column = replace(column, minutes_first=minutes_come_first(cells[column.name], default))
-            if hints.missing or marks.get(column.name) != column.decimal:
-                missing = [*column.missing, *hints.missing]
-                column = replace(column, decimal=marks.get(column.name), missing=missing)
-            columns.append(column)
+        for c in self.inputs:
+            if c.kind == "date":
+                c = replace(c, day_first=day_comes_first(cells[c.name], options.dates, c.day_first))
+            elif c.kind == "duration":
+                c = replace(
+                    c, minutes_first=minutes_come_first(cells[c.name], options.times, c.minutes_first)
+                )
+            if options.missing or marks.get(c.name) != c.decimal:
+                c = replace(c, decimal=marks.get(c.name), missing=[*c.missing, *options.missing])
+            columns.append(c)
         return type(self)(columns)
 
-    def read(self, cells: Mapping[str, Cells], advice: str) -> dict[str, Values]:
+    def read(self, cells: Mapping[str, Cells]) -> dict[str, Values]:
         """Give each input's values."""
-        return {column.name: column.read(cells[column.name], advice) for column in self.inputs}
+        return {column.name: column.read(cells[column.name]) for column in self.inputs}
 
     def frame(self, values: Mapping[str, Values], rows: pd.Index) -> pd.DataFrame:
         """Give the values that ``read`` gave as a table, which reads as itself."""
@@ -163,7 +159,7 @@ class Schema:
         cells = cells_of(table, {column.name for column in inputs})
         if absent := [column.name for column in inputs if column.name not in cells]:
             raise ValueError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")
-        values = self.with_clocks(self.adapted(cells, _IN_PYTHON).read(cells, _IN_PYTHON.advice))
+        values = self.with_clocks(self.adapted(cells, _IN_PYTHON).read(cells))
         matrix = np.empty((len(table), len(self.features)))
         for index, vector in enumerate(v for column in inputs for v in column.encode(values[column.name])):
             matrix[:, index] = vector
@@ -185,7 +181,7 @@ class Schema:
         """Count the rows outside the training range, for each column that has some, the most first."""
         counts = Counter[str]()
         for column in self.inputs:
-            if column.range:
+            if column.range and column.name in values:
                 quantity = column.quantity(values[column.name])
                 counts[column.name] = int(((quantity < column.range[0]) | (quantity > column.range[1])).sum())
         return dict((+counts).most_common())

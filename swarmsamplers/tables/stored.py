@@ -45,14 +45,15 @@ def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[st
 
 
 def read_as_begun(path: Path, roles: ColumnRoles, options: ReadOptions, earlier: Settings | None) -> Dataset:
-    """Read a run's training table. A run of version 1 keeps the kinds and values that it began with."""
+    """Read a run's training table. A run keeps the kinds that it began with, and in version 1 the values."""
+    kinds = {name: kind for name, kind in earlier["columns"].items() if kind != "ignored"} if earlier else {}
     if earlier is None or not _is_version_1(earlier):
-        return read_dataset(path, roles, options)
-    kinds = {name: kind for name, kind in earlier["columns"].items() if kind != "ignored"}
+        return read_dataset(path, roles, options, kinds)
     dataset = read_dataset(path, roles, options, kinds | {earlier["target"]: "number"})
     if earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"]):
         return dataset
-    cells = read_table(path, options, roles.target).cells.loc[dataset.X.index]
+    written = read_table(path, options, roles.target).cells
+    cells = {name: column.series.loc[dataset.X.index] for name, column in written.items()}
     numbers = [name for name, kind in dataset.kinds.items() if kind == "number"]
     X = dataset.X.assign(**{name: _as_pandas_2_rounded(cells[name], dataset.X[name]) for name in numbers})
     y = dataset.y if dataset.y.ndim > 1 else _as_pandas_2_rounded(cells[dataset.target], dataset.y)
@@ -98,7 +99,7 @@ def _fingerprint(dataset: Dataset) -> str:
             hasher.update(text.encode())
             parts.append(codes)
         else:
-            parts.append(column.quantity(column.read(Cells.of(values, column.name), "")))
+            parts.append(column.quantity(column.read(Cells.of(values, column.name))))
     if dataset.groups is not None:
         parts.append(pd.factorize(dataset.groups[order])[0])
     for part in parts:

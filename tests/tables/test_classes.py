@@ -64,7 +64,7 @@ def test_numbers_with_a_stray_word_are_an_error(read, numbers):
 @pytest.mark.parametrize(("numbers", "task"), [([5], None), ([1, 2, 3], "classification")])
 def test_a_stray_word_is_a_class_only_if_declared(read, numbers, task):
     labels = [*np.resize(numbers, 57), *["more"] * 3]
-    with pytest.raises(ValueError, match=r"--missing=more.*--category 'y'"):
+    with pytest.raises(ValueError, match=r"--category 'y'.*--missing=more"):
         read(labels, task=task)
     assert read(labels, category=["y"]).classes == [*map(str, numbers), "more"]
 
@@ -83,7 +83,7 @@ def test_times_of_day_can_be_classes(read):
     "labels", [["mild", "severe", "None"], ["het", "hom", "null"], ["EU", "AS", "NA"], ["+", "++", "-"]]
 )
 def test_a_word_that_may_be_a_class_or_a_gap_must_be_settled(read, labels):
-    with pytest.raises(ValueError, match=f"--missing={labels[-1]}.*--category 'y'"):
+    with pytest.raises(ValueError, match=f"--category 'y'.*--missing={labels[-1]}"):
         read(labels)
     assert read(labels, category=["y"]).classes == sorted(labels)
     assert read(labels, missing=labels[-1:]).classes == sorted(labels[:-1])

@@ -176,3 +176,18 @@ def test_a_model_of_times_with_a_zone_refuses_local_ones(tmp_path, file, capsys)
     assert run("predict", tmp_path / "run", path, "--out", tmp_path / "out.csv") == 0
     assert run("predict", tmp_path / "run", file("at\n2021-03-13 09:00\n"), "--out", tmp_path / "a.csv") == 1
     assert "row 2: '2021-03-13 09:00' has no time zone" in capsys.readouterr().err
+
+
+def test_all_three_commands_skip_rows(tmp_path, file, capsys):
+    text = pd.DataFrame({"x": X, "y": X + NOISE}).to_csv(index=False)
+    path, skip = file(text.replace("\n", "\nHow long?,How heavy?\nq1,q2\n", 1)), ["--skip-rows", 2, 3]
+    assert tune(path, tmp_path / "run", "--target", "y") == 1
+    assert "--skip-rows 2 3" in capsys.readouterr().err
+    test = file(pd.DataFrame({"x": X + 0.001, "y": X}).to_csv(index=False), name="test.csv")
+    assert tune(path, tmp_path / "run", "--target", "y", "--test", test, *skip) == 0
+    assert f"Read {ROWS} test rows" in capsys.readouterr().out
+    assert run("predict", tmp_path / "run", path, "--out", tmp_path / "out.csv", *skip) == 0
+    assert pd.read_csv(tmp_path / "out.csv")["prediction"].isna().tolist() == [True] * 2 + [False] * ROWS
+    small = ["--algorithms", "hho", "--repeats", 2, "--trials", 2, "--workers", 1]
+    assert run("compare", path, "--target", "y", "--out", tmp_path / "comparison", *small, *skip) == 0
+    assert f"Read {ROWS} rows" in capsys.readouterr().out

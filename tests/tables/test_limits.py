@@ -1,5 +1,6 @@
 """A small file that would unpack to gigabytes gets its result or a refusal, under a cap on memory."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -59,10 +60,10 @@ def far_cell_in_open_document(path):
     )
 
 
-def parquet(path, column):
+def parquet(path, column, **options):
     table = pa.table({"x": column, "strength": np.zeros(len(column), np.int8)})
     pyarrow.parquet.write_table(
-        table, path, compression="zstd", store_schema=False, row_group_size=len(column)
+        table, path, compression="zstd", store_schema=False, row_group_size=len(column), **options
     )
 
 
@@ -73,6 +74,12 @@ def write_small_files(folder):
     far_cell_in_open_document(folder / "far cell.ods")
     parquet(folder / "many rows.parquet", np.zeros(10_000_000, np.int8))
     parquet(folder / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
+    prefixed = pa.chunked_array([pa.array(["a" * 100_000] * 100)] * 200)  # stored as one shared prefix
+    parquet(
+        folder / "prefixes.parquet", prefixed, use_dictionary=False, column_encoding={"x": "DELTA_BYTE_ARRAY"}
+    )
+    with gzip.open(folder / "zeros.csv.gz", "wb") as packed:
+        packed.write(b"x,strength\n" + b"0,0\n" * 10_000_000)
     scipy.io.savemat(folder / "zeros.mat", {"a": np.zeros((5_000_000, 4), np.int8)}, do_compression=True)
     (folder / "empty lines.csv").write_text("strength" + ",x" * 4000 + "\n" * 60_000 + "1,2")
 
@@ -82,13 +89,11 @@ def test_small_files_that_unpack_to_gigabytes(tmp_path):
     done = subprocess.run([sys.executable, "-c", READ_UNDER_A_CAP, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     results = json.loads(done.stdout)
-    assert results.pop("unused sheet.xlsx") == "30 rows"
-    assert "the sheet 'data' unpacks past" in results["used sheet.xlsx"]
     assert {name: said for name, said in results.items() if "past the limit" not in said} == {}
 
 
 def test_a_sheet_is_stopped_at_the_limit_without_any_cap(tmp_path):
     workbook(path := tmp_path / "book.xlsx", "spare", "ALL20000")  # 640 MB, which the system would grant
-    assert "Did not look at the sheet 'spare'" in read(path).notes[1]
-    with pytest.raises(ValueError, match="'spare' unpacks past the limit of 251 MB"):
-        read(path, sheet="spare")
+    with pytest.raises(ValueError, match=r"unpacks past the limit of 251 MB.*--sheet"):
+        read(path)
+    assert len(read(path, sheet="data").y) == 30

@@ -54,7 +54,7 @@ def test_a_workbooks_percentages_must_be_fractions(trained, tmp_path):
     pd.DataFrame({"x": [0.12], "z": [1]}).to_excel(path, index=False)
     assert new_rows(path, dataset).X["x"].tolist() == [0.12]
     pd.DataFrame({"x": [12], "z": [1]}).to_excel(path, index=False)
-    with pytest.raises(ValueError, match=r"Give 12% as 0\.12"):
+    with pytest.raises(ValueError, match=r"give 12% as 0\.12"):
         new_rows(path, dataset)
 
 

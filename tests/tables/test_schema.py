@@ -112,7 +112,9 @@ def test_day_and_month_are_never_guessed():
 )
 def test_any_spelling_gives_the_same_dates(dates, spelling):
     text = pd.Series([date.strftime(spelling) for date in dates])
-    assert read_dates(Cells.of(text, "d"), "", spelling.startswith("%d")).astype("M8[D]").tolist() == dates
+    assert (
+        read_dates(Cells.of(text, "d"), spelling.startswith("%d"), None, ()).astype("M8[D]").tolist() == dates
+    )
 
 
 @given(st.lists(st.text("abcXY é", min_size=1) | st.none(), min_size=1).filter(any))

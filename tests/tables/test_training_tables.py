@@ -86,7 +86,7 @@ def test_a_serial_number_given_as_the_time_is_a_date(file):
 @pytest.mark.parametrize(("column", "code"), [("strength", "-200"), ("mass", "-999"), ("temp", "9999")])
 def test_a_code_for_no_value_stops_with_an_option_for_each_reading(file, column, code):
     path = file(with_column(**{column: [f"{code}.0", code, *CLEAN[column][2:]]}))
-    with pytest.raises(ValueError, match=f"row 2: '{code}.0'.*--missing {code};.*--number '{column}'"):
+    with pytest.raises(ValueError, match=f"row 2: '{code}.0'.*--number '{column}'.*--missing {code}"):
         read(path)
     for options, count in [({"missing": [code]}, 0), ({"number": [column]}, 2)]:
         dataset = read(path, **options)
@@ -103,7 +103,7 @@ def test_a_code_for_no_value_stops_with_an_option_for_each_reading(file, column,
     ],
 )
 def test_a_code_among_a_few_levels_stops_too(file, column, levels, code):
-    with pytest.raises(ValueError, match=f"--missing {code};"):
+    with pytest.raises(ValueError, match=rf"--missing {code}\."):
         read(file(with_column(**{column: [code] * 3 + np.resize(levels, 27).tolist()})))
 
 

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from swarmsamplers.tables.cells import MISSING, TEXT, among, matches
 from swarmsamplers.tables.dates import looks_like_date
-from swarmsamplers.tables.durations import looks_like_duration
 from swarmsamplers.tables.numbers import BARE_NUMBER, is_number
+from swarmsamplers.tables.options import ReadOptions
 
 HEAD_ROWS = 100
 """The header must be among this many first rows, not counting comments."""
@@ -24,11 +24,11 @@ HEAD_ROWS = 100
 EMPTY, WORD, NUMBER, TIME = range(4)
 """What a cell looks like."""
 
-_ROWS_COMPARED = 30
+ROWS_COMPARED = 30
+_COLUMNS_COMPARED = 200
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """Where a table begins in the first rows of a file."""
 
     names: list[str] | None
@@ -39,64 +39,45 @@ class Header:
 
 
 def find_header(
-    head: list[list[str]],
-    names: Collection[str],
-    *,
-    stated: int | None = None,
-    expected: bool | None = None,
-    aligned: bool = False,
+    head: list[list[str]], names: Collection[str], options: ReadOptions, expected: bool | None, aligned: bool
 ) -> Header:
-    """Find the header: the ``stated`` row, or the one with ``names``, or a first row unlike the rest.
+    """Find the header: the row that ``options`` state, the one with ``names``, or a first unlike the rest.
 
     Whether one is ``expected`` is known after training. In an ``aligned`` file spaces separate the cells, so
     a title can have more of them than the table.
     """
-    filled = {at: cells for at, row in enumerate(head) if (cells := [c for c in row if c.strip()])}
+    counts = {at: sum(map(bool, map(str.strip, row))) for at, row in enumerate(head)}
+    filled = [at for at, count in counts.items() if count and at + 1 not in options.skip_rows]
     if not filled:
         raise ValueError("it is empty")
-    plain = [at for at in filled if not is_comment(head[at][0])] or list(filled)
+    plain = [at for at in filled if not is_comment(head[at][0])] or filled
     width = Counter(len(head[at]) for at in reversed(plain)).most_common(1)[0][0]
-    usual = median_high(len(filled[at]) for at in plain)
+    usual = median_high(counts[at] for at in plain)
     # Titles and export details are narrower than the table.
-    wide = [at for at in plain if (len(head[at]) == width if aligned else len(filled[at]) > usual / 2)]
+    wide = [at for at in plain if (len(head[at]) == width if aligned else counts[at] > usual / 2)]
     if aligned:  # the comment mark is no cell
         head = [row[1:] if row and is_comment(row[0]) and not row[0].strip("#%/") else row for row in head]
         # R writes no name above its row names.
         if plain[0] + 1 == wide[0] and len(top := head[plain[0]]) == width - 1 and count_names(top, names):
             head[plain[0]], wide = ["", *top], [plain[0], *wide]
-    commented = [at for at in filled if at < wide[0] and at not in plain and len(head[at]) == width]
 
-    if stated is None:
-        position = _row_with({at: filled[at] for at in [*wide, *reversed(commented)]}, names, width)
-        first_rows = [head[at] for at in wide[: _ROWS_COMPARED + 1]]
-        # A number may be a value or a column's position too, so as a name it counts only in the first row.
-        numbers = [name for name in names if expected or not (name.isdigit() and 0 < int(name) <= width)]
-        if position is None and (count_names(first_rows[0], numbers) or _is_header(first_rows, expected)):
-            position = wide[0]
-        elif position is None and expected is None and _may_name_a_scale(first_rows):
-            raise ValueError(
-                f"the numbers in row {wide[0] + 1} could be names, such as wavelengths. If they are, give "
-                f"--header {wide[0] + 1} and name the --target; if they are data, give --header 0"
-            )
-        if (
-            position is not None
-            and not expected
-            and _recurs(head[position], [head[at] for at in wide])
-            and not _is_header([head[position], *first_rows[1:]], expected=False)
-        ):
-            position = None
-    elif stated > len(head):
-        raise ValueError(f"--header {stated} is past the file's first {len(head)} rows")
+    if options.header is None:
+        # A header may also be written as a comment, or lie right above the table and leave most names blank.
+        above = [at for at in filled if at < wide[0] and len(head[at]) == width and counts[at] > 1]
+        above = [at for at in reversed(above) if at not in plain or at == wide[0] - 1]
+        position = _header_among(
+            {at: head[at] for at in wide}, {at: head[at] for at in above}, names, expected
+        )
+    elif options.header > len(head):
+        raise ValueError(f"--header {options.header} is past the file's first {len(head)} rows")
     else:
-        position = stated - 1 if stated else None
-
-    if position is None:
-        start = wide[0]
-        while start - 1 in filled and _is_data(head[start - 1], head[wide[0]]):
-            start -= 1
-        return Header(None, start, width, sum(at < start for at in filled))
-    above = sum(at < position for at in filled)
-    return Header(head[position], position + 1, len(head[position]), above)
+        position = options.header - 1 if options.header else None
+    if position is not None:
+        return Header(head[position], position + 1, len(head[position]), sum(at < position for at in filled))
+    start = wide[0]
+    while start - 1 in filled and _is_data(head[start - 1], head[wide[0]]):
+        start -= 1
+    return Header(None, start, width, sum(at < start for at in filled))
 
 
 def is_comment(start: str) -> bool:
@@ -108,17 +89,17 @@ def looks(rows: Sequence[Sequence[str]]) -> np.ndarray:
     """Tell for each cell whether it is ``EMPTY``, a ``WORD``, a ``NUMBER``, or a date or ``TIME``."""
     width = max(map(len, rows))
     text = pa.array([cell.strip() for row in rows for cell in [*row, *[""] * (width - len(row))]], TEXT)
-    clock = looks_like_duration(text) & matches(text, ".*:.*")
-    tests = [among(text, MISSING), looks_like_date(text) | clock, matches(text, BARE_NUMBER)]
+    times = looks_like_date(text) | matches(
+        text, r"-?\d+:\d\d[\d:.,]*(?i: ?[ap]\.?m\.?)?|\d+ days?,? [\d:.]+"
+    )
+    tests = [among(text, MISSING), times, matches(text, BARE_NUMBER)]
     return np.select(tests, [EMPTY, TIME, NUMBER], WORD).reshape(len(rows), width)
 
 
 def count_names(row: Sequence[str], names: Collection[str]) -> int:
     """Count the ``names`` that a row holds."""
-    return len(
-        {name_key(cell) for cell in row if not is_number(cell) or cell.strip() in names}
-        & set(map(name_key, names))
-    )
+    keys = {name_key(cell) for cell in row if not is_number(cell) or cell.strip() in names}
+    return len(keys) and len(keys.intersection(map(name_key, names)))
 
 
 @lru_cache(10_000)
@@ -128,17 +109,30 @@ def name_key(name: str) -> str:
     return name if is_number(name) else re.sub(r"^#|[\s_\-.()\[\]]", "", name) or name
 
 
-def _row_with(rows: dict[int, list[str]], names: Collection[str], width: int) -> int | None:
-    """Find the first row with the most ``names`` that are words; of several, the one with most words."""
-    words = [name for name in names if not is_number(name)]
-    best, position = (0, 0), None
-    for at, cells in rows.items():
-        score = count_names(cells, words), sum(not is_number(cell) for cell in cells)
-        if score[0] and score > best:
-            best, position = score, at
-        if best == (len(words), width) or not words:
+def _header_among(
+    wide: dict[int, list[str]], above: dict[int, list[str]], names: Collection[str], expected: bool | None
+) -> int | None:
+    """Choose the first row with the most ``names`` and then the most words, or else judge the first row."""
+    (first, top), words = next(iter(wide.items())), {name for name in names if not is_number(name)}
+    best, position, rows = (0, 0), None, list(wide.values())[: ROWS_COMPARED + 1]
+    for at, row in (wide | above).items() if words else ():
+        if count := count_names(row, words):
+            score = count, sum(not is_number(cell) for cell in row if cell.strip())
+            best, position = (score, at) if score > best else (best, position)
+        if best >= (len(words), 0.9 * len(top)):
             break
-    return position
+    # A number may be a value or a column's position too, so as a name it counts only in the first row.
+    numbers = {name for name in names if expected or not (name.isdigit() and 0 < int(name) <= len(top))}
+    if position is None and (count_names(top, numbers) or _is_header(rows, expected)):
+        position = first
+    elif position is None and expected is None and _may_name_a_scale(rows):
+        raise ValueError(
+            f"the numbers in row {first + 1} could be names, such as wavelengths. If they are, give "
+            f"--header {first + 1} and name the --target; if they are data, give --header 0"
+        )
+    if position is None or expected or not _recurs(row := (wide | above)[position], list(wide.values())):
+        return position
+    return position if _is_header([row, *rows[1:]], expected=False) else None
 
 
 def _is_data(row: list[str], example: list[str]) -> bool:
@@ -157,10 +151,8 @@ def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
         return False
     if not rest:
         return WORD in first
-    counts = {look: (np.array(rest) == look).sum(axis=0) for look in (WORD, NUMBER, TIME)}
-    below = np.select(
-        [counts[NUMBER] > counts[WORD] + counts[TIME], counts[TIME] > counts[WORD]], [NUMBER, TIME], WORD
-    )
+    words, numbers, times = ((np.array(rest) == look).sum(axis=0) for look in (WORD, NUMBER, TIME))
+    below = np.select([numbers > words + times, times > words], [NUMBER, TIME], WORD)
     telling = (below != WORD) & (first != EMPTY)
     return bool((first != below)[telling].any() if telling.any() else expected is not False)
 
@@ -171,22 +163,21 @@ def _recurs(row: list[str], rows: list[list[str]]) -> bool:
     A column of ticks, which holds only its own name or nothing, does not count.
     """
     columns = map(set, zip_longest(*(other for other in rows if other != row), fillvalue=""))
-    pairs = zip(row, columns, strict=False)
+    pairs = zip(cells := row[:_COLUMNS_COMPARED], columns, strict=False)
     recurring = [cell for cell, column in pairs if cell in column and column != {cell, ""}]
-    return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(row) / 2
+    return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(cells) / 2
 
 
 def _may_name_a_scale(rows: list[list[str]]) -> bool:
     """Tell whether the first row's numbers run one way, in even steps or far from the values below them."""
-    columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)]
+    columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)][:_COLUMNS_COMPARED]
     if len(rows) <= 10 or len(columns) < 2:
         return False
     cells = pd.DataFrame(rows)[columns].to_numpy(str)
     grid = pd.to_numeric(np.char.replace(cells, ",", ".").ravel(), errors="coerce").reshape(cells.shape)
     first, steps = grid[0], np.diff(grid[:2], axis=1)
-    if not ((steps[0] > 0).all() or (steps[0] < 0).all()):
-        return False
     even, next_even = (np.allclose(row, row[0], rtol=0.02) for row in steps)
     low, high = np.fmin.reduce(grid[1:]), np.fmax.reduce(grid[1:])
     far = (first > 2 * high - low) | (first < 2 * low - high)
-    return bool((even and not next_even and len(first) > 3) or far.mean() > 0.5)
+    one_way = (steps[0] > 0).all() or (steps[0] < 0).all()
+    return bool(one_way and ((even and not next_even and len(first) > 3) or far.mean() > 0.5))

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import scipy.io
 from swarmsamplers.tables import limits
 from swarmsamplers.tables.schema import as_table
 
-_NUMERIC = re.compile(r"double|single|u?int\d+|logical")
+_NUMERIC = re.compile(r"double|single|u?int\d+|logical|sparse")
 _TARGET_NAME = re.compile(r"[yt]|.*(target|output)s?", re.IGNORECASE)
 
 
@@ -22,54 +22,42 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
 
     Only a target vector shows that; for a matrix alone the answer is None.
     """
-    with path.open("rb") as file:
-        if file.read(20).startswith((b"# Created by Octave", b"# name:")):
-            raise ValueError("it is in Octave's text form; save it with save('-v7', file, variable)")
-    with _reporting_damage():
-        newer = scipy.io.matlab.matfile_version(str(path))[0] > 1
-        listed = [] if newer else scipy.io.whosmat(str(path))
-    if newer:
-        raise ValueError("it has MATLAB's 7.3 format; save it with save(file, variable, '-v7')")
-    shapes = {
-        name: shape
-        for name, shape, kind in listed
-        if _NUMERIC.fullmatch(kind) and len(shape) == 2 and math.prod(shape) > 1 and variable in (None, name)
-    }
-    if len(shapes) not in (1, 2):
-        raise _no_table(list(shapes))
+    listed = [about for about in _parsed(scipy.io.whosmat, path) if variable in (None, about[0])]
+    shapes = {n: shape for n, shape, kind in listed if _NUMERIC.fullmatch(kind) and len(shape) == 2}
+    shapes = {name: shape for name, shape in shapes.items() if math.prod(shape) > 1}
     for shape in shapes.values():
         limits.check_shape(max(shape), min(shape), path.stat().st_size)
-    sides = next(iter(shapes.values())) if len(shapes) == 1 and variable is None else ()
+    sides = next(iter(shapes.values())) if len(shapes) == 1 else ()
     texts = [name for name, shape, kind in listed if kind in ("cell", "char") and math.prod(shape) in sides]
-    with _reporting_damage():
-        content = scipy.io.loadmat(str(path), variable_names=[*shapes, *texts])
-        # A logical matrix may be a sparse one.
-        arrays = {name: np.reshape(as_table(content[name]), shape) for name, shape in shapes.items()}
-    if any(map(np.iscomplexobj, arrays.values())):
-        raise ValueError("it holds complex numbers; save their real and imaginary parts as separate columns")
+    content = _parsed(scipy.io.loadmat, path, variable_names=[*shapes, *texts]) if len(shapes) < 3 else {}
+    arrays = {name: as_table(content[name]) for name in shapes if name in content}
     if sum(min(shape) > 1 for shape in shapes.values()) == 2:
         arrays = {name: _without_one_hot(array) for name, array in arrays.items()}
     arrays |= {name: labels for name in texts if (labels := _classes_in(content[name])) is not None}
-
-    shapes = {name: array.shape for name, array in arrays.items()}
-    names = sorted(shapes, key=lambda name: (min(shapes[name]) == 1, bool(_TARGET_NAME.fullmatch(name))))
-    in_columns = _samples_in_columns(names, shapes) if len(names) == 2 else None
-    if len(names) != 1 and in_columns is None:
-        raise _no_table(names)
-    inputs, *target = (
-        arrays[name].astype(arrays[name].dtype.newbyteorder("="), copy=False) for name in names
-    )
-    table = pd.DataFrame(inputs.T if in_columns else inputs)
-    for vector in target:
-        table[table.shape[1]] = vector.ravel()
-    return table, in_columns
-
-
-def _no_table(names: list[str]) -> ValueError:
-    return ValueError(
-        f"it needs one numeric matrix, or a matrix and a target vector, and has {names or 'none'}; "
+    if len(arrays) == 1:
+        return pd.DataFrame(*arrays.values()), None
+    if len(arrays) == 2:
+        names = sorted(arrays, key=lambda n: (min(arrays[n].shape) == 1, bool(_TARGET_NAME.fullmatch(n))))
+        inputs, target = (arrays[name] for name in names)
+        named = [bool(_TARGET_NAME.fullmatch(name)) for name in names] == [False, True]
+        if min(target.shape) == 1 and target.size in inputs.shape and (min(inputs.shape) > 1 or named):
+            square = len(inputs) == inputs.shape[1]
+            in_columns = len(target) == 1 if square else target.size == inputs.shape[1]
+            return pd.DataFrame(inputs.T if in_columns else inputs).assign(target=target.ravel()), in_columns
+    raise ValueError(
+        f"it needs one numeric matrix, or a matrix and a target vector, and has {list(shapes) or 'none'}; "
         "choose one with --sheet NAME (export a MATLAB table with writetable)"
     )
+
+
+def _parsed(parse: Callable[..., Any], path: Path, **options: Any) -> Any:
+    try:
+        return parse(str(path), **options)
+    except Exception as error:  # SciPy's parser raises whatever the damage happens to cause
+        raise ValueError(
+            f"it is damaged, has MATLAB's 7.3 or Octave's text form, or holds a table, categorical or string "
+            f"({error}); save it with '-v7' and with labels as cellstr, or export it with writetable"
+        ) from None
 
 
 def _classes_in(text: np.ndarray) -> np.ndarray | None:
@@ -87,23 +75,3 @@ def _without_one_hot(matrix: np.ndarray) -> np.ndarray:
         if (matrix.sum(axis) == 1).all():
             return np.char.add("class ", (matrix.argmax(axis, keepdims=True) + 1).astype(str)).astype(object)
     return matrix
-
-
-def _samples_in_columns(names: list[str], shapes: dict[str, tuple[int, int]]) -> bool | None:
-    """Give None unless the second variable is a target vector for the first."""
-    (rows, columns), target = shapes[names[0]], shapes[names[1]]
-    named = [bool(_TARGET_NAME.fullmatch(name)) for name in names] == [False, True]
-    if min(target) > 1 or max(target) not in (rows, columns) or (min(rows, columns) == 1 and not named):
-        return None
-    return target[0] == 1 if rows == columns else max(target) == columns
-
-
-@contextmanager
-def _reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # SciPy's parser raises whatever the damage happens to cause
-        raise ValueError(
-            f"it is damaged, is no MATLAB file, or holds a table, categorical or string ({error}); save it "
-            "again, with labels as cellstr, or export it with writetable"
-        ) from None

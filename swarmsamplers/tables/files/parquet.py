@@ -4,37 +4,49 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from swarmsamplers.tables import limits
-
-_BATCH_ROWS = 1 << 20
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
     """Read all rows. A named pandas index becomes columns."""
-    size = path.stat().st_size
-    with pyarrow.parquet.ParquetFile(path) as file:
-        metadata = file.metadata
-        groups = [metadata.row_group(group) for group in range(metadata.num_row_groups)]
-        chunks = [[group.column(column) for column in range(group.num_columns)] for group in groups]
-        limits.check_shape(metadata.num_rows, metadata.num_columns, size)
-        limits.check_unpacked(
-            sum(max(8 * c.num_values, c.total_uncompressed_size) for g in chunks for c in g), size
-        )
-        # A text is stored once however often it repeats, so only reading shows its size. No text is longer
-        # than its column's part of the file, which bounds the rows that are safe to read at a time.
-        longest_row = max(
-            (
-                sum(c.total_uncompressed_size for c in group if "BYTE_ARRAY" in c.physical_type)
-                for group in chunks
-            ),
-            default=0,
-        )
-        rows = min(_BATCH_ROWS, max(1, limits.most_unpacked(size) // (longest_row + 1)))
-        batches, unpacked = [], 0
-        for batch in file.iter_batches(rows, use_threads=False):
-            limits.check_unpacked(unpacked := unpacked + batch.nbytes, size)
-            batches.append(batch)
-        table = pa.Table.from_batches(batches, file.schema_arrow).to_pandas(types_mapper=pd.ArrowDtype)
-    return table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
+    _check_size(path)
+    table = pd.read_parquet(path, dtype_backend="pyarrow", partitioning=None, use_threads=False)
+    table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
+    for column in (pq.read_schema(path).pandas_metadata or {}).get("columns", ()):
+        if (name := column["name"]) in table and column["numpy_type"].startswith("period"):
+            table[name] = pa.array(table[name]).to_pandas()
+        elif name in table and column["pandas_type"] == "categorical":  # Parquet keeps only those of text
+            table[name] = (
+                table[name] if "dictionary" in str(table[name].dtype) else table[name].astype("category")
+            )
+    return table
+
+
+def _check_size(path: Path) -> None:
+    size, metadata = path.stat().st_size, pq.read_metadata(path)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
+    limits.check_shape(metadata.num_rows, metadata.num_columns, size)
+    limits.check_unpacked(sum(max(8 * c.num_values, c.total_uncompressed_size) for c in chunks), size)
+    # A text is stored once however often it repeats, so only reading shows its size. It is kept as a code
+    # where possible. Elsewhere no text is longer than its chunk, which bounds the rows to read at a time.
+    texts = [chunk for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type]
+    coded = [c.path_in_schema for c in texts if c.has_dictionary_page and c.physical_type == "BYTE_ARRAY"]
+    longest = sum(c.total_uncompressed_size for c in texts if "DELTA_BYTE_ARRAY" in c.encodings)
+    rows, unpacked = max(1, limits.most_unpacked(size) // (8 * longest + 1000)), 0
+    with pq.ParquetFile(path, read_dictionary=coded) as file:
+        for batch in file.iter_batches(
+            rows, columns=list({c.path_in_schema for c in texts}), use_threads=False
+        ):
+            limits.check_unpacked(unpacked := unpacked + _decoded_size(batch.to_struct_array()), size)
+
+
+def _decoded_size(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices), min_count=0).as_py()
+    if pa.types.is_struct(array.type):
+        return sum(map(_decoded_size, array.flatten()))
+    return _decoded_size(array.values) if pa.types.is_nested(array.type) else array.nbytes

@@ -1,97 +1,83 @@
 """Reads delimited and space-aligned text files. Every cell stays text."""
 
-import codecs
+import csv
 import io
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import chardet
+import clevercsv
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from swarmsamplers.tables import limits
 from swarmsamplers.tables.cells import TEXT
-from swarmsamplers.tables.files.header import HEAD_ROWS, is_comment
-from swarmsamplers.tables.files.separators import find_separator, split_rows, without_padding
+from swarmsamplers.tables.files.header import HEAD_ROWS, ROWS_COMPARED, is_comment
+from swarmsamplers.tables.files.unpacking import read_utf8
 from swarmsamplers.tables.numbers import is_number
+from swarmsamplers.tables.options import ReadOptions
 
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030"]
-_DETECTED = 4_000_000  # the bytes from which the encoding, the separator and the header are worked out
-_BLOCK = 4_000_000  # the bytes that are parsed at a time
+_LONGEST_ROW = 4_000_000  # bytes
 _MOST_COMMENTS = 1000
-_STRAY_QUOTE = (
-    'a quote (") in row {} opens a cell that takes in the rows below it; remove that quote, or write '
-    'it as "" inside a quoted cell'
-)
+_SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?)+")  # in which a comma is the decimal mark
 
 
-@dataclass(frozen=True)
-class Body:
-    """The rows below the header, indexed by their numbers in the file."""
-
-    cells: pd.DataFrame
-    short_rows: dict[int, int]
-    """The rows with too few cells, and how many each has."""
-    empty_lines: list[int]
-
-
-@dataclass(frozen=True)
 class TextFile:
-    """A text file, with the cells of its first rows."""
+    """A text file. ``head`` has the cells of its first rows, and ``read_columns`` gives the rest."""
 
-    content: bytes
-    """In UTF-8, with single spaces between the cells of an aligned file."""
-    separator: str
-    head: list[list[str]]
-    line_ends: list[int]
-    """For each row of ``head``, the lines up to its end. A quoted cell can hold several."""
-
-    @classmethod
-    def open(cls, path: Path, encoding: str | None, names: Collection[str]) -> Self:
-        """Work out the encoding and the separator, which must be one found beside any of ``names``."""
-        content = _in_utf8(path.read_bytes(), encoding)
-        lines = [line for line in _first_lines(content) if line.strip()]
-        separator = find_separator([line for line in lines if not is_comment(line)] or lines, names)
+    def __init__(self, path: Path, options: ReadOptions, names: Collection[str]) -> None:
+        content = read_utf8(path, options.encoding).rstrip(b"\r\n\x1a")  # DOS ended a file with \x1a
+        lines = [line for n, line in enumerate(_first_lines(content), 1) if n not in options.skip_rows]
+        lines = [line for line in lines if line.strip() and not is_comment(line)] or lines
+        if lines and lines[0].lstrip().lower().startswith("@relation"):
+            raise ValueError("it is an ARFF file; save it as CSV, as Weka can, or scipy.io.arff with pandas")
+        self.separator = separator = _find_separator(lines, names)
         if separator == " " or any(f'{separator} "' in line for line in lines):
-            content = without_padding(_lines(content).read(), separator).encode()
-        reader = split_rows(_first_lines(content), separator)
+            content = _without_padding(_lines(content).read(), separator).encode()
+        reader = _split(_first_lines(content), separator)
         rows = [(row, reader.line_num) for row in reader]
-        return cls(content, separator, [row for row, _ in rows], [line for _, line in rows])
+        self.head = [row for row, _ in rows]
+        self._lines_above = [0, *(line for _, line in rows)]  # a quoted cell can hold several lines
+        self._content, self._file_size, self._skip_rows = content, path.stat().st_size, options.skip_rows
+        self.short_rows: dict[int, int] = {}
+        """The number of cells in each row that has too few."""
+        self.empty_lines: list[int] = []
 
-    def body(self, start: int, width: int) -> Body:
-        """Read ``width`` columns of the rows from position ``start`` on."""
-        skipped = self.line_ends[start - 1] if start else 0
-        content = pa.py_buffer(self.content)[: _end_of_text(self.content)]
-        ends = "\n\r" if b"\r" in self.content else "\n"
-        lines = max(_count(content, end) for end in ends) + 1 - skipped
-        limits.check_shape(lines, width, len(self.content))
+    def read_columns(self, start: int, width: int) -> list[pa.Array]:
+        """Read ``width`` columns of the rows from position ``start`` on, noting short and empty rows."""
+        skipped, codes = self._lines_above[start], np.frombuffer(self._content, np.uint8)
+        lines = (
+            max(int(np.count_nonzero(codes == end)) for end in b"\n\r" if end == 10 or end in self._content)
+            + 1
+            - skipped
+        )
+        limits.check_shape(lines, width, self._file_size)
         if lines <= 0:
             raise ValueError("it has no data rows")
-        table, irregular = self._parse(content, skipped, width)
-        short_rows: dict[int, int] = {}
+        table, irregular = self._parse(skipped, width)
         if irregular:
-            rows = [self._fitted(text, start + 1 + at, width, short_rows) for at, text in irregular.items()]
+            rows = [self._fitted(line, start + 1 + at, width) for at, line in irregular.items()]
             added = pa.table(
                 [pa.array(column, TEXT) for column in zip(*rows, strict=True)], table.column_names
             )
             positions = np.delete(np.arange(len(table) + len(added)), list(irregular))
             table = pa.concat_tables([table, added]).take(np.argsort(np.append(positions, list(irregular))))
-        empty_lines = []
+        columns = [column.chunk(0) for column in table.combine_chunks().columns]
         if len(table) != lines:
-            self._check_quotes(table, start + 1)
-        elif all(column.null_count for column in table.columns):
-            below = islice(_lines(self.content), skipped, skipped + lines)
-            empty_lines = [number for number, line in enumerate(below, start + 1) if line == "\n"]
-        cells = table.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype)
-        return Body(cells.set_axis(cells.index + start + 1), short_rows, empty_lines)
+            for column in columns:
+                for at in pc.indices_nonzero(pc.match_substring_regex(column, "[\n\r]")).to_pylist():
+                    self._check_quote(column[at].as_py(), start + 1 + at, width)
+        elif all(column.null_count for column in columns):
+            below = islice(_lines(self._content), skipped, None)
+            self.empty_lines = [number for number, line in enumerate(below, start + 1) if line == "\n"]
+        return columns
 
-    def _parse(self, content: pa.Buffer, skipped: int, width: int) -> tuple[pa.Table, dict[int, str]]:
+    def _parse(self, skipped: int, width: int) -> tuple[pa.Table, dict[int, str]]:
         """Give the rows that have ``width`` cells, and the text of the others by their positions."""
         irregular: dict[int, str] = {}
 
@@ -99,79 +85,61 @@ class TextFile:
             irregular[row.number - skipped - 1] = row.text
             return "skip"
 
-        names = [str(position) for position in range(width)]
-        reading = pyarrow.csv.ReadOptions(
-            use_threads=False, column_names=names, skip_rows=skipped, block_size=_BLOCK
+        names = list(map(str, range(width)))
+        reading = pa.csv.ReadOptions(
+            use_threads=False, column_names=names, skip_rows=skipped, block_size=_LONGEST_ROW
         )
-        parsing = pyarrow.csv.ParseOptions(
+        parsing = pa.csv.ParseOptions(
             delimiter=self.separator,
-            newlines_in_values=b'"' in self.content,
+            newlines_in_values=b'"' in self._content,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         )
-        as_text = pyarrow.csv.ConvertOptions(
+        as_text = pa.csv.ConvertOptions(
             check_utf8=False,
             column_types=dict.fromkeys(names, TEXT),
             null_values=[""],
             strings_can_be_null=True,
         )
         try:
-            return pyarrow.csv.read_csv(pa.BufferReader(content), reading, parsing, as_text), irregular
+            return pa.csv.read_csv(pa.BufferReader(self._content), reading, parsing, as_text), irregular
         except pa.ArrowInvalid as error:
-            if "straddl" not in str(error):
-                raise
-            raise ValueError(
-                f'a row is over {_BLOCK / 1e6:g} MB long; look for a quote (") that is never closed'
-            ) from None
+            raise ValueError(f'a row may be over 4 MB long, or a quote (") never closed ({error})') from None
 
-    def _fitted(self, line: str, number: int, width: int, short_rows: dict[int, int]) -> list[str | None]:
+    def _fitted(self, line: str, number: int, width: int) -> list[str | None]:
         """Give a row with another number of cells at the table's width, or refuse it."""
-        cells: list[str] = next(split_rows(io.StringIO(line, None), self.separator), [])
+        cells: list[str] = next(_split(io.StringIO(line, None), self.separator), [])
+        for cell in cells:
+            self._check_quote(cell, number, width)
         worded = self.separator == " " and not any(map(is_number, cells))
-        if any(self._holds_rows(cell, width) for cell in cells):
-            raise ValueError(_STRAY_QUOTE.format(number))
-        if is_comment(line) or worded or not line.strip():
+        if is_comment(line) or worded or not line.strip() or number in self._skip_rows:
             cells = [line.strip()]
         elif any(map(str.strip, cells[width:])):
             raise ValueError(
-                f"row {number} has more cells than the table's {width}; "
-                "name every column, and put quotes round cells that contain the separator"
+                f"row {number} has more cells than the table's {width}; name every column, and put quotes "
+                f"round cells that contain the separator. If the row is not data, give --skip-rows {number}"
             )
         elif len(cells) < width and self.separator == " ":
             raise ValueError(
                 f"row {number} has {len(cells)} cells, and the table {width}; spaces cannot show which are "
-                "missing, so write NA in their place"
+                f"missing, so write NA in their place. If the row is not data, give --skip-rows {number}"
             )
         elif len(cells) < width:
-            short_rows[number] = len(cells)
+            self.short_rows[number] = len(cells)
         return [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
 
-    def _check_quotes(self, table: pa.Table, first_row: int) -> None:
-        for column in table.columns:
-            for position in pc.indices_nonzero(pc.match_substring_regex(column, "[\n\r]")).to_pylist():
-                if self._holds_rows(column[position].as_py(), table.num_columns):
-                    raise ValueError(_STRAY_QUOTE.format(first_row + position))
-
-    def _holds_rows(self, cell: str, width: int) -> bool:
-        """Tell whether a cell of several lines looks like rows of the table."""
-        lines = cell.strip("\r\n").splitlines() or [""]
-        # The first line would be the end of one row, and the last the start of another.
-        rows = [row.split(self.separator) for row in (*lines[1:-1], lines[0] + lines[-1])]
-        whole = [row for row in rows if len(row) >= width and any(map(is_number, row))]
-        regular = len(rows) > 2 and all(len(row) == width for row in rows)
-        return regular or (len(lines) > 1 and len(whole) >= len(rows) / 2)
-
-
-def _in_utf8(content: bytes, encoding: str | None) -> bytes:
-    if encoding is None and content.isascii() and b"\0" not in content:  # UTF-16 would have zeros
-        return content
-    encoding = (
-        encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=_DETECTED)["encoding"]
-    )
-    if encoding is None:
-        raise ValueError("it is not text, a workbook (.xlsx), Parquet or a MATLAB file (.mat)")
-    text = content.decode(encoding)
-    return (content if encoding.startswith("utf-8") else text.encode()).removeprefix(codecs.BOM_UTF8)
+    def _check_quote(self, cell: str, number: int, width: int) -> None:
+        """Refuse a cell of several lines if most look like rows of the table, as after a stray quote."""
+        first, *lines = cell.strip("\r\n").splitlines() or [""]
+        # In prose a space follows each comma. The first line would end one row, and the last begin another.
+        mark = re.escape(self.separator) + "(?! )" * (not self.head[-1][-1:] or self.head[-1][-1][:1] != " ")
+        rows = [re.split(mark, row) for row in (*lines[:-1], first + lines[-1])] if lines else []
+        whole = [row for row in rows if len(row) >= width and (len(rows) > 2 or any(map(is_number, row)))]
+        if len(whole) > len(rows) / 2:
+            raise ValueError(
+                f'a quote (") in row {number} opens a cell that takes in the rows below it; remove that '
+                'quote, or write it as "" inside a quoted cell'
+            )
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:
@@ -179,23 +147,59 @@ def _lines(content: bytes) -> io.TextIOWrapper:
 
 
 def _first_lines(content: bytes) -> list[str]:
-    """Give the lines among which the header must be."""
+    """Give the lines among which the header must be: fewer of them if they are long."""
     lines, rows, size = [], 0, 0
     for line in islice(_lines(content), HEAD_ROWS + _MOST_COMMENTS):
-        lines.append(line[:_DETECTED])
+        lines.append(line[:_LONGEST_ROW])
         rows, size = rows + (not is_comment(line)), size + len(line)
-        if rows == HEAD_ROWS or size > _DETECTED:
+        if rows == HEAD_ROWS or size > (_LONGEST_ROW if rows <= ROWS_COMPARED else 100_000):
             break
     return lines
 
 
-def _end_of_text(content: bytes) -> int:
-    """Give the length without the closing line breaks, and without copying a large file to find it."""
-    tail = content[-100_000:]
-    return len(content) - len(tail) + len(tail.rstrip(b"\r\n"))
+def _split(lines: Iterable[str], separator: str) -> Any:
+    csv.field_size_limit(limits.MAX_BYTES)
+    return csv.reader(lines, delimiter=separator)
 
 
-def _count(content: pa.Buffer, character: str) -> int:
-    """Count a character, five times as fast as ``bytes.count``."""
-    blocks = np.split(np.frombuffer(content, np.uint8), range(_BLOCK, len(content), _BLOCK))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+def _find_separator(lines: list[str], names: Collection[str]) -> str:
+    """Give the separator, which must be one found beside any of ``names``. A space stands for any padding."""
+    sought = [name.casefold() for name in islice(names, 20)]
+    named = [line for line in lines if any(map(line.casefold().__contains__, sought))]
+    candidates = [mark for mark in ",;\t| " if any(mark in line.strip() for line in named or lines)]
+    last = lines[-25:]  # these are below any title
+    if all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in last):
+        candidates = [mark for mark in candidates if mark != ","]
+    if len(candidates) > 1:
+        dialect = clevercsv.Detector().detect("".join(last)[:20_000], delimiters=candidates)
+        candidates = [mark for mark in candidates if dialect and mark == dialect.delimiter]
+    separator = candidates[0] if candidates else "\t"
+    if separator not in "\t " or not any("\t" in line.strip() for line in lines):
+        return separator
+    # Tabs are padding if only then do the rows agree in length, or if else cells would hold several numbers.
+    by_tabs, by_spaces = (
+        list(_split(lines, "\t")),
+        _split(io.StringIO(_without_padding("".join(lines), " ")), " "),
+    )
+    tabbed, spaced = (max(Counter(map(len, rows)).values()) for rows in (by_tabs, by_spaces))
+    several = [
+        cell
+        for row in by_tabs
+        for cell in map(str.strip, row)
+        if " " in cell and all(map(is_number, cell.split()))
+    ]
+    crowded = not all(re.fullmatch(r"-?\d{1,3}( \d{3})+([.,]\d+)?", cell) for cell in several)
+    return " " if spaced > 0.9 * len(lines) and (crowded or spaced > tabbed) else "\t"
+
+
+def _without_padding(text: str, separator: str) -> str:
+    """Take out the spaces that align cells, but none inside quotes."""
+    pieces = f"\n{text}\n".split('"')
+    for at, piece in enumerate(pieces[::2]):
+        if separator == " ":
+            pieces[2 * at] = (
+                re.sub("  +", " ", piece.replace("\t", " ")).replace("\n ", "\n").replace(" \n", "\n")
+            )
+        elif piece.rstrip(" ").endswith(separator):  # a quote counts as one only at the start of its cell
+            pieces[2 * at] = piece.rstrip(" ")
+    return '"'.join(pieces)[1:-1]
