@@ -25,8 +25,7 @@ THIRD = [task for task in CHECK if task.kind not in LIVE][::3]
 
 def ratios(ours, peer, tasks, part=ALL_RUNS, **options):
     return {
-        task: efficiency(*(curves(name, task, **options) for name in (ours, peer)), part)
-        for task in tasks
+        task: efficiency(*(curves(name, task, **options) for name in (ours, peer)), part) for task in tasks
     }
 
 

@@ -9,6 +9,7 @@ from swarmsamplers.core.records import Record
 from swarmsamplers.core.running import Running
 from swarmsamplers.core.space.conditions import Conditions, Switch
 from swarmsamplers.core.space.dimensions import Dimension, Point
+from swarmsamplers.core.space.failures import GIVE_UP, Failures
 from swarmsamplers.core.space.ranges import STEADY, Ranges
 from swarmsamplers.core.space.repeats import Repeats
 
@@ -21,9 +22,11 @@ class History:
     def __init__(self) -> None:
         self.finished: dict[int, Observation] = {}
         self.ranges = Ranges()
+        self.failures = Failures()
         self._running = Running()
         self._conditions = Conditions()
         self._repeats = Repeats()
+        self._changed = 0
 
     @property
     def running(self) -> Running:
@@ -35,6 +38,7 @@ class History:
     def start(self, record: Record) -> None:
         """Note a trial that has chosen its move."""
         self._running.add(record)
+        self._changed = max(self._changed, record.since or 0)
 
     def add(self, trial: Observation, dimensions: Mapping[str, Dimension]) -> None:
         """Take in a finished trial, with the ranges that it used."""
@@ -47,7 +51,9 @@ class History:
         self._repeats.add(
             trial.number, trial.params, dimensions, bool(trial.record) and trial.outcome.is_whole
         )
+        self.failures.add(trial.number, trial.params, dimensions, trial.outcome.is_whole)
         if trial.record:
+            self._changed = max(self._changed, trial.record.since or 0)
             proposed = trial.record.named(trial.record.position).items()
             trial.remapped = {n: v for n, v in proposed if n in dimensions and not dimensions[n].covers(v)}
 
@@ -72,19 +78,25 @@ class History:
                 dropped[name] = math.inf
         return space.fixed | dropped
 
-    def _last_addition(self) -> int:
-        """The trial at which the objective last gained a parameter that every trial since has had."""
+    @property
+    def since(self) -> int:
+        """The first trial of the objective as it now is: since it changed, or last gained a parameter."""
         spans = map(self.ranges.span, self._conditions.ungated(self.ranges.space))
         latest = self._conditions.latest
-        return max((first for first, _, count in spans if count > max(latest - first, STEADY - 1)), default=0)
+        added = [first for first, _, count in spans if count > max(latest - first, STEADY - 1)]
+        return max([self._changed, *added])
 
     def first_untried(self, rows: Array, as_run: Array) -> int | None:
         """Return the index of the first proposal that no trial has run or is running."""
-        space, running, since, seen = self.ranges.space, self.running, self._last_addition(), set()
+        space, running, since, seen = self.ranges.space, self.running, self.since, set()
+        failing = self.failures.counts(since)
         for index, (values, run) in enumerate(zip(space.decode(rows), as_run, strict=True)):
             if (key := run.tobytes()) not in seen:
                 seen.add(key)
-                tried = self._repeats.has(dict(zip(space.names, values.tolist(), strict=True)), space, since)
+                point = dict(zip(space.names, values.tolist(), strict=True))
+                asked = [o for o in space.options_in(point) if o in failing] if failing else []
+                failures = max((failing[o] for o in asked if run[space.names.index(o[0])] >= 0), default=0)
+                tried = failures >= GIVE_UP or self._repeats.has(point, space, since, failures > 0)
                 if not (tried or running.has(values, run)):
                     return index
         return None

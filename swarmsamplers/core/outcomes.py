@@ -5,8 +5,6 @@ from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from swarmsamplers.core.curves import Curve
-
 
 class Tier(IntEnum):
     """The kinds of result, best first."""
@@ -24,7 +22,6 @@ class Outcome(NamedTuple):
     shortfall: float = 0.0  # the total violation if infeasible, minus the progress if pruned
     losses: tuple[float, ...] = (0.0,)  # one for each objective
     margin: float | None = None  # the largest constraint value, if there are constraints
-    curve: Curve = ()  # of the intermediate reports
 
     @property
     def is_whole(self) -> bool:
@@ -49,17 +46,17 @@ def _finite(losses: Losses) -> tuple[float, ...]:
     return each if all(map(math.isfinite, each)) else ()
 
 
-def completed(losses: Losses, constraints: Iterable[float] = (), curve: Curve = ()) -> Outcome:
+def completed(losses: Losses, constraints: Iterable[float] = ()) -> Outcome:
     """The outcome of a trial that ran to its end. It is feasible if no constraint exceeds 0."""
     if not (losses := _finite(losses)):
         return FAILED
     values = [math.inf if math.isnan(value) else value for value in constraints]
     violation = sum(value for value in values if value > 0)
     return Outcome(
-        Tier.INFEASIBLE if violation else Tier.FEASIBLE, violation, losses, max(values, default=None), curve
+        Tier.INFEASIBLE if violation else Tier.FEASIBLE, violation, losses, max(values, default=None)
     )
 
 
-def pruned(progress: float, last_losses: Losses, curve: Curve = ()) -> Outcome:
+def pruned(progress: float, last_losses: Losses) -> Outcome:
     """The outcome of a trial that was stopped early."""
-    return Outcome(Tier.PRUNED, -progress, _finite(last_losses) or (math.inf,), None, curve)
+    return Outcome(Tier.PRUNED, -progress, _finite(last_losses) or (math.inf,))

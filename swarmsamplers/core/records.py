@@ -7,13 +7,13 @@ from typing import Any
 
 from swarmsamplers.core.space.dimensions import Point
 
-FORMAT = 1
+FORMAT = 3  # format 1 names no strategy, and 2 is how a storage points to the pieces of a long record
 START = "start"  # the move that gives a member its first position
 SECOND_DIVE = "Z"
 
 _MAX_COUNT = 2**53
 _COUNTS = ("trial", "member", "iteration")
-_LINKS = ("rival", "parent")
+_LINKS = ("rival", "parent", "since")
 _VECTORS = ("position", "overshoot", "scale", "velocity")
 
 
@@ -23,20 +23,22 @@ class RecordError(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One move of one member. The vectors follow ``names``; all but ``position`` are shares of the range."""
+    """One member's turn. The vectors follow ``names``; all but ``position`` are shares of the range."""
 
     trial: int
     swarm: str
     member: int
     iteration: int
-    move: str
+    move: str | None  # None if no move made the point
     names: tuple[str, ...]
     position: list[float]  # the proposed values, before rounding
     rival: int | None = None  # for Y: the trial that it has to beat
-    parent: int | None = None  # for Z: its Y
+    parent: int | None = None  # for a second try: its Y
     overshoot: list[float] | None = None  # for Y: how far it aimed beyond the bounds
     scale: list[float] | None = None  # for Y: the length of one unit of its frame
     velocity: list[float] | None = None
+    strategy: str | None = None  # None in format 1
+    since: int | None = None  # for a trial that found the objective changed: the first trial after the change
 
     def named(self, vector: list[float] | None) -> Point:
         """Return one of the record's vectors by parameter name."""
@@ -44,18 +46,21 @@ class Record:
 
     @property
     def label(self) -> str:
-        """The member, iteration and move, for people to read."""
-        move = self.move
+        """The member, iteration, move and strategy, for people to read."""
+        move = self.move or "no move"
         if self.parent is not None:
             move = f"{move} after trial {self.parent}"
         elif self.rival is not None:
             move = f"{move} dive Y"
-        return f"member {self.member}, iteration {self.iteration}, {move}"
+        strategy = "" if self.strategy in (None, START) else f" ({self.strategy})"
+        return f"member {self.member}, iteration {self.iteration}, {move}{strategy}"
 
     def to_json(self) -> dict[str, Any]:
         """Return the stored form, in plain JSON types."""
-        values = {key: getattr(self, key) for key in ("swarm", *_COUNTS, "move", *_LINKS, *_VECTORS)}
-        return {"format": FORMAT, "names": list(self.names)} | {
+        values = {
+            key: getattr(self, key) for key in ("swarm", *_COUNTS, "strategy", "move", *_LINKS, *_VECTORS)
+        }
+        return {"format": FORMAT if self.strategy else 1, "names": list(self.names)} | {
             k: v for k, v in values.items() if v is not None
         }
 
@@ -67,24 +72,26 @@ class Record:
             raise RecordError(
                 f"it has format {version} and this release reads {FORMAT}: upgrade swarmsamplers"
             )
-        if type(version) is not int or version != FORMAT:
+        if type(version) is not int or version not in (1, FORMAT):
             raise RecordError("it is damaged (no known format version)")
         try:
             names = tuple(map(sys.intern, data["names"]))
-            fields: dict[str, Any] = data | {"names": names}
+            fields: dict[str, Any] = {"move": None} | data | {"names": names}
             del fields["format"]
             record = cls(**fields)
             counts = [data[key] for key in (*_COUNTS, *_LINKS) if key in data]
             vectors = [data[key] for key in _VECTORS if key in data]
             sound = (
-                type(record.swarm) is type(record.move) is str
+                all(type(data[key]) is str for key in ("swarm", "strategy", "move") if key in data)
+                and ("move" if version == 1 else "strategy") in data
                 and type(data["names"]) is list
                 and len(set(names)) == len(names)
                 and all(type(count) is int and 0 <= count < _MAX_COUNT for count in counts)
                 and all(
                     type(v) is list and len(v) == len(names) and all(map(math.isfinite, v)) for v in vectors
                 )
-                and (record.parent is not None) == (record.move == SECOND_DIVE)
+                and (record.move is None or (record.parent is not None) == (record.move == SECOND_DIVE))
+                and (record.since or 0) <= record.trial
                 and (record.rival is None) == (record.scale is None) == (record.overshoot is None)
             )
         except (KeyError, TypeError, OverflowError):

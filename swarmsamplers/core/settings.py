@@ -63,7 +63,7 @@ class Settings:
     algorithm: Algorithm
     variant: Variant
     population_size: int
-    n_startup_trials: int | None  # None lets the start grow with the space
+    n_startup_trials: int | None  # None leaves it to the search
     n_trials: int | None
     max_iterations: int | None
     seed: int | None

@@ -14,8 +14,6 @@ from swarmsamplers.core.records import SECOND_DIVE, START, Record, RecordError
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
-STARTS, STARTS_PER_PARAMETER, MAX_STARTS = 3, 0.5, 15
-
 
 class Swarm:
     """Proposes trials from the set of trials that it has been told of, and from nothing else.
@@ -75,7 +73,7 @@ class Swarm:
         """Say whether a record is of this swarm, and raise :class:`RecordError` if it only claims to be."""
         if record.swarm != self.settings.swarm:
             return False
-        moves = {START, SECOND_DIVE, *(move.name for move in self.settings.algorithm.moves)}
+        moves = {None, START, SECOND_DIVE, *(move.name for move in self.settings.algorithm.moves)}
         if record.member >= self.settings.population_size or record.move not in moves:
             raise RecordError("it is damaged (its member or move does not exist)")
         return True
@@ -118,16 +116,24 @@ class Swarm:
         """
         turn = self._turns.take(number, undecided, self._history.finished)
         self._admit(turn.iteration)
-        record = Record(number, self.settings.swarm, turn.member, turn.iteration, START, self.space.names, [])
+        record = Record(
+            number,
+            self.settings.swarm,
+            turn.member,
+            turn.iteration,
+            START,
+            self.space.names,
+            [],
+            strategy=START,
+        )
         if not (len(self.space) and self._population.members) or self._starts_at_random(turn):
             return self._proposer.start(record)
-        starting = not turn.dive and self._place(turn) + self._outside_points < self._screened_starts()
         # A synchronous generation moves at the time of its first trial.
         trials = (
             self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
         )
         clock = self.settings.clock(trials, turn.iteration)
-        return self._proposer.propose(record, turn, clock, pinned or {}, starting)
+        return self._proposer.propose(record, turn, clock, pinned or {})
 
     def values(self, record: Record, dimensions: Mapping[str, Dimension]) -> Point:
         """Return a move's values for some parameters, in the ranges that the objective now asks for."""
@@ -139,10 +145,6 @@ class Swarm:
             for name, axis in dimensions.items()
         }
 
-    def _place(self, turn: Turn) -> int:
-        """How many turns came before this one."""
-        return turn.iteration * self.settings.population_size + turn.member
-
     def _starts_at_random(self, turn: Turn) -> bool:
         """Say whether a turn belongs to the random start. Enough outside points take the start's place."""
         size, given = self.settings.population_size, self.settings.n_startup_trials
@@ -150,14 +152,7 @@ class Swarm:
         if turn.member not in self._population.members and starts >= size:
             return True  # its own start is still running
         due = max(starts - self._outside_points, min(starts, size)) if self._outside_points < starts else 0
-        return not turn.dive and self._place(turn) < due
-
-    def _screened_starts(self) -> int:
-        """The length of a start that grows with the number of parameters that one trial has."""
-        if self.settings.n_startup_trials is not None or not self.settings.variant.screened:
-            return 0
-        parameters = max(len(trial.params) for trial in self._population.archive.in_order[:MAX_STARTS])
-        return min(int(STARTS + STARTS_PER_PARAMETER * parameters), MAX_STARTS)
+        return not turn.dive and turn.iteration * size + turn.member < due
 
     def _admit(self, iteration: int) -> None:
         """Pass results to the population. Synchronous ones wait for the end of their generation."""

@@ -244,7 +244,7 @@ def _moves(replay: Replay) -> go.Figure:
     gain = "set a new best" if len(replay.signs) == 1 else "joined the front"
     for trial, _, beat_member in replay:
         if (record := trial.record) and record.move != START:
-            name = record.move if record.rival is None else f"{record.move} (Y)"
+            name = f"{record.move} (Y)" if record.rival is not None else record.move or "no move"
             results[name].append((beat_member, trial in advances))
     moves = sorted(results)
     labels = [f"{as_text(move)}<br>n = {len(results[move])}" for move in moves]

@@ -8,7 +8,6 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, Floa
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
-from swarmsamplers.core.curves import Curve, curve_of
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
@@ -60,11 +59,6 @@ def to_param(value: float, distribution: BaseDistribution) -> Any:
     return distribution.to_external_repr(float(value))
 
 
-def to_curve(trial: FrozenTrial, sign: int) -> Curve:
-    """Return a trial's reports as losses."""
-    return curve_of((step, sign * value) for step, value in trial.intermediate_values.items())
-
-
 def to_outcome(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> Outcome:
     """Return the result of a finished trial."""
     signs = [-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in directions]
@@ -72,11 +66,10 @@ def to_outcome(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> Outc
         return completed(
             [sign * value for sign, value in zip(signs, trial.values, strict=True)],
             read_constraints(trial),
-            to_curve(trial, signs[0]),
         )
     if trial.state == TrialState.PRUNED:
         step = trial.last_step
         if step is None:
             return pruned(-1, None)
-        return pruned(step, signs[0] * trial.intermediate_values[step], to_curve(trial, signs[0]))
+        return pruned(step, signs[0] * trial.intermediate_values[step])
     return FAILED

@@ -5,14 +5,12 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from swarmsamplers._files import DamagedFile, read_document, write_document
-from swarmsamplers.core.curves import Curve
 from swarmsamplers.core.records import Record
-from swarmsamplers.ray.curves import RunningCurves, curve_from_json
 from swarmsamplers.ray.endings import Ending, ProgressTracker
 from swarmsamplers.ray.objectives import Metric, Mode, checked, given
 from swarmsamplers.ray.space import SpaceNeeded, TuneSpace, Values
 
-KIND, VERSION = "searcher", 2
+KIND, VERSION = "searcher", 3
 
 
 @dataclass(slots=True)
@@ -24,14 +22,12 @@ class SearchTrial:
         values: The parameters by name. For a choice it is the option's index.
         record: The swarm's move, or None for an outside point.
         ending: The state and value, or None while the trial runs.
-        curve: A summary of a finished trial's reports.
     """
 
     id: str | None
     values: Values
     record: Record | None = None
     ending: Ending | None = None
-    curve: Curve = ()
 
 
 @dataclass
@@ -46,7 +42,6 @@ class State:
     planned: int | None = None  # the length that follows from num_samples
     run_start: int = 0  # the unfinished trials before this one belong to an earlier run
     queue: list[Values] = field(default_factory=list)
-    curves: RunningCurves = field(default_factory=RunningCurves)
     trials: list[SearchTrial] = field(default_factory=list)
 
 
@@ -57,10 +52,7 @@ def write_checkpoint(
     assert state.space is not None
     document = {"metric": metric, "mode": mode} | vars(state)
     document["space"], document["progress"] = state.space.to_json(), asdict(state.progress)
-    document["curves"] = state.curves.by_id
-    document["trials"] = [
-        [t.id, t.values, t.record and t.record.to_json(), t.ending, t.curve] for t in state.trials
-    ]
+    document["trials"] = [[t.id, t.values, t.record and t.record.to_json(), t.ending] for t in state.trials]
     write_document(path, KIND, document, VERSION, one_line=True)
 
 
@@ -79,7 +71,9 @@ def read_checkpoint(
         document["progress"] = ProgressTracker(
             **document.pop("progress" if document.version > 1 else "referee")
         )
-        document["curves"] = RunningCurves.from_json(document["curves"] if document.version > 1 else {})
+        if document.version == 2:  # it kept a summary of each trial's reports, which nothing reads
+            del document["curves"]
+            document["trials"] = [row[:-1] for row in document["trials"]]
         document["trials"] = [_trial(metric, *row) for row in document["trials"]]
         state, same = State(**document), document["space"].has_same_parameters(stored)
         if len(document) != len(fields(State)):
@@ -110,12 +104,10 @@ def damaged(path: str | os.PathLike[str]) -> ValueError:
     )
 
 
-def _trial(
-    metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any, curve: Any = ()
-) -> SearchTrial:
+def _trial(metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any) -> SearchTrial:
     if ending is not None:
         state, value, progress = ending
         ending = Ending.of(given(value, metric), float(progress) if state == "pruned" else None)
         if ending.state != state:
             raise ValueError(state)
-    return SearchTrial(id, values, record and Record.from_json(record), ending, curve_from_json(curve))
+    return SearchTrial(id, values, record and Record.from_json(record), ending)

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 from ray.tune.schedulers import FIFOScheduler
 
-from swarmsamplers.core.curves import Curve
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.ray.objectives import Metric, Mode, Result, Value, each, finite, given, reported, signs
 
@@ -30,16 +29,12 @@ class Ending(NamedTuple):
             return cls("failed")
         return cls("complete", value) if pruned_at is None else cls("pruned", value, pruned_at)
 
-    def outcome(self, mode: Mode | None, curve: Curve) -> Outcome:
-        """The ending and the curve of the metric, in the swarm's terms."""
+    def outcome(self, mode: Mode | None) -> Outcome:
+        """The ending in the swarm's terms."""
         if self.value is None:
             return FAILED
-        turns = signs(mode)
-        losses = [sign * value for sign, value in zip(turns, each(self.value), strict=True)]
-        curve = tuple(stretch._replace(mean=turns[0] * stretch.mean) for stretch in curve)
-        return (
-            pruned(self.progress, losses, curve) if self.state == "pruned" else completed(losses, (), curve)
-        )
+        losses = [sign * value for sign, value in zip(signs(mode), each(self.value), strict=True)]
+        return pruned(self.progress, losses) if self.state == "pruned" else completed(losses)
 
 
 @dataclass

@@ -178,7 +178,7 @@ class StudyRecorder(Callback):
             for link in ("rival", "parent")
             if (target := getattr(record, link)) is not None
         }
-        return None if None in links.values() else replace(record, trial=number, **links)
+        return None if None in links.values() else replace(record, trial=number, since=None, **links)
 
     def _end(self, trial: Trial, ending: Ending) -> None:
         if trial.trial_id in self._running:

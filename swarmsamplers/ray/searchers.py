@@ -18,7 +18,6 @@ from ray.tune.search import Searcher
 from ray.tune.utils import flatten_dict
 
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
-from swarmsamplers.core.curves import Curve, curve_of
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.core.variants import VariantName
@@ -94,7 +93,7 @@ class SwarmSearch(Searcher):
         self._new_swarm(self._state, self._mode)  # refuses bad options at once
         self._swarm: Swarm | None = None  # only a cache of the state
         self._numbers: dict[str, int] = {}
-        self._waiting_for_space: list[tuple[Config, Config | None, Ending | None, Curve]] = []
+        self._waiting_for_space: list[tuple[Config, Config | None, Ending | None]] = []
         self._restore_error: ValueError | None = None
 
         points = [] if points_to_evaluate is None else points_to_evaluate
@@ -200,13 +199,10 @@ class SwarmSearch(Searcher):
     def on_trial_result(self, trial_id: str, result: Config) -> None:
         report = flatten_dict(result)
         self._state.progress.note_report(trial_id, report, self.metric)
-        self._state.curves.note_report(trial_id, report, self.metric)
 
     def on_trial_complete(self, trial_id: str, result: Config | None = None, error: bool = False) -> None:
         report, trial = flatten_dict(result or {}), self.get_trial(trial_id)
         ending = self._state.progress.ending(trial_id, report, self.metric, error)
-        self._state.curves.note_report(trial_id, report, self.metric)  # the report that stopped it
-        curve = self._state.curves.pop(trial_id)
         if trial is None:
             # Tuner.restore(restart_errored=True) runs a failed config again, under an id of its own.
             flat = {
@@ -216,13 +212,13 @@ class SwarmSearch(Searcher):
                 from ray._private.dict import unflatten_dict  # here, so that nothing else depends on it
 
                 with suppress(TypeError):  # its keys hold slashes, and cannot be nested again
-                    self._add_outside_point(unflatten_dict(flat), flat, ending, curve, trial_id)
+                    self._add_outside_point(unflatten_dict(flat), flat, ending, trial_id)
         elif trial.ending is None:
-            trial.ending, trial.curve = ending, curve
+            trial.ending = ending
             if self._swarm:
                 self._tell_swarm(self._swarm, self._state, self._numbers[trial_id], self._mode)
         elif trial.ending.state == "failed":  # Tuner.restore(resume_errored=True) has run it again
-            trial.ending, trial.curve, self._swarm = ending, curve, None
+            trial.ending, self._swarm = ending, None
 
     def add_evaluated_point(
         self,
@@ -239,8 +235,7 @@ class SwarmSearch(Searcher):
         steps = [] if intermediate_values is None else list(intermediate_values)
         last = steps[-1] if pruned and value is None and steps else value
         ending = Ending.of(None if error else given(last, self._metric), len(steps) if pruned else None)
-        curve = curve_of((step, x) for step, x in enumerate(map(finite, steps), 1) if x is not None)
-        self._add_outside_point(parameters, None, ending, () if isinstance(self._metric, list) else curve)
+        self._add_outside_point(parameters, None, ending)
 
     def add_evaluated_trials(
         self, trials_or_analysis: Trial | Iterable[Trial] | ExperimentAnalysis | ResultGrid, metric: Metric
@@ -331,13 +326,12 @@ class SwarmSearch(Searcher):
         config: Config,
         by_name: Config | None,
         ending: Ending | None,
-        curve: Curve = (),
         id: str | None = None,
     ) -> None:
         """Take in a point that the swarm did not choose. Without an ending, it is queued to run."""
         space = self._state.space
         if space is None:
-            self._waiting_for_space.append((config, by_name, ending, curve))
+            self._waiting_for_space.append((config, by_name, ending))
             return
         values, problems = space.read(config, by_name)
         if ending is None:
@@ -350,7 +344,7 @@ class SwarmSearch(Searcher):
             )
             warnings.warn(f"An evaluated point is left out of the search: {cause}", stacklevel=3)
         else:
-            self._add(SearchTrial(id, values, None, ending, curve))
+            self._add(SearchTrial(id, values, None, ending))
 
     def _add(self, trial: SearchTrial) -> None:
         number = len(self.trials)
@@ -387,7 +381,7 @@ class SwarmSearch(Searcher):
         assert space is not None
         if trial.ending:
             dimensions = {name: space.dimensions[name] for name in trial.values}
-            outcome = trial.ending.outcome(mode, trial.curve)
+            outcome = trial.ending.outcome(mode)
             swarm.tell(number, space.point(trial.values), dimensions, outcome, trial.record)
         elif trial.record and number >= state.run_start:
             swarm.start(trial.record)

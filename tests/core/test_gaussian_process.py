@@ -21,7 +21,7 @@ def data(request):
 
 def test_the_gradient_matches_finite_differences(data):
     x, y, rng = data
-    likelihood = gp.Likelihood(x, y, COUNTS)
+    likelihood = gp.Likelihood(x, y, COUNTS, False)
     theta = np.log([0.5, 1, 0.8, 2, 0.01]) + rng.uniform(-0.5, 0.5, 5)
     numerical = optimize.approx_fprime(theta, likelihood.cost, 1e-6)
     likelihood.cost(theta)
@@ -32,7 +32,7 @@ def test_the_gradient_matches_finite_differences(data):
 
 def test_the_fit_finds_the_parameter_that_matters(data):
     x, y, _ = data
-    lengths = gp.fit_kernel(x, y, COUNTS, [1], 3).lengths
+    lengths = gp.fit_kernel(x, y, COUNTS, 3, False).lengths
     assert lengths[0] < lengths[1:].min()
 
 
@@ -40,17 +40,17 @@ class BowlKernel(kernels.DotProduct):
     """scikit-learn's linear kernel, on the terms of the bowl."""
 
     def __call__(self, a, b=None, eval_gradient=False):
-        a, b = (gp.bowl_terms(rows) for rows in (a, a if b is None else b))
+        a, b = (gp.bowl_terms(rows, False) for rows in (a, a if b is None else b))
         return super().__call__(a, b)
 
     def diag(self, a):
-        return super().diag(gp.bowl_terms(a))
+        return super().diag(gp.bowl_terms(a, False))
 
 
 def test_the_posterior_matches_scikit_learns(data):
     x, y, rng = data
     x = x - x[: len(x) // 2].mean(axis=0)  # the bowl's origin
-    kernel = gp.Kernel(np.array([0.4, 1, 1, 1, 0.7]), bowl=2.0, noise=0.01, cost=0)
+    kernel = gp.Kernel(np.array([0.4, 1, 1, 1, 0.7]), bowl=2.0, noise=0.01, is_round=False)
     reference = kernels.Matern(kernel.lengths, nu=2.5) + kernel.bowl * BowlKernel(0, "fixed")
 
     # The constant mean and the signal's variance, by generalised least squares.
@@ -69,7 +69,7 @@ def test_the_posterior_matches_scikit_learns(data):
 
 def test_a_pending_point_lowers_the_variance_and_keeps_the_mean(data):
     x, y, rng = data
-    point, kernel = rng.uniform(-0.5, 0.5, (1, x.shape[1])), gp.fit_kernel(x, y, COUNTS, [1], 3)
+    point, kernel = rng.uniform(-0.5, 0.5, (1, x.shape[1])), gp.fit_kernel(x, y, COUNTS, 3, False)
     before, after = (gp.Posterior(kernel, rows, y).predict(point) for rows in (x, np.vstack((x, point))))
     assert after[0] == pytest.approx(before[0])
     assert after[1] < 0.5 * before[1]

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.core.curves import curve_of
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import FAILED, completed, pruned
 from swarmsamplers.core.population.ranking import Ranking
@@ -21,13 +20,10 @@ from swarmsamplers.core.swarm import Swarm
 
 SPACE = {"a": Dimension(-1, 1), "b": Dimension(1, 64, log=True, step=1), "c": Dimension.choice(3)}
 losses = st.floats() | st.sampled_from([0.0, 1.0, 1e-300, 1e300])
-curves = st.builds(curve_of, st.lists(st.tuples(st.integers(0, 20), losses), max_size=5))
 outcomes = st.one_of(
     st.builds(completed, losses),
     st.builds(completed, losses, st.lists(losses, max_size=2)),
     st.builds(pruned, st.integers(0, 3), losses),
-    st.builds(completed, losses, curve=curves),
-    st.builds(pruned, st.integers(0, 3), losses, curves),
 )
 
 

@@ -38,7 +38,7 @@ def eventful(trial):
 def test_each_trial_is_one_named_move_within_the_bounds(make):
     study = search(make(population_size=10, n_trials=55), branching, 55)
     assert [record.trial for record in records(study)] == list(range(55))
-    turns = [(record.iteration, record.member) for record in records(study) if record.move != "Z"]
+    turns = [(record.iteration, record.member) for record in records(study) if record.parent is None]
     assert len(set(turns)) == len(turns)
     assert [record.move == "start" for record in records(study)] == [True] * 10 + [False] * 45
     for trial, record in zip(study.trials, records(study), strict=True):

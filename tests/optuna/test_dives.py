@@ -9,7 +9,7 @@ def test_z_follows_exactly_the_dives_that_fail_to_beat_their_hawk(variant):
     study = search(HHOSampler(seed=0, variant=variant), sphere, 150)
     moves, values = records(study), [trial.value for trial in study.trials]
     failed = [y for y in moves[:-1] if y.move in ("H5", "H6") and values[y.trial] >= values[y.rival]]
-    seconds = [z for z in moves if z.move == "Z"]
+    seconds = [z for z in moves if z.parent is not None]
     assert len(failed) > 3
     assert [(z.trial, z.parent, z.member) for z in seconds] == [
         (y.trial + 1, y.trial, y.member) for y in failed

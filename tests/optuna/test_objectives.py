@@ -81,7 +81,7 @@ def test_z_follows_a_dive_that_is_better_than_its_hawk_in_no_objective():
     dives = [y for y in moves[:-1] if y.rival is not None]
     failed = [y.trial for y in dives if (values[y.trial] >= values[y.rival]).all()]
     assert 3 < len(failed) < len(dives)
-    assert [z.parent for z in moves if z.move == "Z"] == failed
+    assert [z.parent for z in moves if z.parent is not None] == failed
 
 
 def test_the_front_keeps_to_the_constraints():
@@ -103,17 +103,17 @@ def test_every_option_gets_a_fair_trial_and_each_good_one_a_part_of_the_front():
 
 
 def test_an_enqueued_trial_can_lead():
-    def borrowed(point):
-        """How many later trials took over one of its values, as candidates do only from a leader."""
-        study = optuna.create_study(sampler=HHOSampler(seed=0), directions=["minimize"] * 2)
-        study.enqueue_trial(point)
-        study.optimize(trade_off, 20)
-        return sum(
-            p[name] == pytest.approx(point[name], abs=1e-9) for p in params(study)[1:] for name in "yz"
-        )
+    def distance(point):
+        """How far the first moves stay from the front, on which y is 0.3 and z is 0.8."""
+        gaps = []
+        for seed in range(6):
+            study = optuna.create_study(sampler=HHOSampler(seed=seed), directions=["minimize"] * 2)
+            study.enqueue_trial(point)
+            study.optimize(trade_off, 10)
+            gaps += [abs(p["y"] - 0.3) + abs(p["z"] - 0.8) for p in params(study)[6:]]
+        return np.median(gaps)
 
-    assert borrowed({"x": 0.3, "y": 0.3, "z": 0.8}) >= 3
-    assert borrowed({"x": 0.99, "y": 0.99, "z": 0.01}) == 0
+    assert distance({"x": 0.3, "y": 0.3, "z": 0.8}) < 0.7 * distance({"x": 0.99, "y": 0.99, "z": 0.01})
 
 
 def test_many_workers_spread_along_the_front():

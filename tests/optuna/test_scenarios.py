@@ -10,8 +10,8 @@ from optuna.distributions import FloatDistribution
 from optuna.samplers import PartialFixedSampler, RandomSampler
 
 from swarmsamplers import HHOSampler
+from swarmsamplers.core.population.archive import SAMPLE
 from swarmsamplers.core.surrogate import model
-from swarmsamplers.core.surrogate.refits import MAX_POINTS
 from swarmsamplers.optuna import SAMPLERS
 from tests.studies import branching, distinct, params, records, search, sphere
 
@@ -250,7 +250,7 @@ def test_the_work_and_the_stored_bytes_per_trial_do_not_grow(monkeypatch):
         return sum((trial.suggest_float(f"x{i}", 0, 1, step=1e-4) - 0.3) ** 2 for i in range(10))
 
     study = search(HHOSampler(seed=0), objective, 1000)
-    assert MAX_POINTS <= max(modelled) <= MAX_POINTS + 1  # a basin's leader may be added to the sample
+    assert SAMPLE <= max(modelled) <= SAMPLE + 1  # a basin's leader may be added to the sample
     assert max(len(json.dumps([trial.system_attrs, trial.user_attrs])) for trial in study.trials) < 1000
 
 

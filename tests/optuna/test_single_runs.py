@@ -10,6 +10,7 @@ from optuna.samplers import PartialFixedSampler
 
 from benchmarks.search.tasks.synthetic import flat_option, late_winner
 from swarmsamplers import HHOSampler
+from swarmsamplers.core.space.failures import MEMORY
 from swarmsamplers.optuna import SAMPLERS
 from tests.studies import params, records, search, sphere
 
@@ -86,8 +87,8 @@ def starts(size=3, trials=40, **options):
     return [record.move for record in records(study)].count("start")
 
 
-def test_the_start_grows_with_the_space_unless_an_option_sets_it():
-    assert 5 == starts(2) < starts(10) < starts(20)
+def test_the_start_has_a_trial_for_each_member_unless_an_option_sets_it():
+    assert 5 == starts(2) == starts(20)
     assert [starts(20, n_startup_trials=n) for n in (0, 2, 23)] == [1, 2, 23]
     assert [starts(20, population_size=4), starts(20, population_size=4, n_startup_trials=9)] == [4, 9]
 
@@ -225,7 +226,8 @@ def test_a_trial_that_had_only_an_option_does_not_ban_it(ending):
         study.optimize(short, 3, catch=KeyError)
     with warnings.catch_warnings(action="ignore" if ending == "an earlier objective" else "error"):
         study.optimize(by_model, 3)  # the sampler cannot know yet that the objective has grown
-    study.optimize(by_model, 60)
+    # An option that has only failed is not repeated, until its failure is forgotten.
+    study.optimize(by_model, 60 if isinstance(ending, str) else MEMORY + 30)
     assert study.best_value < 0.05
 
 

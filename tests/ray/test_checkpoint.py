@@ -47,14 +47,25 @@ def test_a_checkpoint_of_version_1_opens_whole(tmp_path):
     searcher.save(tmp_path / "again")
     again = json.loads((tmp_path / "again").read_text())
     old = json.loads(FIXTURE.read_text().replace('"referee":', '"progress":'))
-    without_curves = {"curves": {}, "trials": [[*trial, []] for trial in old["trials"]]}
-    assert again == old | without_curves | {"version": 2, "sha256": again["sha256"]}
+    assert again == old | {"version": 3, "sha256": again["sha256"]}
     assert searcher.leader.values == {"x": 1.0, "net/sizes": 1, "net/n": 4}
     searcher.on_trial_complete("pending", {"loss": -1})
     assert searcher.leader.id == "pending"
     config = searcher.suggest("next")
     assert config["net"]["sizes"] in ([8], (8, 4))
     assert config["net"]["act"] == "tanh"
+
+
+def test_a_checkpoint_of_version_2_opens_and_goes_on():
+    searcher, path = HHOSearch(), FIXTURE.with_name("checkpoint_v2.json")
+    searcher.restore(path)
+    read = [[t.id, t.values, t.record.to_json(), t.ending and list(t.ending)] for t in searcher.trials]
+    assert read == [row[:4] for row in json.loads(path.read_text())["trials"]]
+    searcher.on_trial_complete("pending")  # stopped while paused: its last report counts
+    assert searcher.get_trial("pending").ending == ("pruned", 4, 1)
+    drive(searcher, bowl, 5, "later")
+    assert len({trial.record.swarm for trial in searcher.trials}) == 1
+    assert searcher.trials[-1].record.iteration > searcher.get_trial("pending").record.iteration
 
 
 def test_starting_points_that_have_not_run_are_kept(tmp_path):
@@ -103,7 +114,7 @@ def test_a_checkpoint_of_another_search_is_refused(searcher, message):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version":1', b'"version":3', "version 3, newer than 2"),
+        (b'"version":1', b'"version":4', "version 4, newer than 3"),
         (b'"version":1', b'"version":2', "damaged"),  # which would have a checksum
         (b'"version":1', b'"version":"1"', "damaged"),
         (b'"trials":', b'"trails":', "damaged"),

@@ -124,7 +124,7 @@ def test_a_search_uses_every_node_and_outlives_a_worker_and_its_driver(hosts):
     for old, new in zip(snapshot, final, strict=False):
         assert (old.id, old.record) == (new.id, new.record)
         assert old.ending in (None, new.ending)
-    iterations = [trial.record.iteration for trial in final if trial.record.move != "Z"]
+    iterations = [trial.record.iteration for trial in final if trial.record.parent is None]
     assert iterations == sorted(iterations)
     recorded = {trial.user_attrs["tune_trial"]: trial for trial in finished()}
     assert {trial.id for trial in final} <= set(recorded)

@@ -47,7 +47,7 @@ def test_a_searcher_proposes_the_trials_of_its_sampler(name, variant):
 def test_a_failed_dive_is_followed_by_its_second_try_as_a_trial_of_its_own():
     searcher = ready(HHOSearch(seed=0), num_samples=60)
     drive(searcher, bowl, 60)
-    seconds = [trial.record for trial in searcher.trials if trial.record.move == "Z"]
+    seconds = [trial.record for trial in searcher.trials if trial.record.parent is not None]
     assert seconds
     for z in seconds:
         y = searcher.trials[z.parent]

@@ -18,7 +18,6 @@ from ray.tune.search.optuna import OptunaSearch
 from sklearn.datasets import load_diabetes
 
 from swarmsamplers import HHOSampler
-from swarmsamplers.core.curves import curve_of
 from swarmsamplers.models import LSBoostObjective
 from swarmsamplers.optuna import plot_front, plot_moves, read_record
 from swarmsamplers.ray import (
@@ -120,7 +119,7 @@ def test_trials_that_a_scheduler_stops_are_pruned_for_the_swarm_and_in_the_study
     ],
     ids=["asha", "swarm"],
 )
-def test_a_scheduler_prunes_and_the_curves_are_in_its_unit(tmp_path, scheduler):
+def test_a_scheduler_prunes_and_progress_is_in_its_unit(tmp_path, scheduler):
     def train(config):
         for step in range(1, 9):
             tune.report(
@@ -134,7 +133,7 @@ def test_a_scheduler_prunes_and_the_curves_are_in_its_unit(tmp_path, scheduler):
     for trial in searcher.trials:
         steps = range(1, lengths[trial.id] + 1)
         assert (trial.ending.state == "complete") == (len(steps) == 8)
-        assert trial.curve == curve_of((10 * step, bowl(trial.values) + 1 / step) for step in steps)
+        assert trial.ending.progress == (10 * len(steps) if len(steps) < 8 else 0)
     assert searcher.leader.values == min((trial.values for trial in searcher.trials), key=bowl)
 
 

@@ -47,6 +47,6 @@ def test_both_forms_agree_on_members_and_leaders(algorithm, seed, monkeypatch):
     search = Generations(settings, Box(np.zeros(2), np.ones(2)), np.empty((0, 2)), evaluate)
     for iteration in range(1, 9):
         search.advance(iteration, len(population.archive))
-        expected = population.flock(SPACE, population.archive.ranking.leaders(SPACE, rng), [], bool, rng)
+        expected = population.flock(SPACE, population.archive.ranking.leaders(SPACE, rng), bool, list, rng)
         for part in ["x", "best", "second"] + ["own_best"] * settings.algorithm.has_memory:
             assert getattr(search._flock, part) == pytest.approx(getattr(expected, part)), part

@@ -1,56 +1,54 @@
 """Sets of finished trials: all of them, or those that share some values."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable
 from itertools import islice
 
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.ranking import Ranking
-from swarmsamplers.core.space.dimensions import Point, Space
+from swarmsamplers.core.space.dimensions import Option, Point, Space
 
+SAMPLE, SAMPLE_BEST = 100, 30  # the surrogate sees only so many trials, so that its cost stays flat
 MAX_SUBSETS = 256  # kept between trials
-
-Option = tuple[str, float]  # a parameter's name and one of its values
 
 
 class Archive:
-    """Trials, both by number and by rank. The order in which they are added does not matter.
+    """The trials that ``admits`` lets in, by number and by rank. The order of adding does not matter."""
 
-    It holds only trials that have the ``required`` values, and no other value of a ``pinned`` parameter.
-    """
-
-    def __init__(self, ranking: Ranking, required: Point | None = None, pinned: Point | None = None) -> None:
-        self.ranking, self.required, self.pinned = ranking, required or {}, pinned or {}
-        self.in_order = ranking.in_order
+    def __init__(self, ranking: Ranking, admits: Callable[[Observation], bool] = bool) -> None:
+        self.ranking, self.in_order, self.admits = ranking, ranking.in_order, admits
         self._arrivals: list[Observation] = []
-        self._subsets: dict[tuple[frozenset[Option], bool], tuple[Archive, int]] = {}
+        self._subsets: dict[Hashable, tuple[Archive, int]] = {}
         self._counts: tuple[Space | None, int, Counter[Option]] = None, 0, Counter()
 
     def __len__(self) -> int:
         return len(self.in_order)
-
-    def admits(self, trial: Observation) -> bool:
-        """Say whether a trial belongs here."""
-        params = trial.params
-        return self.required.items() <= params.items() and all(
-            params.get(name, value) == value for name, value in self.pinned.items()
-        )
 
     def add(self, trial: Observation) -> None:
         """Take in a finished trial."""
         self.ranking.add(trial)
         self._arrivals.append(trial)
 
-    def subset(self, values: Point, required: bool = True) -> "Archive":
-        """Return the trials with these values and, unless they are ``required``, those without the names."""
-        if not values:
-            return self
-        key = frozenset(values.items()), required
-        if key in self._subsets:
-            subset, read = self._subsets.pop(key)
-        elif required:
-            subset, read = Archive(type(self.ranking)(), self.required | values, self.pinned), 0
-        else:
-            subset, read = Archive(type(self.ranking)(), self.required, self.pinned | values), 0
+    def having(self, option: Option) -> "Archive":
+        """Return the trials that took an option."""
+        return self._subset(option, lambda trial: trial.params.get(option[0]) == option[1])
+
+    def allowing(self, values: Point) -> "Archive":
+        """Return the trials that had no other value of these parameters, or all if there are none such."""
+
+        def allows(trial: Observation) -> bool:
+            return all(trial.params.get(name, value) == value for name, value in values.items())
+
+        return (values and self._subset(frozenset(values.items()), allows)) or self
+
+    def since(self, number: int) -> "Archive":
+        """Return the trials from ``number`` on, or all if there are none such."""
+        return (number and self._subset(number, lambda trial: trial.number >= number)) or self
+
+    def _subset(self, key: Hashable, test: Callable[[Observation], bool]) -> "Archive":
+        if key not in self._subsets:
+            self._subsets[key] = Archive(type(self.ranking)(), lambda t: test(t) and self.admits(t)), 0
+        subset, read = self._subsets.pop(key)
         for trial in filter(subset.admits, self._arrivals[read:]):
             subset.add(trial)
         self._subsets[key] = subset, len(self._arrivals)
@@ -70,12 +68,12 @@ class Archive:
         self._counts = space, len(self._arrivals), counts
         return counts
 
-    def sample(self, space: Space, size: int, best: int, among: int | None = None) -> list[Observation]:
-        """Return up to ``size`` of the first ``among`` trials, by rank: the ``best`` ones and the latest."""
+    def sample(self, space: Space, among: int | None = None) -> list[Observation]:
+        """Return a bounded sample of the first ``among`` trials, by rank: the best ones and the latest."""
         count = len(self) if among is None else among
-        latest = self.in_order[max(count - size, 0) : count]
+        latest = self.in_order[max(count - SAMPLE, 0) : count]
         chosen = set(latest)
-        if count > size:
-            chosen = set(islice(self.ranking.best_first(space, up_to=latest[-1].number), best))
-            chosen.update([trial for trial in latest if trial not in chosen][best - size :])
+        if count > SAMPLE:
+            chosen = set(islice(self.ranking.best_first(space, up_to=latest[-1].number), SAMPLE_BEST))
+            chosen.update([trial for trial in latest if trial not in chosen][SAMPLE_BEST - SAMPLE :])
         return self.ranking.sort(chosen - self.ranking.out_of_range(space) or chosen)

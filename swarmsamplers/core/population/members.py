@@ -74,19 +74,20 @@ class Population:
         self,
         space: Space,
         leaders: list[Observation],
-        stand_ins: list[Observation],
         belongs: Callable[[Observation], bool],
+        stand_ins: Callable[[], list[Observation]],
         rng: np.random.Generator,
     ) -> Flock:
         """Return the members, in the order of their indices, and two leaders as points of the unit cube.
 
-        If there are ``stand_ins``, they replace the members' trials that do not belong.
+        ``stand_ins`` replace the members' trials that do not belong.
         """
         members = [member for _, member in sorted(self.members.items())]
         trials = [member.current for member in members] + [member.best for member in members]
-        if stand_ins:
+        if not all(map(belongs, trials)):
+            others = stand_ins()
             trials = [
-                trial if belongs(trial) else stand_ins[row % len(members) % len(stand_ins)]
+                trial if belongs(trial) else others[row % len(members) % len(others)]
                 for row, trial in enumerate(trials)
             ]
         trials += leaders[:2]

@@ -126,9 +126,6 @@ class ParetoRanking(Ranking):
             return super().trials_without_gain(space, limit)
         return max(sum(trial.number > front[-1].number for trial in self.in_order[-limit:]), limit // 3)
 
-    def lag(self, best: Observation, in_order: list[Observation], space: Space) -> float:
-        return float(best not in self.front(space).trials) / 2
-
 
 def new_ranking(objectives: int) -> Ranking:
     """Return an empty ranking for a number of objectives."""

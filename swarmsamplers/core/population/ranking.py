@@ -15,7 +15,6 @@ from swarmsamplers.core.space.dimensions import Space
 
 SECOND_AMONG = 64  # how far down the ranking the second leader is looked for
 MIN_GAIN = 0.02  # a smaller share of the way from the first trials' median to the best loss is no gain
-FIRST_TRIALS = 10
 
 _number = attrgetter("number")
 
@@ -91,29 +90,11 @@ class Ranking:
     def trials_without_gain(self, space: Space, limit: int) -> int:
         """Return for how many trials, up to ``limit``, the best result has hardly improved."""
         best = next(self.best_first(space)).outcome
-        close = best.loss + MIN_GAIN * (_typical_loss(self.in_order[:FIRST_TRIALS], best) - best.loss)
+        alike = [t.outcome.loss for t in self.in_order[:limit] if t.outcome[:2] == best[:2]]
+        close = best.loss + MIN_GAIN * (median_high(alike or [best.loss]) - best.loss)
         ages, oldest = {trial: age for age, trial in enumerate(reversed(self.in_order[-limit:]))}, 0
         for trial in self.best_first(space):
             if oldest == limit or trial.outcome[:2] != best[:2] or trial.outcome.loss > close:
                 break
             oldest = max(oldest, ages.get(trial, limit))
         return oldest
-
-    def lag(self, best: Observation, in_order: list[Observation], space: Space) -> float:
-        """Return from 0 to 1 how far a group of trials, with its ``best``, is from catching the leader.
-
-        The gap is measured against the group's own spread: where values vary much, tuning can gain much.
-        """
-        leader, outcome = next(self.best_first(space)).outcome, best.outcome
-        if outcome[:2] != leader[:2]:
-            return 1.0
-        gap, spread = (
-            outcome.loss - leader.loss,
-            _typical_loss(in_order[: 3 * FIRST_TRIALS], outcome) - outcome.loss,
-        )
-        return gap / (gap + spread) if len(in_order) > 1 and 0 < gap < math.inf else 0.0
-
-
-def _typical_loss(trials: list[Observation], like: Outcome) -> float:
-    """The median loss of the trials that got as far as ``like``."""
-    return median_high([t.outcome.loss for t in trials if t.outcome[:2] == like[:2]] or [like.loss])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array, Indices
 
@@ -14,17 +15,20 @@ class Candidates:
     """Candidates, one row each."""
 
     points: Array
+    moved: NDArray[np.bool_]  # which coordinates came from the move
     overshoot: Array  # from the point to where the move aimed, beyond the bounds
-    scale: Array
+    scale: Array  # the length of one unit of the move's frame
     moves: Indices
 
     @classmethod
-    def at(cls, points: Array) -> "Candidates":
-        """Candidates that no move made."""
-        return cls(points, np.zeros_like(points), np.zeros_like(points), np.zeros(len(points), np.intp))
+    def anywhere(cls, size: int, rng: np.random.Generator) -> "Candidates":
+        """Draw candidates at random, on ``size`` axes."""
+        points, zeros = rng.random((CANDIDATES, size)), np.zeros((CANDIDATES, size))
+        return cls(points, zeros.astype(bool), zeros, zeros, np.zeros(CANDIDATES, np.intp))
 
-    def scattered(self, count: int, rng: np.random.Generator) -> "Candidates":
-        """Put the first ``count`` candidates anywhere."""
-        self.points[:count] = rng.random((count, self.points.shape[1]))
-        self.overshoot[:count] = 0
+    def put(self, where: NDArray[np.bool_], values: Array) -> "Candidates":
+        """Replace some coordinates by values that the move did not give."""
+        np.copyto(self.points, values, where=where)
+        self.moved &= ~where
+        self.overshoot = np.where(where, 0, self.overshoot)
         return self

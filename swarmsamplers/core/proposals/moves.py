@@ -11,8 +11,7 @@ from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Space
 
 PAPER_FRAME = Frame(0.5, 1 / 200)  # every parameter on [−100, 100]
-MUTATION = 0.2  # the share of crossed candidates that take a fresh value for one parameter
-STOP_SHORT = 0.5  # the share of crossed candidates that stop short of a bound which they would have hit
+MUTATION = 0.2  # the share of draws that are mutated
 
 
 class Mover:
@@ -60,22 +59,11 @@ class Mover:
         aim[:, axes], moves = rotation.moves(algorithm, count, self._clock, self._shared, self._rng)
         return self._confined(aim, self._flock.best, rotation.extent / 3, moves)
 
-    def crossed(self, candidates: Candidates) -> Candidates:
-        """Give each candidate a random share of the leader's values, and now and then one random value."""
-        rng, (count, size) = self._rng, candidates.points.shape
-        rows, (keeping, stopping, redrawing) = np.arange(count), rng.random((3, count, 1))
-        chances = rng.random((count, size))
-        kept = chances < keeping
-        kept[rows, chances.argmax(axis=1)] = False
-        # Clipping piles candidates up on the bounds, where the surrogate's high variance overrates them.
-        short = (candidates.overshoot != 0) & (stopping < STOP_SHORT)
-        short[:, self._space.choices] = False
-        shortened = self.leader + rng.random((count, size)) * (candidates.points - self.leader)
-        candidates.points = np.where(kept, self.leader, np.where(short, shortened, candidates.points))
-        candidates.overshoot[kept | short] = 0
-        fresh = rows[redrawing[:, 0] < MUTATION]
-        candidates.points[fresh, rng.integers(size, size=len(fresh))] = rng.random(len(fresh))
-        return candidates
+    def mutated_moves(self, count: int) -> Candidates:
+        """Draw the move ``count`` times, and give some of the draws a random value for one parameter."""
+        rng, size = self._rng, len(self._space)
+        fresh = (rng.random((count, 1)) < MUTATION) & (np.arange(size) == rng.integers(size, size=(count, 1)))
+        return self.moves(count).put(fresh, rng.random((count, 1)))
 
     def _second_dives(self, dive: Observation, count: int) -> Candidates:
         space, record = self._space, dive.record
@@ -89,4 +77,6 @@ class Mover:
     def _confined(self, aim: Array, fallback: Array, scale: Array | float, moves: Indices) -> Candidates:
         points = self._box.confine(aim, fallback)
         labelled = self._space.relabel(points, self._orders.argsort(axis=1))
-        return Candidates(labelled, aim - points, np.broadcast_to(np.abs(scale), aim.shape), moves)
+        return Candidates(
+            labelled, np.ones(aim.shape, bool), aim - points, np.broadcast_to(np.abs(scale), aim.shape), moves
+        )

@@ -4,9 +4,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.history import History
@@ -59,25 +61,34 @@ class Proposer:
             points = points[history.first_untried(points, history.as_run(points)) or 0 :]
         return replace(record, position=space.decode(points[0]).tolist())
 
-    def propose(
-        self, record: Record, turn: Turn, clock: tuple[float, float], pinned: Point, starting: bool
-    ) -> Record:
+    def propose(self, record: Record, turn: Turn, clock: tuple[float, float], pinned: Point) -> Record:
         """Choose the trial's point by a strategy, and note how it was made."""
-        history, algorithm = self._history, self._settings.algorithm
+        history, screen, population = self._history, self._screen, self._population
         rng, shared = self._streams.of_trial(record.trial), self._streams.of_iteration(turn.iteration)
-        situation = Situation(
-            self._settings, history, self._population, self._screen, turn, rng, clock, shared, starting
-        )
-        pinned = history.fixed() | pinned if self._settings.variant.avoids_repeats else {}
-        with self._screen.one_thread() if self._screen else nullcontext():
-            strategy, candidates, row = self._choose(record.trial, situation, Scope.whole(situation, pinned))
-        point, overshoot = candidates.points[row], candidates.overshoot[row]
-        record = replace(record, position=situation.space.decode(point).tolist())
-        if starting:
+        situation = Situation(self._settings, history, population, screen, turn, rng, clock, shared)
+        trials, held, change = population.archive, {}, None
+        with screen.one_thread() if screen else nullcontext():
+            if self._settings.variant.avoids_repeats:
+                trials, held = trials.since(history.since), history.fixed() | pinned
+            if screen and (change := screen.change(trials, record.trial)):
+                trials = population.archive.since(change)
+            choice = self._choose(
+                record.trial, situation, Scope.of(situation, trials, trials.allowing(held), held)
+            )
+        return self._described(replace(record, since=change), turn, *choice)
+
+    def _described(
+        self, record: Record, turn: Turn, strategy: Strategy, candidates: Candidates, row: int
+    ) -> Record:
+        """Put a chosen candidate in the record."""
+        algorithm, point = self._settings.algorithm, candidates.points[row]
+        position, parent = strategy.space.decode(point).tolist(), turn.dive.number if turn.dive else None
+        record = replace(record, strategy=strategy.name, position=position, parent=parent, move=None)
+        if not self._made_by_move(strategy, point, candidates.moved[row]):
             return record
         if turn.dive:
-            return replace(record, move=SECOND_DIVE, parent=turn.dive.number)
-        move = algorithm.moves[candidates.moves[row]]
+            return replace(record, move=SECOND_DIVE)
+        move, overshoot = algorithm.moves[candidates.moves[row]], candidates.overshoot[row]
         record = replace(record, move=move.name)
         if move.acceptance == "dive":
             members = sorted(self._population.members.items())
@@ -91,19 +102,27 @@ class Proposer:
             return replace(record, velocity=_brief(np.where(overshoot, 0, point - strategy.mover.member)))
         return record
 
+    def _made_by_move(self, strategy: Strategy, point: Array, moved: NDArray[np.bool_]) -> bool:
+        """Say whether the move gave every value, or one that will be asked for and is not the leader's."""
+        if moved.all() or not moved.any():
+            return bool(moved.any())
+        run, leader = self._history.as_run(np.array([point, strategy.mover.leader]))
+        return bool((moved & ~np.isnan(run) & (run != leader)).any())
+
     def _choose(self, number: int, situation: Situation, whole: Scope) -> _Choice:
         """Return the most promising candidate that has not been tried."""
         history, space, screen, contested = self._history, situation.space, self._screen, None
         for strategy in strategies(situation, whole):
-            scope = strategy.scope
             factors = (
-                [strategy.gain(screen), *screen.safety(scope.modelled, scope.leaders[0])] if screen else []
+                [strategy.gain(screen), *screen.safety(whole.modelled, whole.leaders[0])] if screen else []
             )
             for candidates in _batches(strategy):
                 if not self._settings.variant.avoids_repeats:
                     return _Choice(strategy, candidates, 0)
                 points, as_run = candidates.points, history.as_run(candidates.points)
                 order = np.argsort(-sum(f(as_run) for f in factors)) if factors else np.arange(len(points))
+                if situation.turn.dive:  # a Z that shows in the point goes before one that does not
+                    order = order[np.argsort(~candidates.moved[order].any(axis=1), kind="stable")]
                 free = np.ones(len(order), bool)
                 if situation.turn.racing:
                     free = uncontested(points, as_run, strategy.mover.leader, space, number)[order]
@@ -117,7 +136,7 @@ class Proposer:
             self._warned = True
             warnings.warn(
                 f"Trial {number} repeats a configuration, because no untried one was found: the search "
-                "space is used up. Run fewer trials, or widen the space.",
+                "space is used up. From here on, trials tell more only if the results are noisy.",
                 stacklevel=2,
             )
         return _Choice(strategy, candidates, int(order[0]))
@@ -129,22 +148,10 @@ class Proposer:
 
 def _batches(strategy: Strategy) -> Iterator[Candidates]:
     """Yield the strategy's candidates and then random ones, all with the values that its scope holds."""
-    at, held = strategy.situation, strategy.scope.held
-
-    def drawn() -> Iterator[Candidates]:
-        yield from strategy.draws()
-        stay = Candidates.at(np.zeros((CANDIDATES, len(at.space))))
-        last = stay if at.starting else next(strategy.draws()) if strategy.name == "valley" else None
-        yield (last or strategy.mover.moves(CANDIDATES)).scattered(CANDIDATES, at.rng)
-
-    for index, candidates in enumerate(drawn()):
-        if index and (at.starting or isinstance(strategy, Random)):
-            candidates.scattered(CANDIDATES, at.rng)
-        strategy.confined(candidates)
-        if held:
-            values = at.space.encode(at.space.gather(held))
-            np.copyto(candidates.points, values, where=~np.isnan(values))
-        yield candidates
+    space = strategy.space
+    held = space.encode(space.gather(strategy.scope.held))
+    for candidates in chain(strategy.draws(), Random(strategy.situation, strategy.scope).draws()):
+        yield candidates.put(~np.isnan(held), held) if strategy.scope.held else candidates
 
 
 def _brief(vector: Array) -> list[float]:

@@ -16,6 +16,7 @@ from swarmsamplers.algorithms.base import Array, Indices
 SHORT = 8  # a range of up to this many values is enumerated, like a choice
 
 Point = dict[str, float]
+Option = tuple[str, float]  # a parameter's name and one of its values
 _Values = TypeVar("_Values", float, Array)
 
 
@@ -43,6 +44,11 @@ class Dimension:
     def levels(self) -> float:
         """The number of values, which is infinite without a step."""
         return round((self.high - self.low) / self.step) + 1 if self.step else math.inf
+
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether this is a choice, or a range so short that each value is an option."""
+        return not self.ordered or self.levels <= SHORT
 
     @property
     def edges(self) -> tuple[float, float]:
@@ -90,9 +96,7 @@ class Space:
         axes = self.dimensions.values()
         self.levels = np.array([axis.levels for axis in axes], float)
         self.choices = [j for j, axis in enumerate(axes) if not axis.ordered]
-        self.enumerated = {
-            n for n, axis in self.dimensions.items() if not axis.ordered or axis.levels <= SHORT
-        }
+        self.enumerated = {name for name, axis in self.dimensions.items() if axis.is_enumerated}
         self._low = np.array([axis.low for axis in axes], float)
         self._high = np.array([axis.high for axis in axes], float)
         self._logs = np.flatnonzero([axis.log for axis in axes])
@@ -110,7 +114,7 @@ class Space:
         """Put named numbers in the order of the axes."""
         return np.array([point.get(name, missing) for name in self.names], float)
 
-    def options_in(self, point: Point) -> list[tuple[str, float]]:
+    def options_in(self, point: Point) -> list[Option]:
         """Return the names and the rounded values of a point's enumerated parameters."""
         return [(n, self.dimensions[n].snap(value)) for n, value in point.items() if n in self.enumerated]
 

@@ -24,8 +24,8 @@ class Repeats:
     """
 
     def __init__(self) -> None:
-        self._tried: set[int] = set()
-        self._whole: dict[frozenset[str], int] = {}  # the latest whole trial with each set of names
+        self._tried: dict[int, int] = {}  # the latest trial of each configuration
+        self._whole: set[frozenset[str]] = set()  # the names that each whole trial had
         self._trials: list[tuple[int, Point, Layout]] = []
         self._distinct: dict[Layout, Layout] = {}
         self._common: dict[str, Dimension] = {}
@@ -47,25 +47,26 @@ class Repeats:
                 self._common, self._layouts = common, {}
         self._trials.append((number, params, layout))
         if whole:
-            names = frozenset(name for name, _ in layout)
-            self._whole[names] = max(number, self._whole.get(names, number))
-        self._tried.add(fingerprint((name, axis.snap(params[name])) for name, axis in layout))
+            self._whole.add(frozenset(dict(layout)))
+        key = fingerprint((name, axis.snap(params[name])) for name, axis in layout)
+        self._tried[key] = max(number, self._tried.get(key, number))
         if len(self._distinct) > 1:
             for trial in self._trials[-1:] if self._layouts else self._trials:
                 self._index(*trial)
 
-    def has(self, proposal: Point, space: Space, since: int) -> bool:
-        """Say whether the unrounded values ``proposal`` would repeat a trial.
+    def has(self, proposal: Point, space: Space, since: int, failing: bool) -> bool:
+        """Say whether the unrounded values ``proposal`` would repeat a trial from number ``since`` on.
 
-        A layout that lacks some parameters counts only if a whole trial has had it, from number ``since`` on.
+        A layout that lacks some parameters counts only if a whole trial has had it, or if the proposal takes
+        a ``failing`` option, and so will end as early as the others that took it.
         """
         layouts = self._layouts.get(self._context(proposal), ()) if self._layouts else self._distinct
         return any(
-            fingerprint((name, space.remap(name, proposal[name], axis)) for name, axis in layout)
-            in self._tried
+            self._tried.get(fingerprint((n, space.remap(n, proposal[n], axis)) for n, axis in layout), -1)
+            >= since
             for layout in layouts
             if all(name in proposal for name, _ in layout)
-            and (len(layout) == len(proposal) or self._whole.get(frozenset(dict(layout)), -1) >= since)
+            and (failing or len(layout) == len(proposal) or frozenset(dict(layout)) in self._whole)
         )
 
     def _context(self, values: Point) -> int:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -23,10 +23,13 @@ from swarmsamplers.core.space.dimensions import Point, Space
 if TYPE_CHECKING:  # SciPy is slow to import, and an unguided search does without it
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
-# Factors on the predicted variance. A kernel fitted to few trials predicts too little, so it is raised. Once
-# there are GREEDY_AFTER trials, the share GREEDY_SHARE of them lower it instead, and stay near the best.
-EXPLORING, GREEDY = 2.5, 0.25
-GREEDY_AFTER, GREEDY_SHARE = 25, 0.5
+PATIENCE, PATIENCE_PER_PARAMETER = 10, 3  # the search has stalled after so many trials without a new best,
+CONVERGED = 1e-4  # or once its best trials agree to this share of each range
+
+
+def distances(a: Array, b: Array) -> Array:
+    """Return the distance from each row of ``a`` to each row of ``b``."""
+    return np.sqrt(np.abs((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T))
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,6 @@ class Situation:
     rng: np.random.Generator
     clock: tuple[float, float]  # the papers' t and T
     shared: Array  # the random numbers of the trial's iteration
-    starting: bool
 
     @property
     def space(self) -> Space:
@@ -55,23 +57,32 @@ class Scope:
     modelled: Archive  # the trials that the surrogate learns from
     incumbents: Archive  # the trials to improve on
     leaders: list[Observation]  # the first and the second, or many from a front
-    held: Point = field(default_factory=dict)  # values that every candidate takes
-    stand_ins: list[Observation] = field(default_factory=list)  # for the members that stand elsewhere
+    held: Point  # values that every candidate takes
 
     @classmethod
-    def whole(cls, situation: Situation, pinned: Point) -> "Scope":
-        """Follow the best trial that agrees with the ``pinned`` values, and learn from all trials."""
-        archive, space, rng = situation.population.archive, situation.space, situation.rng
-        incumbents = archive.subset(pinned, required=False)
-        if not len(incumbents) or incumbents is archive:
-            return cls(archive, archive, archive.ranking.leaders(space, rng), pinned)
-        stand_ins = incumbents.best(space, situation.settings.population_size)
-        return cls(archive, incumbents, incumbents.ranking.leaders(space, rng), pinned, stand_ins)
+    def of(cls, situation: Situation, modelled: Archive, incumbents: Archive, held: Point) -> "Scope":
+        """Follow the best of the ``incumbents``."""
+        return cls(modelled, incumbents, incumbents.ranking.leaders(situation.space, situation.rng), held)
 
-    def has_front(self, space: Space) -> bool:
-        """Say whether there are several objectives, and a feasible trial."""
+    def front(self, space: Space) -> Array | None:
+        """Return the losses on the Pareto front, if there are several objectives and a feasible trial."""
         ranking = self.incumbents.ranking
-        return isinstance(ranking, ParetoRanking) and bool(ranking.front(space).trials)
+        return (
+            ranking.front(space).losses
+            if isinstance(ranking, ParetoRanking) and ranking.front(space).trials
+            else None
+        )
+
+    def has_stalled(self, space: Space) -> bool:
+        """Say whether a single best trial has stood for long, or the best trials coincide."""
+        trials, size = self.incumbents, len(self.leaders[0].params)
+        patience = PATIENCE + PATIENCE_PER_PARAMETER * size
+        if len(trials) <= patience or self.front(space) is not None:
+            return False
+        if self.leaders[0].number < trials.in_order[-patience].number:
+            return True
+        rows = np.nan_to_num([trial.row(space) for trial in trials.best(space, size + 2)], nan=-1)
+        return bool(np.abs(rows - rows[0]).max() < CONVERGED)
 
 
 class Strategy(ABC):
@@ -80,40 +91,33 @@ class Strategy(ABC):
     name: ClassVar[str]
 
     def __init__(self, situation: Situation, scope: Scope) -> None:
-        self.situation, self.scope = situation, scope
+        self.situation, self.scope, self.space, self.rng = situation, scope, situation.space, situation.rng
+
+    @classmethod
+    def plan(cls, situation: Situation, scope: Scope) -> "Strategy | None":
+        """Return the strategy for a trial that it is offered, or None to decline it."""
+        return cls(situation, scope)
+
+    @abstractmethod
+    def gain(self, screen: "Screen") -> "Score":
+        """Return what a candidate is expected to gain."""
 
     @abstractmethod
     def draws(self) -> Iterator[Candidates]:
         """Yield batches of candidates, for as long as the caller finds nothing untried."""
 
-    def gain(self, screen: "Screen") -> "Score":
-        """Return what a candidate is expected to gain. With noise, the model may choose another leader."""
-        scope, rng = self.scope, self.situation.rng
-        if scope.has_front(self.situation.space):
-            return screen.volume_gain(scope.modelled, scope.incumbents, scope.leaders[0], rng)
-        leader, score = screen.improvement(
-            scope.modelled, scope.leaders[0], self.contains, self.inflation(), not scope.held
-        )
-        self.scope = replace(scope, leaders=[leader, *scope.leaders[1:]])
-        return score
-
-    def inflation(self) -> float:
-        """Draw the factor on the predicted variance."""
-        greedy = len(self.scope.modelled) >= GREEDY_AFTER and self.situation.rng.random() < GREEDY_SHARE
-        return GREEDY if greedy else EXPLORING
-
     def contains(self, trial: Observation) -> bool:
         """Say whether a trial lies where this strategy searches."""
         return self.scope.incumbents.admits(trial)
 
-    def confined(self, candidates: Candidates) -> Candidates:
-        """Bring candidates to where this strategy searches."""
-        return candidates
+    def stand_ins(self) -> list[Observation]:
+        """Return trials to take the places of the members that stand elsewhere."""
+        return self.scope.incumbents.best(self.space, self.situation.settings.population_size)
 
     @cached_property
     def mover(self) -> Mover:
         """The algorithm's equations, applied to the members and to this scope's leaders."""
-        at, scope = self.situation, self.scope
-        flock = at.population.flock(at.space, scope.leaders, scope.stand_ins, self.contains, at.rng)
+        at = self.situation
+        flock = at.population.flock(self.space, self.scope.leaders, self.contains, self.stand_ins, self.rng)
         row = at.population.row_of(at.turn.member)
-        return Mover(at.settings, at.space, flock, row, at.turn.dive, at.clock, at.shared, at.rng)
+        return Mover(at.settings, self.space, flock, row, at.turn.dive, at.clock, at.shared, self.rng)

@@ -1,17 +1,51 @@
 """The usual strategy with one objective: a member moves in pursuit of the best trial."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from swarmsamplers.core.proposals.candidates import CANDIDATES, Candidates
 from swarmsamplers.core.strategies.base import Strategy
 
+if TYPE_CHECKING:
+    from swarmsamplers.core.surrogate.model import Model
+    from swarmsamplers.core.surrogate.screening import Score, Screen
+
+# The predicted variance is multiplied by one of these. Once there are enough trials, every second is greedy.
+EXPLORING, GREEDY = 2.5, 0.25
+GREEDY_AFTER = 25
+
 
 class Leader(Strategy):
-    """Draws the member's move many times, each with a random share of the leader's values."""
+    """Draws the member's move many times, and scores each draw by its expected improvement."""
 
     name = "leader"
+    _model: "Model | None" = None
+
+    def gain(self, screen: "Screen") -> "Score":
+        scope, tier = self.scope, self.scope.leaders[0].outcome.tier
+        used, self._model = screen.model(scope.modelled, scope.leaders[0])
+        if not self._model:
+            return lambda rows: np.zeros(len(rows))
+        # The fitted values, not the readings, say who leads: one reading may be luck.
+        fitted, running = np.split(self._model.fitted, [len(used)])
+        competing = [trial.outcome.tier is tier and self.contains(trial) for trial in used]
+        best = int((np.where(competing, fitted, np.inf) if any(competing) else fitted).argmin())
+        if any(competing):
+            self.scope = replace(scope, leaders=[used[best], *scope.leaders[1:]])
+        # Running trials compete too, unless they may lie outside the strategy's reach.
+        bar = running.min(initial=fitted[best]) if self.name == "leader" and not scope.held else fitted[best]
+        greedy = len(scope.modelled) >= GREEDY_AFTER and self.rng.random() < 0.5
+        return screen.improvement(self._model, bar, GREEDY if greedy else EXPLORING)
 
     def draws(self) -> Iterator[Candidates]:
         if not self.situation.screen:
             yield self.mover.moves(1)
-        yield self.mover.crossed(self.mover.moves(CANDIDATES))
+        candidates = self.mover.mutated_moves(CANDIDATES)
+        if self._model:
+            # An idle parameter that stayed at the leader's value would look important afterwards.
+            idle = self._model.idle(self.scope.leaders[0].row(self.space))
+            candidates.put(idle, self.rng.random(len(self.space)))
+        yield candidates

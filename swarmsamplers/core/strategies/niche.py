@@ -10,35 +10,26 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from swarmsamplers.core.history import History
-from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.proposals.candidates import Candidates
-from swarmsamplers.core.proposals.moves import Mover
-from swarmsamplers.core.strategies.base import Scope, Situation, Strategy
-from swarmsamplers.core.strategies.usual import usual_strategy
+from swarmsamplers.core.space.dimensions import Option
+from swarmsamplers.core.space.failures import GIVE_UP
+from swarmsamplers.core.strategies.base import PATIENCE, Scope, Situation, Strategy
+from swarmsamplers.core.strategies.front import follow
 
 if TYPE_CHECKING:
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
 FAIR_TRIALS = 3  # for an option that turns parameters on; any other gets one
-PATIENCE = 10  # over this many trials without gain, the niches' share grows from 0 to the whole
-MAX_NICHES = 16  # compared for one trial
-ANYWHERE = 0.3
-# A niche waits longer the lower its best trial ranks, and the further it lags for its own spread of values.
-RANK_COST, LAG_COST = 0.3, 3.0
-PLAIN_COST = 2  # multiplies the wait of an option that turns nothing on
-OWN_MODEL = 0.4  # a niche gets its own surrogate if more than this share of its parameters are its own
-BORROWING, BORROWED = 0.3, 0.8  # the share of candidates that take the donor's values, and of the values
 
 
-class Rival(NamedTuple):
+class _Rival(NamedTuple):
     """An option that the leader does not take."""
 
+    option: Option
     trials: int  # finished or running
-    name: str
-    value: float
-    opens: int  # how many parameters the option turns on
+    opens: int  # how many parameters it turns on
+    failures: int  # if it has never worked
 
 
 class Niche(Strategy):
@@ -46,110 +37,81 @@ class Niche(Strategy):
 
     name = "niche"
 
-    def __init__(self, situation: Situation, scope: Scope, donor: Observation | None) -> None:
+    def __init__(self, situation: Situation, scope: Scope) -> None:
         super().__init__(situation, scope)
-        self._within, self._donor = usual_strategy(situation, scope), donor
-
-    @staticmethod
-    def applies(situation: Situation, scope: Scope) -> bool:
-        return bool(situation.history.switches())
+        self._within = follow(situation, scope)
 
     @classmethod
-    def plan(cls, situation: Situation, scope: Scope, chance: float) -> Strategy | None:
-        history, rng = situation.history, situation.rng
-        niches = _niches(scope, scope.incumbents, history)
-        niche = _least_tried(niches, rng) or _most_promising(niches, scope, history, chance)
-        if niche is None:
+    def plan(cls, situation: Situation, scope: Scope) -> Strategy | None:
+        rivals = _rivals(situation, scope, scope.incumbents)
+        option = _short_of_trials(rivals, situation.rng) or _worth_tuning(rivals, situation, scope)
+        if option is None:
             return None
-        own, donor = _enter(niche, scope, situation)
+        own = _scope_of(option, situation, scope)
         # The niche may have choices of its own, which the leader never meets.
-        if inner := _least_tried(_niches(own, scope.incumbents, history), rng):
-            own = replace(own, held=own.held | {inner.name: inner.value})
-        return cls(situation, own, donor)
+        inner = _short_of_trials(_rivals(situation, own, scope.incumbents), situation.rng)
+        return cls(situation, replace(own, held=own.held | dict([inner])) if inner else own)
 
     @classmethod
     def of_dive(cls, situation: Situation, scope: Scope) -> Strategy | None:
         """Return the niche of a dive Y, if its option turns other parameters on. Z stays there."""
-        history, dive = situation.history, situation.turn.dive
-        assert dive is not None
-        niches = _niches(scope, scope.incumbents, history) if history.switches() else []
-        taken = [niche for niche in niches if niche.opens and dive.params.get(niche.name) == niche.value]
-        if not taken:
+        assert situation.turn.dive is not None
+        taken = situation.turn.dive.params.items()
+        rivals = [r for r in _rivals(situation, scope, scope.incumbents) if r.opens and r.option in taken]
+        if not rivals:
             return None
-        return cls(situation, *_enter(max(taken, key=lambda niche: niche.opens), scope, situation))
+        return cls(situation, _scope_of(max(rivals, key=lambda rival: rival.opens).option, situation, scope))
 
     def gain(self, screen: "Screen") -> "Score":
         return self._within.gain(screen)
 
-    @property
-    def mover(self) -> Mover:
-        return self._within.mover
-
     def draws(self) -> Iterator[Candidates]:
+        self.mover = self._within.mover
         return self._within.draws()
 
-    def confined(self, candidates: Candidates) -> Candidates:
-        rng, points, starting = self.situation.rng, candidates.points, self.situation.starting
-        if not starting:
-            candidates.scattered(int(ANYWHERE * len(points)), rng)
-        if self._donor and not starting:
-            borrowers, values = points[-int(BORROWING * len(points)) :], self._donor.row(self.situation.space)
-            np.copyto(borrowers, values, where=~np.isnan(values) & (rng.random(borrowers.shape) < BORROWED))
-        return candidates
 
-
-def _niches(scope: Scope, archive: Archive, history: History) -> list[Rival]:
-    """The options that the scope's leader could have taken, and did not."""
-    space, leader = history.ranges.space, scope.leaders[0]
-    held = space.encode(space.gather(leader.params | scope.held, missing=0.0))
-    asked = {
-        name for name, x in zip(space.names, history.as_run(held[None])[0], strict=True) if not np.isnan(x)
-    }
+def _rivals(situation: Situation, scope: Scope, archive: Archive) -> list[_Rival]:
+    """The options that the scope's leader could have taken, and did not, with their trials in ``archive``."""
+    history, space, leader = situation.history, situation.space, scope.leaders[0].params
+    if not history.switches():
+        return []
+    row = history.as_run(space.encode(space.gather(leader | scope.held, missing=0.0))[None])[0]
+    asked = {name for name, x in zip(space.names, row, strict=True) if not np.isnan(x)}
     finished, running = archive.option_counts(space), history.running.option_counts()
+    failures = history.failures.counts(history.since)
     return [
-        Rival(finished[name, value] + running[name, value], name, value, opens)
+        _Rival(option, finished[option] + running[option], opens, failures.get(option, 0))
         for name, switch in history.switches().items()
-        if name in asked and name in leader.params and name not in scope.held
+        if name in asked and name in leader and name not in scope.held
         for value, opens in switch.opens.items()
-        if value != leader.params[name]
+        if value != leader[name]
+        for option in [(name, value)]
     ]
 
 
-def _least_tried(niches: list[Rival], rng: np.random.Generator) -> Rival | None:
-    due = [niche for niche in niches if niche.trials < (FAIR_TRIALS if niche.opens else 1)]
-    return min((due[index] for index in rng.permutation(len(due))), key=lambda n: n.trials, default=None)
+def _short_of_trials(rivals: list[_Rival], rng: np.random.Generator) -> Option | None:
+    """The least tried of the options that have not had their fair trial, and have not just failed."""
+    due = [r for r in rivals if r.trials < (FAIR_TRIALS if r.opens else 1) and not r.failures]
+    return (
+        min((due[index] for index in rng.permutation(len(due))), key=lambda r: r.trials).option
+        if due
+        else None
+    )
 
 
-def _most_promising(niches: list[Rival], main: Scope, history: History, chance: float) -> Rival | None:
-    space, archive = history.ranges.space, main.incumbents
-    share = archive.ranking.trials_without_gain(space, PATIENCE) / PATIENCE
-    if not niches or chance >= share / (1 if any(niche.opens for niche in niches) else PLAIN_COST):
-        return None
-    niches = sorted(niches, key=lambda niche: (not niche.opens, niche.trials))[:MAX_NICHES]
-    subsets = [archive.subset({niche.name: niche.value}) for niche in niches]
-    bests = [next(subset.ranking.best_first(space), main.leaders[0]) for subset in subsets]
-    ranked = archive.ranking.sort(set(bests))
-    costs = [
-        (niche.trials + 1)
-        * (1 if niche.opens else PLAIN_COST)
-        * (1 + RANK_COST * ranked.index(best))
-        * (1 + LAG_COST * archive.ranking.lag(best, subset.in_order, space))
-        for niche, subset, best in zip(niches, subsets, bests, strict=True)
-    ]
-    return niches[int(np.argmin(costs))]
+def _worth_tuning(rivals: list[_Rival], situation: Situation, scope: Scope) -> Option | None:
+    """Draw an option that turns parameters on. That gets likelier while the leader gains little."""
+    options, rng = [r.option for r in rivals if r.opens and r.failures < GIVE_UP], situation.rng
+    if options and PATIENCE * rng.random() < scope.incumbents.ranking.trials_without_gain(
+        situation.space, PATIENCE
+    ):
+        return options[rng.integers(len(options))]
+    return None
 
 
-def _enter(niche: Rival, main: Scope, situation: Situation) -> tuple[Scope, Observation | None]:
-    history, space, option = situation.history, situation.space, {niche.name: niche.value}
-    gates = {
-        name: main.leaders[0].params[name]
-        for name in history.switches()[niche.name].gates
-        if name in main.leaders[0].params
-    }
-    held, incumbents = gates | option | main.held, main.incumbents.subset(option)
-    if not len(incumbents):
-        return replace(main, held=held), None
-    leaders = incumbents.ranking.leaders(space, situation.rng)
-    modelled = incumbents if niche.opens > OWN_MODEL * len(leaders[0].params) else main.modelled
-    stand_ins = incumbents.best(space, situation.settings.population_size)
-    return Scope(modelled, incumbents, leaders, held, stand_ins), main.leaders[0]
+def _scope_of(option: Option, situation: Situation, whole: Scope) -> Scope:
+    """Hold an option and those that lead to it. Until it has a trial, follow the overall leader."""
+    leader, trials = whole.leaders[0].params, whole.incumbents.having(option)
+    gates = {name: leader[name] for name in situation.history.switches()[option[0]].gates if name in leader}
+    held = gates | dict([option]) | whole.held
+    return Scope.of(situation, whole.modelled, trials, held) if len(trials) else replace(whole, held=held)

@@ -1,36 +1,29 @@
-"""Strategies that make no move, and draw their candidates anywhere."""
+"""When the search has stalled, looks anywhere."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from swarmsamplers.core.proposals.candidates import CANDIDATES, Candidates
-from swarmsamplers.core.strategies.base import Strategy
+from swarmsamplers.core.proposals.candidates import Candidates
+from swarmsamplers.core.strategies.base import Scope, Situation, Strategy, distances
 
 if TYPE_CHECKING:
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
 
-class ScreenedStart(Strategy):
-    """Takes the most promising of many random points."""
-
-    name = "start"
-
-    def draws(self) -> Iterator[Candidates]:
-        stay = self.mover.crossed(Candidates.at(np.tile(self.mover.leader, (CANDIDATES, 1))))
-        if self.scope.has_front(self.situation.space):
-            self.situation.rng.random(CANDIDATES)
-        yield stay.scattered(CANDIDATES, self.situation.rng)
-
-
 class Random(Strategy):
-    """Takes a random point. It ignores the predicted values, which know only the basins that were found."""
+    """Takes a random point far from any trial. The surrogate knows only the basins that were found."""
 
     name = "random"
 
+    @classmethod
+    def plan(cls, situation: Situation, scope: Scope) -> Strategy | None:
+        return cls(situation, scope) if scope.has_stalled(situation.space) else None
+
     def gain(self, screen: "Screen") -> "Score":
-        return lambda rows: np.zeros(len(rows))
+        tried = np.nan_to_num([t.row(self.space) for t in self.scope.modelled.sample(self.space)], nan=0.5)
+        return lambda rows: np.log(distances(np.nan_to_num(rows, nan=0.5), tried).min(axis=1) + 1e-12)
 
     def draws(self) -> Iterator[Candidates]:
-        yield self.mover.crossed(self.mover.moves(CANDIDATES)).scattered(CANDIDATES, self.situation.rng)
+        yield Candidates.anywhere(len(self.space), self.rng)

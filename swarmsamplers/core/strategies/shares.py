@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from swarmsamplers.core.strategies.base import Scope, Situation, Strategy
 from swarmsamplers.core.strategies.basin import Basin
+from swarmsamplers.core.strategies.front import follow
 from swarmsamplers.core.strategies.niche import Niche
-from swarmsamplers.core.strategies.usual import usual_strategy
+from swarmsamplers.core.strategies.random import Random
 from swarmsamplers.core.strategies.valley import Valley
 
-# Each strategy that applies is offered this share of the trials that those above it have left.
+# Each strategy is offered this share of the trials that those above it have left, and may decline them.
 # The remaining trials follow the leader, or the front.
-SHARES = ((Niche, 0.6), (Basin, 0.4), (Valley, 0.6))
+SHARES = ((Niche, 0.6), (Random, 0.15), (Basin, 0.3), (Valley, 0.6))
 
 
 def strategies(situation: Situation, scope: Scope) -> Iterator[Strategy]:
@@ -20,11 +21,7 @@ def strategies(situation: Situation, scope: Scope) -> Iterator[Strategy]:
             yield niche
     elif situation.screen:
         for kind, share in SHARES:
-            if (
-                kind.applies(situation, scope)
-                and (chance := situation.rng.random() / share) < 1
-                and (strategy := kind.plan(situation, scope, chance))
-            ):
+            if situation.rng.random() < share and (strategy := kind.plan(situation, scope)):
                 yield strategy
                 break
-    yield usual_strategy(situation, scope)
+    yield follow(situation, scope)

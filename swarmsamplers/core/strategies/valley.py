@@ -4,14 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.proposals.candidates import CANDIDATES, Candidates
 from swarmsamplers.core.proposals.rotation import Rotation
-from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.strategies.base import Scope, Situation, Strategy
 
 if TYPE_CHECKING:
@@ -37,21 +35,22 @@ class Valley(Strategy):
         super().__init__(situation, scope)
         self._trials, self._axes, self._rotation = trials, axes, rotation
 
-    @staticmethod
-    def applies(situation: Situation, scope: Scope) -> bool:
-        if situation.starting or scope.has_front(situation.space):
-            return False
-        size = int(_free_axes(scope, situation.space).sum())
-        return 2 <= size <= MAX_AXES and len(scope.incumbents) >= AFTER * size
-
     @classmethod
-    def plan(cls, situation: Situation, scope: Scope, chance: float) -> Strategy | None:
+    def plan(cls, situation: Situation, scope: Scope) -> Strategy | None:
         space, leader = situation.space, scope.leaders[0]
-        free = _free_axes(scope, space)
+        names = leader.params.keys() - scope.held.keys() - space.enumerated
+        free = np.array([name in names for name in space.names])
+        size = int(free.sum())
+        if (
+            not 2 <= size <= MAX_AXES
+            or len(scope.incumbents) < AFTER * size
+            or scope.front(space) is not None
+        ):
+            return None
         trials = [t for t in scope.incumbents.best(space, MAX_TRIALS) if t.outcome.tier is Tier.FEASIBLE]
         rows = np.reshape([trial.row(space) for trial in trials], (-1, len(space)))
         held = np.nan_to_num(rows[:, ~free], nan=-1) == np.nan_to_num(leader.row(space)[~free], nan=-1)
-        alike, elite = held.all(axis=1) & ~np.isnan(rows[:, free]).any(axis=1), ELITE * int(free.sum())
+        alike, elite = held.all(axis=1) & ~np.isnan(rows[:, free]).any(axis=1), ELITE * size
         if alike.sum() < min(elite, MAX_TRIALS // 2):
             return None
         rotation = Rotation(rows[alike][:elite, free], TOP, LENGTHS)
@@ -69,8 +68,3 @@ class Valley(Strategy):
 
     def draws(self) -> Iterator[Candidates]:
         yield self.mover.rotated_moves(self._rotation, self._axes, CANDIDATES)
-
-
-def _free_axes(scope: Scope, space: Space) -> NDArray[np.bool_]:
-    free = scope.leaders[0].params.keys() - scope.held.keys() - space.enumerated
-    return np.array([name in free for name in space.names])

@@ -1,7 +1,7 @@
 """A small Gaussian process: a bowl, plus Matérn 5/2 with one length scale per parameter, plus noise.
 
-The bowl is a plane and one curvature that all axes share. It costs only one coefficient more than a plane,
-so a handful of trials already point towards the good region, however rugged the objective is nearby.
+The bowl is a plane and a curvature along each axis, so a handful of trials already point towards the good
+region, however rugged the objective is nearby. A round bowl has one curvature for all axes.
 """
 
 from typing import NamedTuple
@@ -13,22 +13,12 @@ from swarmsamplers.algorithms.base import Array, Indices
 
 # The log-normal priors: centres, and standard deviations of the logs. Variances are relative to Matérn's.
 LENGTH, LENGTH_SPREAD = 0.35, 1.0  # a length's centre is this times √parameters
-CHOICE_LENGTH = 2.0  # how much longer a choice's length is expected to be
 BOWL, BOWL_SPREAD = 12.0, 2.0  # the bowl's centre is this over the number of parameters
-NOISE_SPREAD = 3.0
+NOISE, NOISE_SPREAD = 1e-2, 3.0
 
 CURVATURE = 4.0  # the weight of the bowl's curvature against its slopes
 NOISE_FLOOR = 1e-8
-
-
-class Effort(NamedTuple):
-    """How closely a kernel is fitted. Stopping short keeps it near the prior, which searches better."""
-
-    steps: int = 3
-    noise: float = 1e-2  # the centre of its prior
-
-
-DEFAULT_EFFORT = Effort()
+STEPS = 3  # of a fit. Stopping short keeps a kernel near its prior.
 
 
 class Kernel(NamedTuple):
@@ -37,6 +27,7 @@ class Kernel(NamedTuple):
     lengths: Array  # of each feature
     bowl: float
     noise: float
+    is_round: bool
     cost: float = np.inf
     quadratic: float = 0.0  # the variance of a full quadratic form
 
@@ -63,9 +54,9 @@ def _centre(x: Array) -> Array:
     return x[: max(3, len(x) // 2)].mean(axis=0)
 
 
-def bowl_terms(x: Array) -> Array:
+def bowl_terms(x: Array, is_round: bool) -> Array:
     """The regressors of the bowl, for rows that are measured from its origin."""
-    return np.column_stack((x, CURVATURE * np.einsum("ij,ij->i", x, x)))
+    return np.column_stack((x, CURVATURE * (np.einsum("ij,ij->i", x, x) if is_round else x * x)))
 
 
 def _whitener(covariance: Array, noise: float) -> Array:
@@ -92,9 +83,9 @@ def _cost(whitener: Array, variance: float) -> float:
     return len(whitener) / 2 * np.log(variance) - np.log(whitener.diagonal()).sum()
 
 
-def _kernel_at(theta: Array, counts: Indices) -> Kernel:
+def _kernel_at(theta: Array, counts: Indices, is_round: bool) -> Kernel:
     values = np.exp(theta)
-    return Kernel(np.repeat(values[:-2], counts), values[-2], values[-1] + NOISE_FLOOR)
+    return Kernel(np.repeat(values[:-2], counts), values[-2], values[-1] + NOISE_FLOOR, is_round)
 
 
 class Likelihood:
@@ -104,14 +95,14 @@ class Likelihood:
     mean and the signal's variance take their most likely values.
     """
 
-    def __init__(self, x: Array, y: Array, counts: Indices) -> None:
-        self._x, self._y, self._counts = x - _centre(x), y, counts
-        terms = bowl_terms(self._x)
+    def __init__(self, x: Array, y: Array, counts: Indices, is_round: bool) -> None:
+        self._x, self._y, self._counts, self._is_round = x - _centre(x), y, counts, is_round
+        terms = bowl_terms(self._x, is_round)
         self._bowl = terms @ terms.T
 
     def cost(self, theta: Array) -> float:
         """Return the negative log likelihood, less a constant."""
-        kernel = self._kernel = _kernel_at(theta, self._counts)
+        kernel = self._kernel = _kernel_at(theta, self._counts, self._is_round)
         self._z = self._x / kernel.lengths
         self._r = _distances(self._z, self._z)
         self._whitener = _whitener(_matern(self._r) + kernel.bowl * self._bowl, kernel.noise)
@@ -142,32 +133,29 @@ class Likelihood:
 def quadratic_kernel(size: int, noise: float) -> Kernel:
     """The centre of the prior for ``size`` floats, with a quadratic form that can lie at any angle."""
     bowl = BOWL / size
-    return Kernel(np.full(size, LENGTH * np.sqrt(size)), bowl, noise, quadratic=bowl * CURVATURE**2)
+    return Kernel(np.full(size, LENGTH * np.sqrt(size)), bowl, noise, True, quadratic=bowl * CURVATURE**2)
 
 
-def fit_kernel(
-    x: Array, y: Array, counts: Indices, choices: list[int], varying: float, effort: Effort = DEFAULT_EFFORT
-) -> Kernel:
+def fit_kernel(x: Array, y: Array, counts: Indices, varying: float, is_round: bool) -> Kernel:
     """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps.
 
-    ``choices`` are the indices of the unordered parameters, and ``varying`` is how many a typical row has.
+    ``varying`` is how many parameters a typical row has.
     """
     lengths = np.full(len(counts), LENGTH * np.sqrt(varying))
-    lengths[choices] *= CHOICE_LENGTH
-    centre = np.log(np.append(lengths, (BOWL / varying, effort.noise)))
+    centre = np.log(np.append(lengths, (BOWL / varying, NOISE)))
     spreads = np.append(np.full(len(counts), LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
-    best, kept, step = _kernel_at(centre, counts), centre, np.zeros_like(centre)
+    best, kept, step = _kernel_at(centre, counts, is_round), centre, np.zeros_like(centre)
     if not len(y):
         return best
-    likelihood = Likelihood(x, y, counts)
-    for steps_left in range(effort.steps, -1, -1):
+    likelihood = Likelihood(x, y, counts, is_round)
+    for steps_left in range(STEPS, -1, -1):
         theta = kept + step
         pull = (theta - centre) / spreads**2
         cost = likelihood.cost(theta) + (theta - centre) @ pull / 2
         if cost >= best.cost:
             step = step / 3
             continue
-        best, kept = _kernel_at(theta, counts)._replace(cost=cost), theta
+        best, kept = _kernel_at(theta, counts, is_round)._replace(cost=cost), theta
         if steps_left:
             gradient, information = likelihood.derivatives()
             step = -np.linalg.solve(information + np.diag(spreads**-2), gradient + pull)
@@ -184,7 +172,10 @@ class Posterior:
     def __init__(self, kernel: Kernel, x: Array, y: Array) -> None:
         n = len(y)
         self._kernel, self._centre = kernel, _centre(x[:n])
-        self._z, self._terms = (x - self._centre) / kernel.lengths, bowl_terms(x - self._centre)
+        self._z, self._terms = (
+            (x - self._centre) / kernel.lengths,
+            bowl_terms(x - self._centre, kernel.is_round),
+        )
         covariance = self._covariance(self._z, self._terms)
         self._whitener = _whitener(covariance, kernel.noise)
         self._mean, self._white, self._variance = _residuals(self._whitener[:n, :n], y)
@@ -196,15 +187,26 @@ class Posterior:
         covariance = _matern(_distances(z, self._z))
         covariance += terms @ (self._kernel.bowl * self._terms.T)
         if self._kernel.quadratic:
-            covariance += self._kernel.quadratic * (terms[:, :-1] @ self._terms[:, :-1].T) ** 2
+            covariance += (
+                self._kernel.quadratic * (terms[:, : z.shape[1]] @ self._terms[:, : z.shape[1]].T) ** 2
+            )
         return covariance
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of the noiseless value at each row."""
         x = x - self._centre
-        terms = bowl_terms(x)
+        terms = bowl_terms(x, self._kernel.is_round)
         white = self._covariance(x / self._kernel.lengths, terms) @ self._whitener.T
         prior = 1 + self._kernel.bowl * np.einsum("ij,ij->i", terms, terms)
-        prior += self._kernel.quadratic * (terms[:, -1] / CURVATURE) ** 2
+        prior += self._kernel.quadratic * np.einsum("ij,ij->i", x, x) ** 2
         unexplained = np.maximum(prior - np.einsum("ij,ij->i", white, white), 1e-12)
         return self._mean + white[:, : len(self._white)] @ self._white, self._variance * unexplained
+
+    def steps(self, order: Indices) -> Array:
+        """Return for each place in an order of the rows the t statistic of a constant added from there on."""
+        whitener = self._whitener[: len(order), : len(order)]
+        steps = whitener[:, order[::-1]].cumsum(axis=1)[:, ::-1]
+        ones = steps[:, 0]
+        steps = steps - np.outer(ones, ones @ steps / (ones @ ones))
+        explained = self._white @ steps / (np.linalg.norm(steps, axis=0) + 1e-12)
+        return explained / np.sqrt(np.maximum(self._variance - explained**2 / len(order), 1e-12))

@@ -8,18 +8,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from swarmsamplers.algorithms.base import Array
+from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import feature_counts, to_features
-from swarmsamplers.core.surrogate.gaussian_process import (
-    DEFAULT_EFFORT,
-    Effort,
-    Kernel,
-    Posterior,
-    fit_kernel,
-)
+from swarmsamplers.core.surrogate.gaussian_process import Kernel, Posterior, fit_kernel
 from swarmsamplers.core.surrogate.warps import Warp, unwarped
+
+IDLE_LENGTH = 2  # an idle parameter's length scale is so many times the shortest,
+IDLE_EFFECT = 4  # and its predicted effect is under so many standard deviations
+_LINE = np.linspace(0, 1, 5)
 
 
 class Fit(NamedTuple):
@@ -29,22 +28,16 @@ class Fit(NamedTuple):
     warp: Warp = unwarped
 
 
-def fit(
-    space: Space,
-    rows: Array,
-    values: Array,
-    warps: Sequence[Warp] = (unwarped,),
-    effort: Effort = DEFAULT_EFFORT,
-    held: int = 0,
-) -> Fit:
-    """Fit a kernel under each warp, and keep the likeliest. ``held`` parameters are equal in all rows."""
+def fit(space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwarped,)) -> Fit:
+    """Fit a kernel under each warp, with a round bowl and without, and keep the likeliest."""
     # In a conditional space, the parameters that one trial has set the scale of the distances.
-    varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1) - held)
+    varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1))
     x, counts, fits = to_features(rows, space), feature_counts(space), []
     for warp in warps:
         y, log_jacobian, _ = warp(values)
-        kernel = fit_kernel(x, y, counts, space.choices, varying, effort)
-        fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
+        for is_round in (False, True):
+            kernel = fit_kernel(x, y, counts, varying, is_round)
+            fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
     return min(fits, key=lambda pair: pair[0])[1]
 
 
@@ -60,8 +53,24 @@ class Model:
     def __init__(self, space: Space, rows: Array, values: Array, fit: Fit) -> None:
         y, _, self.inverse = fit.warp(values)
         self._space, self._posterior = space, Posterior(fit.kernel, to_features(rows, space), y)
+        self._lengths = fit.kernel.lengths
         self.fitted, self.noise = self._posterior.fitted, self._posterior.noise
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of the noiseless value at each row."""
         return self._posterior.predict(to_features(rows, self._space))
+
+    def steps(self, order: Indices) -> Array:
+        """Return how clearly the values rise at each place in an ``order`` of their rows, as t statistics."""
+        return self._posterior.steps(order)
+
+    def idle(self, row: Array) -> NDArray[np.bool_]:
+        """Say of each parameter whether it shows no effect on a line through ``row``. Choices never do."""
+        lengths = self._lengths[feature_counts(self._space).cumsum() - 1]
+        idle: NDArray[np.bool_] = (lengths > IDLE_LENGTH * lengths.min()) & ~np.isnan(row)
+        idle &= [name not in self._space.enumerated for name in self._space.names]
+        if idle.any():
+            lines = np.where(np.eye(len(row), dtype=bool)[idle, None], _LINE[:, None], row)
+            mean, variance = np.reshape(self.predict(lines.reshape(-1, len(row))), (2, -1, len(_LINE)))
+            idle[idle] = np.ptp(mean, axis=1) < IDLE_EFFECT * np.sqrt(variance.max(axis=1))
+        return idle

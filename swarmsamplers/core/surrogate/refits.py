@@ -8,29 +8,20 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import rows_of
-from swarmsamplers.core.surrogate.gaussian_process import DEFAULT_EFFORT, Effort
 from swarmsamplers.core.surrogate.model import Fit, fit
 from swarmsamplers.core.surrogate.warps import Warp
 
-MAX_POINTS = 100  # the surrogate sees the best and the latest trials, so that its cost stays flat
-BEST_POINTS = 30
 REFIT_GROWTH = 0.2  # the kernel is fitted again when the history has grown by this share,
 REFIT_INTERVAL = 25  # or by this many trials
-NICHE_REFIT_GROWTH = 0.5  # niches are many, and each is used seldom
 
 # Gives those of some trials that bear on a quantity, and its values.
 Target = Callable[[list[Observation]], tuple[list[Observation], Array]]
 
 
-def modelled_trials(archive: Archive, space: Space, among: int | None = None) -> list[Observation]:
-    """Return the trials to model, best first."""
-    return archive.sample(space, MAX_POINTS, BEST_POINTS, among)
-
-
-def _milestone(size: int, growth: float) -> int:
+def _milestone(size: int) -> int:
     """The latest of the fixed history sizes at which the kernel is fitted."""
     milestone = 1
-    while (step := max(1, int(milestone * growth))) < REFIT_INTERVAL:
+    while (step := max(1, int(milestone * REFIT_GROWTH))) < REFIT_INTERVAL:
         if milestone + step > size:
             return milestone
         milestone += step
@@ -50,14 +41,13 @@ class Fits:
         space: Space,
         target: Target,
         warps: Sequence[Warp],
-        effort: Effort = DEFAULT_EFFORT,
     ) -> Fit:
         """Return the fit of a target on an archive's trials."""
-        milestone = _milestone(len(archive), NICHE_REFIT_GROWTH if archive.required else REFIT_GROWTH)
+        milestone = _milestone(len(archive))
         kept = self._kept.setdefault(archive, {})
         last_trial = archive.in_order[milestone - 1]
         if kept.get(target, ())[:2] != (space, last_trial):
-            used, values = target(modelled_trials(archive, space, milestone))
-            found = fit(space, rows_of(used, space), values, warps, effort, len(archive.required))
+            used, values = target(archive.sample(space, milestone))
+            found = fit(space, rows_of(used, space), values, warps)
             kept[target] = space, last_trial, found
         return kept[target][2]

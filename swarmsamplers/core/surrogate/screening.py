@@ -9,8 +9,7 @@ from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.history import History
 from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
-from swarmsamplers.core.population.pareto import ParetoRanking
-from swarmsamplers.core.surrogate import targets, warps
+from swarmsamplers.core.surrogate import changes, targets, warps
 from swarmsamplers.core.surrogate.acquisition import (
     log_chance_negative,
     log_expected_improvement,
@@ -19,10 +18,12 @@ from swarmsamplers.core.surrogate.acquisition import (
 from swarmsamplers.core.surrogate.features import rows_of
 from swarmsamplers.core.surrogate.gaussian_process import Posterior, quadratic_kernel
 from swarmsamplers.core.surrogate.model import Model
-from swarmsamplers.core.surrogate.refits import Fits, modelled_trials
+from swarmsamplers.core.surrogate.refits import Fits
 from swarmsamplers.core.surrogate.trade_offs import volume_gain
 
+# The warps and the noise among which a valley's model chooses.
 VALLEY_MODELS = ((warps.unwarped, 1e-6), (warps.square_root, 1e-6), (warps.square_root, 0.3))
+
 
 Score = Callable[[Array], Array]  # gives the log of a factor for each row, as it would run
 
@@ -36,48 +37,39 @@ class Screen:
         self._history, self._fits = history, Fits()
 
     def _sample(self, archive: Archive, leader: Observation) -> list[Observation]:
-        trials = modelled_trials(archive, self._history.ranges.space)
+        trials = archive.sample(self._history.ranges.space)
         return trials if leader in trials else archive.ranking.sort([*trials, leader])
 
-    def improvement(
-        self,
-        archive: Archive,
-        leader: Observation,
-        competes: Callable[[Observation], bool],
-        inflation: float,
-        running_compete: bool,
-    ) -> tuple[Observation, Score]:
-        """Return the best of the trials that compete, and the expected improvement on it."""
+    def model(self, archive: Archive, leader: Observation) -> tuple[list[Observation], Model | None]:
+        """Return the trials that say something of the result, and their model. Running ones are pending."""
         space = self._history.ranges.space
         used, values = targets.gaps(self._sample(archive, leader))
         if not used:
-            return leader, lambda rows: np.zeros(len(rows))
-        fit = self._fits.get(archive, space, targets.gaps, warps.WARPS)
-        model = Model(space, rows_of(used, space, self._history.running.rows()), values, fit)
-        fitted, pending = np.split(model.fitted, [len(used)])
-        incumbents = [t.outcome.tier is leader.outcome.tier and competes(t) for t in used]
-        bar = fitted.min()
-        if any(incumbents):
-            # The fitted values, not the readings, say who leads: one reading may be luck.
-            best = int(np.where(incumbents, fitted, np.inf).argmin())
-            leader, bar = used[best], fitted[best]
-        if running_compete:
-            bar = pending.min(initial=bar)
+            return used, None
+        fit = self._fits.get(archive, space, targets.gaps, [warps.square_root])
+        return used, Model(space, rows_of(used, space, self._history.running.rows()), values, fit)
+
+    def change(self, archive: Archive, number: int) -> int | None:
+        """Return the first trial of a changed objective, if trial ``number`` is due to look and finds one."""
+        space = self._history.ranges.space
+        return None if number % changes.RUN else changes.first_after_change(archive, space, self._fits)
+
+    def volume_gain(
+        self, archive: Archive, leader: Observation, front: Array, rng: np.random.Generator
+    ) -> Score:
+        """Return the expected gain in hypervolume over a front."""
+        return volume_gain(front, self._sample(archive, leader), archive, self._history, self._fits, rng)
+
+    @staticmethod
+    def improvement(model: Model, bar: float, inflation: float) -> Score:
+        """Return the expected improvement on ``bar``, with the predicted variance times ``inflation``."""
 
         def score(rows: Array) -> Array:
             mean, variance = model.predict(rows)
             variance *= inflation
             return log_expected_improvement(bar - mean, variance) + log_worth_measuring(variance, model.noise)
 
-        return leader, score
-
-    def volume_gain(
-        self, archive: Archive, incumbents: Archive, leader: Observation, rng: np.random.Generator
-    ) -> Score:
-        """Return the expected gain in hypervolume over the front of the ``incumbents``."""
-        assert isinstance(incumbents.ranking, ParetoRanking)
-        front = incumbents.ranking.front(self._history.ranges.space).losses
-        return volume_gain(front, self._sample(archive, leader), archive, self._history, self._fits, rng)
+        return score
 
     def improvement_in_frame(self, trials: list[Observation], in_frame: Callable[[Array], Array]) -> Score:
         """Model only some trials, in a frame of their own where one length scale serves all axes."""

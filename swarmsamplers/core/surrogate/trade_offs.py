@@ -11,20 +11,18 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.surrogate import targets, warps
 from swarmsamplers.core.surrogate.features import rows_of
-from swarmsamplers.core.surrogate.gaussian_process import Effort
 from swarmsamplers.core.surrogate.hypervolume import HypervolumeGain, reference_point
 from swarmsamplers.core.surrogate.model import Model
 from swarmsamplers.core.surrogate.refits import Fits, Target
 
-WARPS = (warps.unwarped, *warps.WARPS)
-EFFORT = Effort(steps=6, noise=5e-4)  # a whole front has to be modelled closely, not just its best end
+WARPS = (warps.square_root, warps.logarithm)
 SAMPLES = 8
 VARIANCE_FACTOR = 0.6  # following many leaders explores enough
 PROBES = 96  # random points, whose predicted results show what is typical
 
 
 @cache
-def _gaps_of(objective: int) -> Target:
+def gaps_of(objective: int) -> Target:
     return partial(targets.gaps, objective=objective)
 
 
@@ -46,7 +44,7 @@ def volume_gain(
     known = rows_of(by_objective[0][0], space, history.running.rows())
     models, columns = [], []
     for objective, (_, losses) in enumerate(by_objective):
-        gaps, fit = targets.Gaps(losses), fits.get(archive, space, _gaps_of(objective), WARPS, EFFORT)
+        gaps, fit = targets.Gaps(losses), fits.get(archive, space, gaps_of(objective), WARPS)
         models.append(model := Model(space, known, gaps(losses), fit))
         columns.append(
             [

@@ -41,6 +41,3 @@ def logarithm(gaps: Array) -> Warped:
     shift = _lower_quartile(gaps)
     y = np.log(gaps + shift)
     return Warped(y, -y.sum(), lambda y: np.exp(np.minimum(y, 50)) - shift)
-
-
-WARPS = (square_root, logarithm)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from swarmsamplers.core.records import FORMAT
 from swarmsamplers.optuna import SAMPLERS, HHOSampler, plot_moves, read_record
 from swarmsamplers.optuna.storage import MAX_ATTRIBUTE_BYTES, RECORD_KEY
 from tests.optuna.storage.audit import audit, members, records
@@ -17,8 +18,9 @@ from tests.optuna.storage.storages import Address, on
 from tests.optuna.storage.workers import in_memory
 
 
-def load_saved(name, folder):
-    storage = Address("journal", str(shutil.copy(SAVED, folder))).open()
+def load_saved(name, folder, version=FORMAT):
+    path = SAVED.with_name(f"saved_format_{version}.log")
+    storage = Address("journal", str(shutil.copy(path, folder))).open()
     return optuna.load_study(storage=storage, study_name=name, sampler=SAMPLERS[name](**OPTIONS))
 
 
@@ -29,8 +31,9 @@ def saved_trials(tmp_path_factory):
 
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(("name", "fields"), [("hho", {"rival", "parent", "scale"}), ("pso", {"velocity"})])
-def test_the_saved_study_is_read_and_continued(name, fields, tmp_path):
-    study = load_saved(name, tmp_path)
+@pytest.mark.parametrize("version", [1, 3])
+def test_the_saved_study_is_read_and_continued(name, fields, version, tmp_path):
+    study = load_saved(name, tmp_path, version)
     for trial in study.trials:
         record = read_record(trial)
         assert record.to_json() == trial.system_attrs[RECORD_KEY]
@@ -61,7 +64,7 @@ def altered(trials, change, numbers):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r | {"format": 2}, "format 2 and this release reads 1: upgrade swarmsamplers"),
+        (lambda r: r | {"format": 4}, "format 4 and this release reads 3: upgrade swarmsamplers"),
         (lambda r: r | {"format": True}, "damaged"),
         (lambda r: str(r)[:40], "damaged"),
         (lambda r: None, "damaged"),
@@ -69,6 +72,8 @@ def altered(trials, change, numbers):
         (lambda r: r | {"member": 3}, "damaged"),
         (lambda r: r | {"iteration": 10**400}, "damaged"),
         (lambda r: r | {"move": "H9"}, "damaged"),
+        (lambda r: r | {"strategy": 7}, "damaged"),
+        (lambda r: r | {"since": 99}, "damaged"),
         (lambda r: r | {"names": "ab"}, "damaged"),
         (lambda r: r | {"names": ["rate", "rate"]}, "damaged"),
         (lambda r: r | {"position": [0.5]}, "damaged"),
