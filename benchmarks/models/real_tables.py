@@ -67,8 +67,33 @@ BLEND_CLASSIFICATION = {
     "olive": ("dslabs", "area", ["region"]),
     "hepatic_injury_qsar": ("modeldata", "class", []),
 }
+# Further tables with a positive, skewed target, for the blend's log scale.
+TUNING_SKEWED = {
+    "CPS1985": ("AER", "wage", []),
+    "Guns": ("AER", "violent", []),
+    "cpus": ("MASS", "perf", ["name", "estperf"]),
+    "ChickWeight": ("datasets", "weight", []),
+    "Labour": ("Ecdat", "output", []),
+    "Crime": ("Ecdat", "crmrte", []),
+    "UN": ("carData", "infantMortality", []),
+    "EmplUK": ("plm", "emp", []),
+}
+CHECK_SKEWED = {
+    "CPS1988": ("AER", "wage", []),
+    "Journals": ("AER", "subs", ["title"]),
+    "Grunfeld": ("AER", "invest", []),
+    "Electricity1970": ("AER", "cost", []),
+    "attenu": ("datasets", "accel", ["station"]),
+    "Clothing": ("Ecdat", "tsales", ["sales"]),
+    "Produc": ("Ecdat", "gsp", []),
+    "ceosal2": ("wooldridge", "salary", ["lsalary"]),
+    "txhousing": ("ggplot2", "sales", ["volume"]),
+    "gapminder": ("gapminder", "gdpPercap", []),
+    "Diamonds": ("Stat2Data", "TotalPrice", ["PricePerCt"]),
+    "RiceFarms": ("plm", "goutput", ["id", "noutput"]),
+}
 CLASSIFICATION = TUNING_CLASSIFICATION | BLEND_CLASSIFICATION
-TABLES = TUNING | CHECK | SPARE | BLEND_REGRESSION | CLASSIFICATION
+TABLES = TUNING | CHECK | SPARE | BLEND_REGRESSION | TUNING_SKEWED | CHECK_SKEWED | CLASSIFICATION
 MAX_ROWS = 1500
 LONG = {"hotel_rates": 10_000, "HI": 10_000}
 

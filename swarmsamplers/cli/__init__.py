@@ -4,17 +4,21 @@ import gc
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
+from typing import TextIO, cast
 
 from swarmsamplers._extras import needs_extra
+from swarmsamplers._printable import PrintableStream, printable
 from swarmsamplers.cli.parser import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and give its exit status. A fault of the input is one line on standard error."""
     parser = build_parser()
-    args, unknown = parser.parse_known_args(argv)
+    # argparse takes -inf for an option, but nothing that holds a space.
+    words = [" -inf" if word == "-inf" else word for word in (sys.argv[1:] if argv is None else argv)]
+    args, unknown = parser.parse_known_args(words)
     if unknown:  # argparse would repeat them in full, and one may be a storage with its password
         shown = (re.sub(r"(?s)[=:].*", "...", word) for word in unknown)
         parser.error(f"unrecognized arguments: {' '.join(shown)}")
@@ -31,12 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise FileNotFoundError(f"There is no file {table}.")
         with needs_extra("models"), _kept_for_good(argv is None):
             command = import_module(f"swarmsamplers.cli.{args.command}")
-        command.run(args)
+        with redirect_stdout(cast(TextIO, PrintableStream(sys.stdout))):
+            command.run(args)
     except KeyboardInterrupt:
         print("\nStopped. The same command continues from here.", file=sys.stderr)
         return 130
     except (ValueError, OSError, ModuleNotFoundError) as error:
-        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(printable(f"error: {' '.join(str(error).splitlines())}"), file=sys.stderr)
         return 1
     return 0
 

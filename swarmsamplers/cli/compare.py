@@ -9,7 +9,7 @@ from swarmsamplers.cli.table_arguments import read_training_table
 from swarmsamplers.models.compare import compare_optimizers
 from swarmsamplers.models.compare.saved_runs import SETTINGS
 from swarmsamplers.models.evaluation.folders import task_of_folder
-from swarmsamplers.reports import compare_tables
+from swarmsamplers.reports import compare_tables, verdicts
 
 
 def run(args: Namespace) -> None:
@@ -44,6 +44,8 @@ def run(args: Namespace) -> None:
     write_report(comparison, args.out, target=dataset.target, source=args.table.name)
     print(f"\n{compare_tables.markdown(comparison.table())}\n")
     print(textwrap.fill(" ".join(comparison.verdict), 110), end="\n\n")
+    for leak in comparison.leaks:
+        print(verdicts.on_leak(leak._asdict()), end="\n\n")
     print(
         f"Report: {args.out / REPORT}\nBeside it: summary.csv, .md and .tex, runs.csv, tests.csv and figures/"
     )

@@ -8,6 +8,7 @@ from swarmsamplers._files import write_text
 from swarmsamplers.models.compare import Comparison
 from swarmsamplers.reports.compare_tables import p_value
 from swarmsamplers.reports.pages import render
+from swarmsamplers.reports.verdicts import on_leak
 
 REPORT = "report.html"
 
@@ -32,7 +33,14 @@ def write_report(
                 "p": p_value(test.p_holm),
                 "word": test.significant and word,
             }
+    leaks = [on_leak(leak._asdict()) for leak in comparison.leaks]
     page = render(
-        "compare.html", comparison=comparison, drawings=drawings, pairs=pairs, target=target, source=source
+        "compare.html",
+        comparison=comparison,
+        drawings=drawings,
+        pairs=pairs,
+        leaks=leaks,
+        target=target,
+        source=source,
     )
     write_text(Path(folder, REPORT), page)

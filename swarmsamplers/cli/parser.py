@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ _VARIANTS = ["guided", "unguided", "paper"]
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
+def _threshold(text: str) -> float | str:
+    with suppress(ValueError, ArgumentTypeError):
+        return text.lower() if text.lower() in ("balanced", "f1") else _SHARE(text)
+    raise ArgumentTypeError(f"must be balanced, f1 or a probability between 0 and 1, not {text}")
+
+
 def build_parser() -> ArgumentParser:
     """Describe all the commands."""
     parser = ArgumentParser(
@@ -42,6 +49,7 @@ def build_parser() -> ArgumentParser:
     _add_training_table(
         tune, "RUN", "a new folder for the results, or an earlier one to resume", ["lsboost", "bp", "blend"]
     )
+    _add_predictions(tune)
     _add_tuning(tune)
 
     predict = command("predict", "add a tuned model's predictions to a table")
@@ -56,6 +64,12 @@ def build_parser() -> ArgumentParser:
     )
     predict.add_argument(
         "--explain", action="store_true", help="lsboost: add each column's part of a prediction"
+    )
+    predict.add_argument(
+        "--threshold",
+        metavar="P",
+        type=_SHARE,
+        help="two classes: predict the positive one from this probability",
     )
     _add_reading(predict)(
         "--no-target", action="store_true", help="a table without a header has every column but the target"
@@ -73,7 +87,12 @@ def build_parser() -> ArgumentParser:
 
 
 def _add_training_table(parser: ArgumentParser, folder: str, about_folder: str, models: list[str]) -> None:
-    parser.add_argument("table", metavar="TABLE", type=Path, help="a CSV, TSV, Excel, Parquet or .mat file")
+    parser.add_argument(
+        "table",
+        metavar="TABLE",
+        type=Path,
+        help="a CSV, TSV, Excel, Parquet or .mat file; text may be compressed",
+    )
     parser.add_argument(
         "--target",
         metavar="COLUMN",
@@ -129,6 +148,25 @@ def _add_reading(parser: ArgumentParser) -> Callable[..., object]:
     add("--times", choices=["hm", "ms"], help="whether 12:30 is hours and minutes, or minutes and seconds")
     add("--missing", metavar="WORD", **_SEVERAL, help="further words or numbers that mean 'no value'")
     return add
+
+
+def _add_predictions(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("the predictions").add_argument
+    add(
+        "--target-range",
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        type=float,
+        help="keep predictions within these ends; -inf or inf leaves one open (default: by the target)",
+    )
+    add("--positive", metavar="LABEL", help="of two classes, the one to find (default: the rarer)")
+    add(
+        "--threshold",
+        metavar="P|balanced|f1",
+        type=_threshold,
+        help="predict the positive class from this probability, or from the one with the best balanced "
+        "accuracy or F1 (default: the likelier class)",
+    )
 
 
 def _add_tuning(parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -32,19 +33,33 @@ def run(args: Namespace) -> None:
         raise FileExistsError(f"{args.out} exists. Choose another name, or add --overwrite.")
     model = load_model(args.run)
     if args.explain and not hasattr(model, "explain"):
-        raise ValueError("--explain needs an LSBoost model that predicts a number.")
+        raise ValueError("--explain needs an LSBoost model.")
     if args.interval is not None and is_classifier(model):
         raise ValueError(
             "--interval is for a model that predicts a number. This one writes each class's probability."
         )
+    if args.threshold is not None:
+        if getattr(model, "positive_", None) is None:
+            raise ValueError("--threshold is for a model of two classes.")
+        model.labelling_ = replace(model.labelling_, threshold=args.threshold)
     names, named = list(model.encoder_.by_name), hasattr(model, "feature_names_in_")
     schema, layout = model.encoder_, Layout(names, [], header=named)
     if folder := _run_folder(args.run):
         schema, layout = schema_and_layout(schema, folder.settings())
     rows = read_new_rows(args.table, schema, layout, options_from(args, ReadOptions), by_position=not named)
-    model.feature_names_in_ = np.array(names, object)  # the reader has given every column its name
+    # The reader has given every column its name.
+    model.named_columns_, model.feature_names_in_ = True, np.array(names, object)
     with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
-        added = _new_columns(model, rows.X, layout.targets, args)
+        added = (
+            _classes(model, rows.X, args)
+            if is_classifier(model)
+            else _numbers(model, rows.X, layout.targets, args)
+        )
+        if args.explain:
+            parts, added["baseline"] = model.explain(rows.X)
+            added |= {
+                f"part_{column.name}": parts[column.name].to_numpy() for column in model.encoder_.inputs
+            }
 
     args.out.parent.mkdir(parents=True, exist_ok=True)
     renamed = rows.write(args.out, added)
@@ -52,8 +67,26 @@ def run(args: Namespace) -> None:
     print(f"Wrote {len(rows.X):,} predictions{of} to {args.out}.")
     by_position = [] if named else ["The model was fitted without column names, so they were taken in order."]
     said = dict.fromkeys(str(warning.message) for warning in caught or [])
-    for note in [*by_position, *rows.notes, *said, *renamed, *_on_guarded_labels(model, args.out)]:
+    for note in [
+        *by_position,
+        *rows.notes,
+        *said,
+        *renamed,
+        *_on_classes(model, args),
+        *_on_guarded_labels(model, args.out),
+    ]:
         print(f"  {note}")
+
+
+def _on_classes(model: Any, args: Namespace) -> list[str]:
+    """Say what a classifier's labels and parts refer to."""
+    notes = []
+    if getattr(model, "threshold_", None) is not None:
+        notes.append(f"{model.positive_!r} is predicted from a probability of {model.threshold_:.3g}.")
+    if args.explain and is_classifier(model):
+        of = "each row's predicted class" if model.positive_ is None else repr(model.positive_)
+        notes.append(f"The baseline and the parts add up to the probability of {of}.")
+    return notes
 
 
 def _on_guarded_labels(model: Any, out: Path) -> list[str]:
@@ -73,23 +106,19 @@ def _run_folder(path: Path) -> RunFolder | None:
     return RunFolder(path.parent) if path.name == MODEL and path.with_name(SETTINGS).exists() else None
 
 
-def _new_columns(model: Any, X: pd.DataFrame, targets: list[str], args: Namespace) -> dict[str, Any]:
-    if is_classifier(model):
-        probabilities, labels = model.predict_proba(X), np.array(list(map(str, model.classes_)), object)
-        named = {f"probability_{label}": each for label, each in zip(labels, probabilities.T, strict=True)}
-        typed = args.out.suffix.lower() == ".xlsx"  # a workbook holds numbers and booleans as such
-        return {
-            "prediction": (model.classes_.astype(object) if typed else labels)[probabilities.argmax(axis=1)],
-            **named,
-        }
+def _classes(model: Any, X: pd.DataFrame, args: Namespace) -> dict[str, Any]:
+    probabilities, labels = model.predict_proba(X), np.array(list(map(str, model.classes_)), object)
+    named = {f"probability_{label}": each for label, each in zip(labels, probabilities.T, strict=True)}
+    typed = args.out.suffix.lower() == ".xlsx"  # a workbook holds numbers and booleans as such
+    written = model.classes_.astype(object) if typed else labels
+    return {"prediction": written[model.labelling_.of(probabilities)], **named}
+
+
+def _numbers(model: Any, X: pd.DataFrame, targets: list[str], args: Namespace) -> dict[str, Any]:
     results = {"": model.predict(X)}
     if args.interval is not None:
         results["_low"], results["_high"] = model.predict_interval(X, args.interval)
     results = {suffix: values.reshape(len(X), -1) for suffix, values in results.items()}
     count = results[""].shape[1]
     stems = [f"prediction_{name}" for name in targets or range(1, count + 1)] if count > 1 else ["prediction"]
-    added = {stem + suffix: v[:, place] for place, stem in enumerate(stems) for suffix, v in results.items()}
-    if args.explain:
-        parts, added["baseline"] = model.explain(X)
-        added |= {f"part_{column.name}": parts[column.name].to_numpy() for column in model.encoder_.inputs}
-    return added
+    return {stem + suffix: v[:, place] for place, stem in enumerate(stems) for suffix, v in results.items()}

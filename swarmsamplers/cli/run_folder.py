@@ -11,14 +11,14 @@ import optuna
 
 from swarmsamplers._files import read_document, write_document
 from swarmsamplers.models.base.estimator import SwarmEstimator
-from swarmsamplers.models.evaluation.folders import claim_folder, groups_copies, read_settings
+from swarmsamplers.models.evaluation.folders import Scoring, claim_folder, read_settings
 from swarmsamplers.reports.findings import Findings
 from swarmsamplers.reports.run_report import FILES, REPORT, write_run_report
 from swarmsamplers.tuning.storage import open_storage
 
 SETTINGS, JOURNAL = "settings.json", "journal.log"
 MODEL, SUMMARY = "model.json", "summary.json"
-SUMMARY_FORMAT = 2
+SUMMARY_FORMAT = 3
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,9 @@ class RunFolder:
         """Read the settings that the run was begun with."""
         return read_settings(self.path / SETTINGS, "run")
 
-    def groups_copies(self) -> bool:
-        """Tell whether the run's splits keep copies of a row together."""
-        return groups_copies(self.path / SETTINGS, "run")
+    def scoring(self) -> Scoring:
+        """Give the way in which the run's rows are split and scored."""
+        return Scoring.of_folder(self.path / SETTINGS, "run")
 
     def summary(self) -> dict[str, Any] | None:
         """Read the summary, if the run has a complete result."""

@@ -17,10 +17,13 @@ from swarmsamplers.cli.run_folder import JOURNAL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from, read_training_table
 from swarmsamplers.cli.tune_output import print_result
 from swarmsamplers.models.base.estimator import estimator_class
+from swarmsamplers.models.data.leaks import find_leaks
+from swarmsamplers.models.data.ranges import UNBOUNDED, checked_range
 from swarmsamplers.models.evaluation.assessment import assess
-from swarmsamplers.models.evaluation.folders import task_of_folder
-from swarmsamplers.models.evaluation.held_out import HeldOut
+from swarmsamplers.models.evaluation.folders import Scoring, task_of_folder
+from swarmsamplers.models.evaluation.held_out import HeldOut, encoded
 from swarmsamplers.optuna import publish_plots
+from swarmsamplers.reports import verdicts
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.held_out_file import read_test_table
 from swarmsamplers.tables.options import ReadOptions
@@ -42,7 +45,9 @@ def run(args: Namespace) -> None:
     earlier = folder.settings() if (args.out / SETTINGS).is_file() else None
     dataset = read_training_table(args, task_of_folder(args.out / SETTINGS, "run"), earlier)
     model = estimator_class(args.model, bool(dataset.classes))(**options)
-    model.set_params(column_kinds=dataset.schema.by_name, group_copies=folder.groups_copies())
+    scoring = folder.scoring()
+    model.set_params(column_kinds=dataset.schema.by_name, group_copies=scoring.groups_copies)
+    model.set_params(**_task_options(args, dataset, scoring))
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
     if as_study := args.model != "bp" or spread_out:
@@ -59,13 +64,15 @@ def run(args: Namespace) -> None:
 
     with folder.claimed(settings):
         summary = folder.summary()
-        if summary and not differences(summary["budget"], budget) and args.timeout is None:
+        labels = {"threshold": args.threshold, "positive": args.positive}  # they play no part in the search
+        same = summary and not differences(summary["budget"] | summary.get("labels", {}), budget | labels)
+        if summary and same and args.timeout is None:
             print(f"{args.out} holds this finished run already. Raise --trials or --iterations to go on.")
         else:
             if as_study and not args.storage:
                 requeue_unfinished(open_storage(model.storage))
             try:
-                summary = _tune(args, rows, model, folder, budget)
+                summary = _tune(args, rows, model, folder, {"budget": budget, "labels": labels})
             except (sqlalchemy.exc.SQLAlchemyError, StorageInternalError) as error:
                 cause = str(error.__cause__ or error).splitlines()[0]
                 raise OSError(
@@ -122,6 +129,20 @@ def _options(args: Namespace) -> dict[str, Any]:
     return options if args.time is None else options | {"cv": "time"}
 
 
+def _task_options(args: Namespace, dataset: Dataset, scoring: Scoring) -> dict[str, Any]:
+    """Give the options that only a classifier has, or only a regressor."""
+    for option in ["target_range"] if dataset.classes else ["threshold", "positive"]:
+        if getattr(args, option) is not None:
+            raise ValueError(f"{flag(option)} does not apply to {dataset.task}. Leave it out, or see --task.")
+    if dataset.classes:
+        return {"threshold": args.threshold, "positive": args.positive}
+    if args.target_range:  # the test rows too, since the saved model learns from them
+        checked_range(args.target_range, dataset.y.reshape(len(dataset.y), -1))
+    if scoring.reads_target:
+        return {"target_range": args.target_range}
+    return {"target_range": UNBOUNDED} | ({"log_scale": False} if args.model == "blend" else {})
+
+
 def _settings(args: Namespace, model: Any) -> dict[str, Any]:
     """Describe the options that a resumed run must share with its beginning."""
     return {
@@ -129,6 +150,7 @@ def _settings(args: Namespace, model: Any) -> dict[str, Any]:
         **{option: getattr(model, parameter, None) for option, parameter in _FIXED.items()},
         **{option: getattr(args, option) for option in (*RECIPE, "no_pruning")},
         **({"space": "classic"} if any(getattr(args, option) for option in RANGES) else {}),
+        "target_range": args.target_range and list(map(str, args.target_range)),  # JSON has no infinity
         "split": "ordered" if args.split == "ordered" else None,
         "storage": args.storage and without_password(args.storage),
         "study": model.study_name,
@@ -136,7 +158,7 @@ def _settings(args: Namespace, model: Any) -> dict[str, Any]:
 
 
 def _tune(
-    args: Namespace, rows: HeldOut, model: Any, folder: RunFolder, budget: dict[str, Any]
+    args: Namespace, rows: HeldOut, model: Any, folder: RunFolder, asked: dict[str, Any]
 ) -> dict[str, Any]:
     counts = {"all": len(rows.whole.y), "train": len(rows.train.y), "test": len(rows.test.y)}
     which, notes = _which_rows(args), list(rows.whole.notes)
@@ -148,13 +170,19 @@ def _tune(
     elif copies := counts["all"] - counts["train"] - counts["test"]:
         notes.append(f"{copies:,} held-out row(s) are copies of training rows, and are not scored.")
         print(notes[-1])
+    data = encoded(rows.whole).grouped(rows.whole.groups, copies=True)
+    leaks = [leak._asdict() for leak in find_leaks(data, trusted=[rows.whole.time_column])]
+    del data
+    for leak in leaks:
+        print(f"{verdicts.on_leak(leak)} Tuning goes on.")
     final, findings = assess(model, rows, args.seed)
     summary = {
         "swarmsamplers": version("swarmsamplers"),
         "table": args.table.name,
         "model": args.model,
         "seed": args.seed,
-        "budget": budget,
+        **asked,
+        "leaks": leaks,
         "rows": counts | {"held_out": which},
         "columns": rows.whole.describe(),
         "notes": notes,

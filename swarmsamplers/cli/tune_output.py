@@ -6,7 +6,7 @@ from typing import Any
 from swarmsamplers.cli.run_folder import MODEL
 from swarmsamplers.reports import run_report, verdicts
 from swarmsamplers.reports.pages import number
-from swarmsamplers.reports.scores import names_in
+from swarmsamplers.reports.scores import OF_POSITIVE, names_in
 
 
 def print_result(summary: dict[str, Any], out: Path) -> None:
@@ -24,6 +24,8 @@ def print_result(summary: dict[str, Any], out: Path) -> None:
     for result in summary, *others:
         print(f"\nTarget: {result['target']}" if others else "")
         _print_scores(result, summary["rows"]["test"])
+    for leak in summary.get("leaks", []):
+        print(f"\n{verdicts.on_leak(leak)}")
     print(f"\nModel:  {out / MODEL} ({verdicts.saved_model(summary['rows'])})")
     print(f"Report: {out / run_report.REPORT}")
     if (out / run_report.METRICS).exists():
@@ -32,7 +34,9 @@ def print_result(summary: dict[str, Any], out: Path) -> None:
 
 def _print_scores(result: dict[str, Any], rows: int) -> None:
     test = result["test"]
-    columns = {key: name for key, name in names_in(test["tuned"]).items() if key != "mape"}
+    columns = {
+        key: name for key, name in names_in(test["tuned"]).items() if key not in ("mape", *OF_POSITIVE)
+    }
     lines = {f"On {rows:,} test rows": list(columns.values())}
     for model, name in verdicts.MODELS.items():
         if scores := test.get(model):
@@ -44,4 +48,13 @@ def _print_scores(result: dict[str, Any], rows: int) -> None:
         )
     coverage = [verdicts.on_coverage(test["coverage"])] if "coverage" in test else []
     checks = [verdicts.on_check(check, test) for check in result.get("checks", [])]
-    print(*verdicts.on_test(test), *coverage, *checks, sep="\n")
+    if interval := test.get("auc_interval"):
+        print(f"The 95% interval of the AUC is {interval[0]:.3f} to {interval[1]:.3f}.")
+    said = [
+        *verdicts.on_test(test),
+        *verdicts.on_labels(test),
+        *verdicts.on_range(result),
+        *coverage,
+        *checks,
+    ]
+    print(*said, sep="\n")

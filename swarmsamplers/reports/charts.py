@@ -12,17 +12,18 @@ if TYPE_CHECKING:
 
 BLUE, ORANGE, TEAL, DARK, GREY = "#2563eb", "#ea580c", "#0d9488", "#334155", "#94a3b8"
 _LONGEST_LABEL = 32
-_MOST_WRITTEN_CELLS = 20  # across
+_CELLS_IN_A_COLUMN = 10  # across; a larger table needs the whole width of a page
 
 
 @dataclass(frozen=True)
 class Series:
-    """Dots or a line. A "guide" is dashed, a "band" reaches from ``y`` to ``top``, and "bars" lie flat.
+    """Dots or a line. A "mark" is a large dot, a "guide" is dashed, and "bars" lie flat.
 
+    A "band" reaches from ``y`` to ``top``.
     "cells" are a table, with the counts ``top`` in the columns ``x`` and the rows ``y``.
     """
 
-    kind: Literal["dots", "line", "steps", "guide", "band", "bars", "cells"]
+    kind: Literal["dots", "mark", "line", "steps", "guide", "band", "bars", "cells"]
     x: Any
     y: Any
     name: str = ""
@@ -42,6 +43,11 @@ class Chart:
     log_y: bool = False
     y_range: tuple[float, float] | None = None
 
+    @property
+    def is_large_table(self) -> bool:
+        """Whether its cells need the whole width of a page."""
+        return self.series[0].kind == "cells" and len(self.series[0].x) > _CELLS_IN_A_COLUMN
+
     def for_page(self) -> dict[str, Any]:
         """Give Plotly's JSON form."""
         named = any(series.name for series in self.series)
@@ -54,6 +60,7 @@ class Chart:
             x_axis |= {
                 "tickvals": list(range(len(names))),
                 "ticktext": names,
+                "tickangle": -90 if self.is_large_table else "auto",
                 "showgrid": False,
                 "zeroline": False,
             }
@@ -81,6 +88,8 @@ class Chart:
                 _draw_cells(axes, series)
             elif series.kind == "band":
                 axes.fill_between(x, y, series.top, alpha=0.15, linewidth=0, **look)
+            elif series.kind == "mark":
+                axes.plot(x, y, "o", markersize=5, **look)
             elif series.kind == "dots":
                 axes.plot(
                     x, y, ".", markersize=6 if len(x) < 500 else 3, alpha=0.6, markeredgewidth=0, **look
@@ -111,7 +120,8 @@ def for_paper(charts: Sequence[Chart], wide: bool = False) -> "Figure":
     small = {"font.size": 9, "date.converter": "concise"}
     with paper.style(), rc_context(small):  # type: ignore[arg-type]
         width = paper.WIDTH if wide or across > 1 else paper.WIDTH / 2
-        figure = Figure((width, 2.9 if down == 1 else 2.4 * down), layout="constrained")
+        size = width, 2.9 if down == 1 else 2.4 * down
+        figure = Figure((paper.WIDTH,) * 2 if charts[0].is_large_table else size, layout="constrained")
         for index, chart in enumerate(charts, start=1):
             chart.draw(axes := figure.add_subplot(down, across, index))
             paper.tidy(axes)
@@ -124,15 +134,22 @@ def _shades(counts: Any) -> Any:
     return np.asarray(counts) / np.sum(counts, axis=1, keepdims=True).clip(min=1)
 
 
+def _written(counts: Any) -> list[list[str]]:
+    """Write the counts. In a large table, zeros would hide the few cells that matter."""
+    return [[str(n) if n or len(row) <= _CELLS_IN_A_COLUMN else "" for n in row] for row in counts]
+
+
 def _draw_cells(axes: Any, series: Series) -> None:
     axes.imshow(_shades(series.top), cmap="Blues", vmin=0, vmax=2, aspect="auto")
-    if len(series.x) <= _MOST_WRITTEN_CELLS:
-        axes.set_xticks(range(len(series.x)), list(map(_short, series.x)), rotation=45, ha="right")
-        axes.set_yticks(range(len(series.y)), list(map(_short, series.y)))
-        for (row, column), count in np.ndenumerate(series.top):
-            axes.text(
-                column, row, f"{count:,}", ha="center", va="center", fontsize=min(9, 70 / len(series.x))
-            )
+    large, names = len(series.x) > _CELLS_IN_A_COLUMN, list(map(_short, series.x))
+    turned = {"rotation": 90} if large else {"rotation": 45, "ha": "right"}
+    axes.set_xticks(range(len(names)), names, fontsize=8, **turned)
+    axes.set_yticks(range(len(names)), names, fontsize=8)
+    digits = max(2, len(str(np.max(series.top))))
+    size = min(9, (600 if large else 300) / len(names) / digits)
+    for (row, column), text in np.ndenumerate(_written(series.top)):
+        if text:
+            axes.text(column, row, text, ha="center", va="center", fontsize=size, in_layout=False)
 
 
 def _traces(series: Series) -> list[dict[str, Any]]:
@@ -140,13 +157,19 @@ def _traces(series: Series) -> list[dict[str, Any]]:
         cells = {
             "type": "heatmap",
             "z": _shades(series.top).tolist(),
-            "text": series.top,
+            "text": _written(series.top),
+            "customdata": [
+                [
+                    f"{n:,} of {_plain(actual)} taken for {_plain(predicted)}"
+                    for predicted, n in zip(series.x, row, strict=True)
+                ]
+                for actual, row in zip(series.y, series.top, strict=True)
+            ],
             "zmin": 0,
             "zmax": 1,
         }
-        written = "%{text}" if len(series.x) <= _MOST_WRITTEN_CELLS else ""
         look = {"colorscale": [[0, "#f8fafc"], [1, "#7aa2f7"]], "showscale": False, "xgap": 1, "ygap": 1}
-        return [cells | look | {"texttemplate": written, "hovertemplate": "%{text} rows<extra></extra>"}]
+        return [cells | look | {"texttemplate": "%{text}", "hovertemplate": "%{customdata}<extra></extra>"}]
     x, y, colour = _listed(series.x), _listed(series.y), series.colour
     trace = {"type": "scatter", "x": x, "y": y, "name": _plain(series.name), "showlegend": bool(series.name)}
     if series.kind == "bars":
@@ -165,6 +188,8 @@ def _traces(series: Series) -> list[dict[str, Any]]:
             template = "row %{customdata}<br>%{x}<br>%{y:.5g}<extra></extra>"
             trace |= {"customdata": _listed(series.rows), "hovertemplate": template}
         return [trace]
+    if series.kind == "mark":
+        return [trace | {"mode": "markers", "marker": {"size": 11, "color": colour}}]
     if series.kind == "band":
         edge = trace | {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
         fill = {"y": _listed(series.top), "fill": "tonexty", "fillcolor": f"{colour}26"}

@@ -12,6 +12,7 @@ SCORES = {
     "test_mse": "Test MSE",
     "test_rmse": "Test RMSE",
     "test_mae": "Test MAE",
+    "test_mape": "Test MAPE (%)",
     "test_r2": "Test R²",
     "train_log_loss": "Train log loss",
     "test_log_loss": "Test log loss",
@@ -62,7 +63,7 @@ def latex(table: pd.DataFrame) -> str:
     text: str = style.to_latex(hrules=True, column_format="l" + "r" * (table.shape[1] - 1))
     text = re.sub(r"(?<=[\d)])e\+?(-?\d+)", r"$\\times 10^{\1}$", text)
     text = re.sub(r"(?<=[ (])-(?=\d)", "$-$", text)
-    return text.translate(str.maketrans({"±": r"$\pm$", "²": "$^2$", "<": "$<$", "–": "--"}))
+    return text.translate(str.maketrans({"±": r"$\pm$", "²": "$^2$", "<": "$<$", "–": "--", "%": r"\%"}))
 
 
 def _column(means: pd.Series, deviations: pd.Series) -> list[str]:

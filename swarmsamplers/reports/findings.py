@@ -7,6 +7,7 @@ import optuna
 import pandas as pd
 from numpy.typing import NDArray
 
+from swarmsamplers.reports.scores import Labelling
 from swarmsamplers.tables.cells import Floats
 
 
@@ -29,6 +30,8 @@ class Explanation:
     cells: pd.Series
     baseline: float
     parts: pd.Series
+    label: Any = None
+    """The class whose probability that is, if any."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class TargetFindings:
     """Of classes, each row's position among the summary's."""
     predicted: dict[str, Floats]
     """By the tuned model and by each baseline. Of classes, they have a column for each one's probability."""
+    labelling: Labelling
+    """How the tuned model's probabilities become labels."""
     interval: tuple[Floats, Floats] | None
     effects: list[Effect]
     explanations: list[Explanation]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.dummy import DummyRegressor
 from sklearn.inspection import permutation_importance
 
@@ -19,7 +20,7 @@ Predict = Callable[[pd.DataFrame], Sequence[Floats]]
 
 _SHUFFLED_ROWS = 600, 1000
 _MOST_PARAMETERS_RANKED = 20
-_EFFECT_ROWS, _EFFECT_VALUES, _EFFECT_LABELS = 60, 15, 10
+_EFFECT_VALUES, _EFFECT_LABELS = 15, 10
 
 
 def column_importances(
@@ -42,12 +43,34 @@ def column_importances(
     return [dict(sorted(pairs, key=lambda pair: -pair[1])) for pairs in rises]
 
 
+def representatives(predicted: Floats, count: int) -> tuple[NDArray[np.intp], Floats]:
+    """Choose about ``count`` rows, and weights under which they predict on average what all rows do.
+
+    The rows are lined up by their prediction and cut into strata, of which each gives one. Strata are small
+    where predictions are unusual: a random sample would miss the few rows that carry a rare class's risk.
+    """
+    columns = predicted.reshape(len(predicted), -1)
+    if len(columns) <= count:
+        return np.arange(len(columns)), np.ones(len(columns))
+    order = np.lexsort([columns.max(axis=1), columns.argmax(axis=1)])
+    unusual = np.abs(columns - np.median(columns, axis=0)).sum(axis=1)[order]
+    sizes = np.cumsum(1 + unusual / (unusual.mean() or 1))
+    _, firsts, weights = np.unique(np.ceil(count * sizes / sizes[-1]), return_index=True, return_counts=True)
+    return order[firsts + weights // 2], weights.astype(float)
+
+
 def column_effect(
-    predict: Callable[[pd.DataFrame], Floats], X: pd.DataFrame, name: str, labels: bool
+    predict: Callable[[pd.DataFrame], Floats],
+    X: pd.DataFrame,
+    name: str,
+    labels: bool,
+    sample: NDArray[np.intp],
+    weights: Floats,
 ) -> tuple[pd.Series, Floats]:
     """Give some values of a column, and the mean of each column of predictions if all rows had that value.
 
     This is partial dependence. The values are the commonest ``labels``, or else spread over the middle 96%.
+    The rows ``sample``, with their ``weights``, stand for all.
     """
     known = X[name].dropna()
     if labels:
@@ -55,10 +78,9 @@ def column_effect(
     else:
         places = np.linspace(0.02, 0.98, _EFFECT_VALUES) * (len(known) - 1)
         values = known.sort_values().iloc[places.round().astype(int)].drop_duplicates()
-    sample = np.random.default_rng(0).permutation(len(X))[:_EFFECT_ROWS]
     rows = X.iloc[np.tile(sample, len(values))].copy()
     rows[name] = values.repeat(len(sample)).array
-    return values, predict(rows).reshape(len(values), len(sample), -1).mean(axis=1)
+    return values, np.average(predict(rows).reshape(len(values), len(sample), -1), 1, weights)
 
 
 def parameter_importances(study: optuna.Study | None) -> dict[str, float]:

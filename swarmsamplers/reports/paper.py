@@ -1,5 +1,6 @@
 """The look of figures for a paper, and their files."""
 
+import io
 import os
 import warnings
 from collections.abc import Iterator
@@ -11,7 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from swarmsamplers._files import atomic_path
+from swarmsamplers._files import atomic_path, write_text
+from swarmsamplers._printable import printable
 
 WIDTH = 7.2  # inches, across both columns of a page
 _CJK_FONTS = "Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS", "WenQuanYi Zen Hei"
@@ -44,9 +46,10 @@ def save(figure: Figure, folder: str | os.PathLike[str], name: str) -> None:
         if engine := figure.get_layout_engine():  # left in place, it would have each file drawn twice
             engine.execute(figure)
             figure.set_layout_engine(None)
-        for kind in "pdf", "svg":
-            with atomic_path(Path(folder, f"{name}.{kind}")) as path:
-                figure.savefig(path, format=kind)
+        with atomic_path(Path(folder, f"{name}.pdf")) as path:
+            figure.savefig(path, format="pdf")
+        figure.savefig(svg := io.StringIO(), format="svg")
+        write_text(Path(folder, f"{name}.svg"), printable(svg.getvalue()))  # its comments hold each text
 
 
 class _PlainLabels(LogFormatter):

@@ -6,10 +6,11 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from swarmsamplers.reports.charts import BLUE, DARK, GREY, ORANGE, TEAL, Chart, Series
+from swarmsamplers.reports.charts import DARK, GREY, ORANGE, TEAL, Chart, Series
+from swarmsamplers.reports.class_charts import of_classes
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
 from swarmsamplers.reports.pages import number
-from swarmsamplers.reports.scores import calibration, error_name
+from swarmsamplers.reports.scores import error_name
 
 MOST_POINTS = 3000
 _MOST_BARS, _MOST_PARTS = 15, 8
@@ -18,7 +19,7 @@ _MOST_BARS, _MOST_PARTS = 15, 8
 def of_target(found: TargetFindings) -> dict[str, list[Chart]]:
     """Give one target's figures by name, each as its panels."""
     rise = f"rise in {error_name(found.summary['training'])[1]} if shuffled"
-    figures = (_of_classes(found) if "classes" in found.summary else _of_numbers(found)) | {
+    figures = (of_classes(found) if "classes" in found.summary else _of_numbers(found)) | {
         "columns": _bars(found.summary["column_importances"], rise),
         "effects": _effects(found.effects),
         "rows": list(map(_explanation, found.explanations)),
@@ -55,25 +56,6 @@ def _of_numbers(found: TargetFindings) -> dict[str, list[Chart]]:
         "fit": [Chart(f"actual {target}", "predicted", fit)],
         "residuals": [Chart(f"predicted {target}", "actual − predicted", residuals)],
         "time": _against_time(found),
-    }
-
-
-def _of_classes(found: TargetFindings) -> dict[str, list[Chart]]:
-    names = list(map(str, found.summary["classes"]))
-    cells = Series("cells", names, names, top=found.summary["confusion"])
-    series = [Series("guide", [0, 1], [0, 1], colour=GREY)]
-    for model, colour in ("untuned", ORANGE), ("tuned", BLUE):
-        claimed, observed = calibration(found.actual, found.predicted[model]).T
-        series += [
-            Series("line", claimed, observed, model, colour),
-            Series("dots", claimed, observed, "", colour),
-        ]
-    of = names[1] if len(names) == 2 else "the likeliest class"
-    return {
-        "confusion": [Chart("predicted", f"actual {found.summary['target']}", [cells])],
-        "calibration": [
-            Chart(f"predicted probability of {of}", "share of rows in which it came true", series)
-        ],
     }
 
 
@@ -126,7 +108,8 @@ def _explanation(row: Explanation) -> Chart:
     values = parts.iloc[:_MOST_PARTS].tolist()
     if len(parts) > _MOST_PARTS:
         names, values = [*names, "the other columns"], [*values, parts.iloc[_MOST_PARTS:].sum()]
-    title = f"row {row.cells.name}: from {number(row.baseline)} to {number(row.baseline + parts.sum())}"
+    of = "" if row.label is None else f", probability of {row.label}"
+    title = f"row {row.cells.name}{of}: from {number(row.baseline)} to {number(row.baseline + parts.sum())}"
     return Chart(title, "", [Series("bars", values, names)])
 
 
@@ -145,7 +128,9 @@ def _bars(values: dict[str, float], title: str) -> list[Chart]:
 
 def _values(column: pd.Series) -> Any:
     """Give dates as they are, and anything else as numbers."""
-    return column.to_numpy(None if pd.api.types.is_datetime64_any_dtype(column) else float)
+    return (
+        column.dt.tz_localize(None) if pd.api.types.is_datetime64_any_dtype(column) else column.astype(float)
+    ).to_numpy()
 
 
 def _some(count: int) -> Any:

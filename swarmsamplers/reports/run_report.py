@@ -9,10 +9,11 @@ import pandas as pd
 from swarmsamplers._files import write_text
 from swarmsamplers.reports import run_charts, verdicts
 from swarmsamplers.reports.charts import for_paper
+from swarmsamplers.reports.class_charts import MOST_CLASSES
 from swarmsamplers.reports.findings import Findings
 from swarmsamplers.reports.pages import render
 from swarmsamplers.reports.scores import names_in
-from swarmsamplers.tables.files.writer import inert_text
+from swarmsamplers.tables.files.writer import write_csv
 
 REPORT, PREDICTIONS, METRICS, FIGURES = FILES = (
     "report.html",
@@ -38,7 +39,7 @@ def write_run_report(folder: Path, summary: dict[str, Any], findings: Findings) 
     _write_table(folder / METRICS, [_metrics(found.summary) for found in findings.targets])
     results = list(zip(suffixes, (found.summary for found in findings.targets), strict=True))
     context = {"figures": figures, "results": results, "verdicts": verdicts, "points": run_charts.MOST_POINTS}
-    context["metrics"] = names_in(summary["training"])
+    context |= {"metrics": names_in(summary["training"]), "most_classes": MOST_CLASSES}
     write_text(folder / REPORT, render("run.html", **summary, **context))
 
 
@@ -46,8 +47,11 @@ def _predictions(found: Any) -> pd.DataFrame:
     predicted = found.predicted["tuned"]
     columns = {"row": found.rows, "actual": found.actual, "predicted": predicted}
     if classes := found.summary.get("classes"):
-        labels = np.array(inert_text(list(map(str, classes))), object)
-        columns |= {"actual": labels[found.actual.astype(int)], "predicted": labels[predicted.argmax(axis=1)]}
+        labels = np.array(list(map(str, classes)), object)
+        columns |= {
+            "actual": labels[found.actual.astype(int)],
+            "predicted": labels[found.labelling.of(predicted)],
+        }
         columns |= {
             f"probability_{label}": values for label, values in zip(classes, predicted.T, strict=True)
         }
@@ -68,4 +72,4 @@ def _write_table(path: Path, tables: list[pd.DataFrame]) -> None:
     """Write one table. Several targets' tables follow each other, told apart by the target's number."""
     if len(tables) > 1:
         tables = [table.assign(target=number) for number, table in enumerate(tables, start=1)]
-    write_text(path, pd.concat(tables).to_csv(index=False, lineterminator="\n"))
+    write_csv(path, pd.concat(tables))

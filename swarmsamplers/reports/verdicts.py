@@ -3,12 +3,13 @@
 A summary of format 1 lacks the linear model, the checks and the coverage.
 """
 
+import shlex
 from typing import Any
 
 from scipy.stats import binom
 
 from swarmsamplers.reports.pages import number
-from swarmsamplers.reports.scores import error_name, names_in
+from swarmsamplers.reports.scores import OF_POSITIVE, error_name, names_in
 
 MODELS = {
     "tuned": "tuned",
@@ -18,7 +19,12 @@ MODELS = {
     "last_known": "last known value",
     "commonest": "commonest class",
 }
-PARTS = {"lsboost": "LSBoost", "bp": "BP network", "linear": "linear model"}
+PARTS = {
+    "lsboost": "LSBoost",
+    "bp": "BP network",
+    "linear": "linear model",
+    "log": "all three on the log scale",
+}
 UNTUNED = {
     "lsboost": "100 trees of 11 leaves, with a learning rate of 0.1 and at least 10 rows a leaf",
     "bp": "one network of the same size, trained from random weights without regularisation",
@@ -32,12 +38,13 @@ def on_test(test: dict[str, Any]) -> list[str]:
     """Say whether the model is of any use, what tuning brought, and whether a simpler model does better."""
     lines, tuned = [], test["tuned"]
     key = error_name(tuned)[0]
+    by_threshold = test.get("threshold") is not None or "thresholds" in test
     if "commonest" in test and test["commonest"][key] <= tuned[key]:
         lines.append(
             "The model's log loss is no better than that of the classes' shares alone: the inputs may say "
             "little about the target."
         )
-    elif "commonest" in test and test["commonest"]["accuracy"] >= tuned["accuracy"]:
+    elif "commonest" in test and test["commonest"]["accuracy"] >= tuned["accuracy"] and not by_threshold:
         lines.append(
             "Always naming the commonest class is as accurate, so use the probabilities and not the labels."
         )
@@ -63,7 +70,8 @@ def on_test(test: dict[str, Any]) -> list[str]:
             f"Using the tuned one instead {_change(over_linear, test)}"
         )
     if "last_known" in test and test["last_known"]["rmse"] < tuned["rmse"]:
-        lines.append("Simply repeating the last known value is better here.")
+        whose = f"each {test['unit']}'s" if test.get("unit") else "the"
+        lines.append(f"Simply repeating {whose} last known value is better here: it beats the model.")
     if coverage := test.get("coverage"):
         covered = round(coverage["reached"] * tuned["rows"])
         if binom.cdf(covered, tuned["rows"], coverage["asked"]) < 0.01 and coverage["reached"] < 0.85:
@@ -73,10 +81,62 @@ def on_test(test: dict[str, Any]) -> list[str]:
     return lines
 
 
+def on_leak(leak: dict[str, str]) -> str:
+    """Name a column that gives the target away, and the cure."""
+    return (
+        f"{leak['column']!r} gives the target away by its {leak['by']} alone. If it is known only once the "
+        f"target is, the scores mean nothing: add --ignore {shlex.quote(leak['column'])}, with a new --out."
+    )
+
+
+def on_range(result: dict[str, Any]) -> list[str]:
+    """Say which range the saved model's predictions are held to, if any."""
+    low, high = (None if end is None else f"{end:,g}" for end in result.get("target_range", (None, None)))
+    if low is None and high is None:
+        return []
+    held = (
+        f"between {low} and {high}"
+        if low and high
+        else f"at {low} or above"
+        if low
+        else f"at {high} or below"
+    )
+    if result["target_range_given"]:
+        return [f"Predictions and intervals stay {held}, as --target-range says."]
+    return [
+        f"Predictions and intervals stay {held}, as the target's values suggest. --target-range LOW HIGH "
+        "sets other ends, and --target-range -inf inf lifts them."
+    ]
+
+
+def on_labels(test: dict[str, Any]) -> list[str]:
+    """Say how well the labels find the positive class and, if they hardly do, what a threshold would give."""
+    if "positive" not in test:
+        return []
+
+    def listed(scores: dict[str, Any]) -> str:
+        return ", ".join(f"{key} {shown(scores, key)}" for key in OF_POSITIVE)
+
+    rule = (
+        "where it is the likelier"
+        if test["threshold"] is None
+        else f"from a probability of {test['threshold']:.3g}"
+    )
+    lines = [f"The positive class, {test['positive']!r}, is predicted {rule}: {listed(test['tuned'])}."]
+    if options := test.get("thresholds"):
+        lines.append("So the labels miss most of that class. Repeat the command with a threshold:")
+        lines += [
+            f"--threshold {name} (a probability of {scores['threshold']:.3g}) gives {listed(scores)}, "
+            f"balanced accuracy {shown(scores, 'balanced_accuracy')}."
+            for name, scores in options.items()
+        ]
+    return lines
+
+
 def on_check(check: dict[str, Any], test: dict[str, Any]) -> str:
     """Give the score on a harder split, and what to do if it is the one that matters."""
     scores = check["tuned"]
-    (key, name), *_, (other, other_name) = names_in(scores).items()
+    (key, name), *_, (other, other_name) = (p for p in names_in(scores).items() if p[0] not in OF_POSITIVE)
     said = f"On {check['on']}: {name} {shown(scores, key)}, {other_name} {shown(scores, other)}"
     if scores[key] > _CLEARLY_WORSE * test["tuned"][key]:
         said += ", clearly worse"
@@ -137,7 +197,7 @@ def shown(scores: dict[str, Any], key: str) -> str:
     """Write one of a model's scores, or a dash if it is undefined."""
     if (value := scores[key]) is None:
         return "–"
-    if key.endswith("accuracy"):
+    if key.endswith("accuracy") or key in OF_POSITIVE:
         return f"{value:.1%}"
     return f"{value:.4f}" if key in ("r2", "auc") and value > -100 else number(value) + "%" * (key == "mape")
 
@@ -149,7 +209,7 @@ def _change(comparison: dict[str, Any], test: dict[str, Any]) -> str:
     change = f"{'lowered' if gain >= 0 else 'raised'} the test {name}"
     low, high = (0, 0) if interval is None else interval if gain >= 0 else (-interval[1], -interval[0])
     chance = ", which could be chance." if low <= 0 else "."
-    if key == "log_loss" and min(gain, *(interval or [gain])) < -1:  # beside a loss near 0, shares are absurd
+    if min(gain, *(interval or [gain])) < -1:  # beside an error near 0, or from a few rows, shares are absurd
         ours = test["tuned"][key]
         return f"{change} from {number(ours / (1 - gain))} to {number(ours)}{chance}"
     if interval is None:

@@ -112,9 +112,8 @@ def test_whole_numbers_stay_whole_and_a_gap_gets_no_class(run, capsys):
     assert run("predict", table, "--out", "out.csv") == run("predict", table, "--out", "out.xlsx") == 0
     assert set(pd.read_csv("out.csv", dtype=str, keep_default_na=False)["prediction"]) == {"0", "1", ""}
     assert {row[3].value for row in openpyxl.load_workbook("out.xlsx").active} == {"prediction", 0, 1, None}
-    for option in ["--interval", 0.9], ["--explain"]:
-        assert run("predict", table, "--out", "other.csv", *option) == 1
-        assert "predicts a number" in capsys.readouterr().err
+    assert run("predict", table, "--out", "other.csv", "--interval", 0.9) == 1
+    assert "predicts a number" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

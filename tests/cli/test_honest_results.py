@@ -275,6 +275,7 @@ def test_a_run_of_format_2_resumes(tune, tmp_path):
     before = [trial.value for trial in trials_of(run)]
     assert tune(twice(), "--trials", 3)["rows"] == read_summary(run / "earlier-1")["rows"]
     assert [trial.value for trial in trials_of(run)][:-1] == before
+    assert read_summary(run)["target_range"] == [None, None]
 
 
 def test_a_finished_run_of_format_1_prints_its_result_again(tune, tmp_path, capsys):

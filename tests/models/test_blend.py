@@ -103,3 +103,23 @@ def test_the_weights_of_an_exact_mixture_are_found(one, other, seed):
     parts = np.random.default_rng(seed).normal(size=(3, 30))
     data = TrainingData.read(parts.T, shares @ parts)
     assert list(best_weights(data, dict(zip("abc", parts, strict=True))).values()) == pytest.approx(shares)
+
+
+def multiplied(rows, seed):
+    generator = np.random.default_rng(seed)
+    inputs = generator.uniform(-1, 1, (rows, 5))
+    return inputs, np.exp(inputs.sum(axis=1) + generator.normal(size=rows) / 20)
+
+
+@pytest.mark.filterwarnings("ignore:Outside the training range")
+def test_the_log_scale_wins_where_effects_multiply(tmp_path):
+    (inputs, prices), (new, actual) = multiplied(150, 0), multiplied(500, 1)
+    options = {"n_trials": 2, "hidden_layer_sizes": (2,), "random_state": 0}
+    plain = SwarmBlendRegressor(log_scale=False, **options).fit(inputs, prices)
+    SwarmBlendRegressor(**options).fit(inputs, prices).save(tmp_path / "model.json")
+    model = load_model(tmp_path / "model.json")
+    assert plain.log_weight_ == 0 < 0.5 < model.log_weight_
+    for each in model, model.refit(inputs, prices):
+        assert np.mean((each.predict(new) - actual) ** 2) < 0.8 * np.mean((plain.predict(new) - actual) ** 2)
+    assert np.isfinite(model.predict(1e9 * new)).all()
+    assert model.refit(inputs, prices - 1).log_weight_ == 0

@@ -1,13 +1,15 @@
 """All that is needed for the models and the studies that earlier releases stored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from swarmsamplers._files import Document
+from swarmsamplers.models.data.ranges import UNBOUNDED
 from swarmsamplers.models.data.rows import Given, TrainingData
 from swarmsamplers.models.data.scaling import Scaling
+from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tuning.identity import holds_study
 from swarmsamplers.tuning.objective import SteppedObjective
@@ -24,7 +26,7 @@ def upgraded(model: Document) -> Json:
     if model.version == 1:
         content = _from_format_1(content)
     if model.version <= 3:
-        content = content | {"state": _state_from_format_3(content["kind"], content["state"])}
+        content = _from_format_3(content)
     return content
 
 
@@ -39,10 +41,19 @@ def _from_format_1(content: Json) -> Json:
     return content | {"classes": [], "options": {}, "search": {}, "intervals": None, "state": state}
 
 
+def _from_format_3(content: Json) -> Json:
+    """Its predictions, and those of a refit, stay unbounded. Of two classes, the second was the positive."""
+    added: Json = {"complete_columns": [], "state": _state_from_format_3(content["kind"], content["state"])}
+    if content["classes"]:
+        return content | added | {"positive": 1 if len(content["classes"]) == 2 else None, "threshold": None}
+    return content | added | {"target_range": [], "options": content["options"] | {"target_range": UNBOUNDED}}
+
+
 def _state_from_format_3(kind: str, state: Json) -> Json:
     """Format 3 had one form of scaling for the networks, and another for the other models."""
     if kind == "blend":
-        return state | {"parts": {name: _state_from_format_3(name, s) for name, s in state["parts"].items()}}
+        parts = {name: _state_from_format_3(name, part) for name, part in state["parts"].items()}
+        return state | {"parts": parts, "log": None, "log_weight": 0.0}
     if kind == "lsboost":
         return state | {"ensemble": _state_from_format_3("linear", state["ensemble"])}
     old = dict(state["scaling"])
@@ -61,6 +72,17 @@ def ways_to_split(data: TrainingData, given: Given) -> list[TrainingData]:
     )
 
 
+def ways_to_score(task: Task) -> list[Task]:
+    """Give the task, and the same without the target's range, as earlier studies had it."""
+    return [task] if task.classes else [task, REGRESSION]
+
+
+def ways_to_narrow(space: Mapping[str, Any]) -> list[set[str]]:
+    """Give what to leave out of the wide space: nothing, or the parameters that earlier releases lacked."""
+    lacked = [(), ("cat_smooth",), ("cat_smooth", "max_columns")]
+    return [set(names) for names in dict.fromkeys(frozenset(space.keys() & names) for names in lacked)]
+
+
 def as_stored(ways: Sequence[Way], objective_of: Callable[[Way], SteppedObjective], search: Search) -> Way:
     """Give the first of the ``ways`` to set up a search, unless its storage has a study of another.
 
@@ -69,5 +91,7 @@ def as_stored(ways: Sequence[Way], objective_of: Callable[[Way], SteppedObjectiv
     if len(ways) == 1 or search.storage is None:
         return ways[0]
     storage = open_storage(search.storage)
+    if not storage.get_all_studies():
+        return ways[0]
     with quiet_optuna():
         return next((way for way in ways if holds_study(storage, objective_of(way), search)), ways[0])

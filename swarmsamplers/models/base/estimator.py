@@ -2,6 +2,8 @@
 
 import json
 import os
+import warnings
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
@@ -10,6 +12,7 @@ import numpy as np
 import optuna
 import pandas as pd
 from numpy.typing import ArrayLike
+from optuna.distributions import BaseDistribution, distribution_to_json, json_to_distribution
 from optuna.pruners import BasePruner
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
@@ -18,12 +21,15 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from swarmsamplers._files import read_document, write_document
 from swarmsamplers._passwords import HiddenPassword, without_password
 from swarmsamplers.models.base.earlier_formats import upgraded
-from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.base.predictor import Predictor, cross_validated
+from swarmsamplers.models.data.blanks import complete_columns, unseen_blanks
+from swarmsamplers.models.data.leaks import LeakWarning, find_leaks
+from swarmsamplers.models.data.ranges import with_range
 from swarmsamplers.models.data.rows import Given, Table, TrainingData
 from swarmsamplers.models.data.splits import Folds, check_classes
-from swarmsamplers.models.data.tasks import REGRESSION, Classification, Task
+from swarmsamplers.models.data.tasks import Classification, Regression, Task
 from swarmsamplers.optuna.quiet import quiet_optuna
-from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.cells import Flags, Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 from swarmsamplers.tuning.options import count_cores
 from swarmsamplers.tuning.storage import Storage
@@ -74,6 +80,7 @@ class SwarmEstimator(BaseEstimator):
     verbose: bool = False
 
     encoder_: Schema = field(init=False)
+    named_columns_: bool = field(init=False)
     predictor_: Any = field(init=False)
     study_: optuna.Study | None = field(init=False)
     oof_prediction_: Floats | None = field(init=False)
@@ -82,12 +89,42 @@ class SwarmEstimator(BaseEstimator):
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Search, then train on all of ``X``. Rows of one of the ``groups`` stay in one fold."""
-        validate_data(self, X := as_table(X), y, skip_check_array=True)
-        data = self._read(X, y, sample_weight, self.column_kinds, self._task(y))
+        model = self._copy()  # a fit that fails or is interrupted leaves this estimator as it was
+        X = named = as_table(X)
+        if isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns):
+            named = X.rename(columns=str)  # scikit-learn refuses a mix of names such as 2024 and "region"
+        validate_data(model, named, y, skip_check_array=True)
+        data = model._read(X, y, sample_weight, groups, self.column_kinds, self._task(y))
         check_classes(data)
-        self.encoder_, self.n_features_in_ = data.encoder, len(data.encoder.columns)
-        self._fit(data.grouped(groups, copies=self.group_copies), Given(X, y, sample_weight, groups))
+        model.n_features_in_ = len(data.encoder.columns)
+        model.named_columns_ = isinstance(X, pd.DataFrame)  # scikit-learn keeps only names that are text
+        model._prepare(data)
+        for leak in find_leaks(data, trusted=set(map(str, self.column_kinds or ()))):
+            warnings.warn(
+                f"{leak.column!r} gives the target away by its {leak.by} alone. In column_kinds, declare it "
+                "'ignored' if it is known only once the target is, or else declare its kind.",
+                LeakWarning,
+                stacklevel=2,
+            )
+        model._fit(data, Given(X, y, sample_weight, groups))
+        self.__dict__ = model.__dict__
         return self
+
+    def _copy(self) -> Self:
+        model = type(self).__new__(type(self))
+        model.__dict__.update(self.__dict__)
+        return model
+
+    def _prepare(self, data: TrainingData) -> None:
+        """Check the task's options before any search."""
+
+    def _task_options(self) -> dict[str, Any]:
+        """Give the options that make another model's predictions comparable with this one's."""
+        raise NotImplementedError
+
+    def _needs_folds(self) -> bool:
+        """Tell whether ``_calibrate`` has anything to learn from out-of-fold predictions."""
+        raise NotImplementedError
 
     def _task(self, y: ArrayLike) -> Task:
         """Give the task that ``y`` sets this estimator."""
@@ -99,6 +136,8 @@ class SwarmEstimator(BaseEstimator):
 
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
         """Learn what there is to learn from the errors on ``folds``, whose predictions may be at hand."""
+        if predicted is None and folds is not None and self._needs_folds():
+            predicted = cross_validated(self.predictor_, data, folds, self.threads)
         self.oof_prediction_ = predicted
 
     def untuned(self) -> "SwarmEstimator":
@@ -124,11 +163,9 @@ class SwarmEstimator(BaseEstimator):
     ) -> tuple[Self, TrainingData]:
         """Give a copy whose predictor is trained on other rows, and those rows."""
         check_is_fitted(self)
-        data = self._read(self._own_columns(X), y, sample_weight, self.encoder_.by_name, self.predictor_.task)
-        data = data.grouped(groups, copies=self.group_copies)
-        model: Any = type(self).__new__(type(self))
-        vars(model).update(vars(self))
-        model.encoder_, model.predictor_ = data.encoder, self.predictor_.refit(data, self.threads)
+        model, kinds = self._copy(), self.encoder_.by_name
+        data = model._read(self._own_columns(X), y, sample_weight, groups, kinds, self.predictor_.task)
+        model.predictor_ = self.predictor_.refit(data, self.threads)
         model.oof_prediction_ = None
         return model, data
 
@@ -142,57 +179,86 @@ class SwarmEstimator(BaseEstimator):
             "kind": self.kind,
             "classes": self.predictor_.task.classes,
             "options": self._saved_options(),
-            "named_columns": hasattr(self, "feature_names_in_"),
+            "named_columns": self.named_columns_,
             "columns": self.encoder_.to_json(),
+            "complete_columns": self._complete_columns,
             "search": self._search_summary,
             "state": self.predictor_.to_json(),
         }
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
-        model: Any = cls(**content["options"])
-        model.encoder_ = Schema.from_json(content["columns"])
+        model: Any = cls(**_options_from_json(content["options"]))
+        model.encoder_, model._complete_columns = (
+            Schema.from_json(content["columns"]),
+            content["complete_columns"],
+        )
         names = [column.name for column in model.encoder_.columns]
-        model.n_features_in_ = len(names)
-        if content["named_columns"]:
+        model.n_features_in_, model.named_columns_ = len(names), content["named_columns"]
+        if model.named_columns_ and names != list(map(str, range(len(names)))):
             model.feature_names_in_ = np.array(names, dtype=object)
-        task = Classification(tuple(content["classes"])) if content["classes"] else REGRESSION
+        classes = tuple(content["classes"])
+        task = Classification(classes) if classes else Regression.from_json(content["target_range"])
         model.predictor_, model.oof_prediction_ = cls.predictor_class.from_json(content["state"], task), None
         model._keep_search(None, content["search"])
         return model
 
     def _saved_options(self) -> dict[str, Any]:
-        """Give the options that are plain data. A sampler, a splitter or a distribution is left out."""
+        """Give the options that are plain data or a space. A sampler, a pruner or a splitter is left out."""
         options, given = {}, self.get_params(deep=False)
         if self.column_kinds:  # the rest of a whole column is in the saved schema
             given["column_kinds"] = {
                 name: getattr(kind, "kind", kind) for name, kind in self.column_kinds.items()
             }
+        if isinstance(space := given.get("space"), Mapping):
+            given["space"] = {
+                name: json.loads(distribution_to_json(each)) if isinstance(each, BaseDistribution) else each
+                for name, each in space.items()
+            }
         for name, value in given.items():
             if name not in _UNSAVED_OPTIONS:
                 with suppress(TypeError):
-                    options[name] = json.loads(json.dumps(value, default=np.generic.item))
+                    text = json.dumps(value, default=np.generic.item)
+                    options[name] = json.loads(text, parse_constant=lambda infinite: None)
         return options
 
     def _read(
-        self, X: Table, y: ArrayLike, weights: ArrayLike | None, kinds: Any, task: Task
+        self,
+        X: Table,
+        y: ArrayLike,
+        weights: ArrayLike | None,
+        groups: ArrayLike | None,
+        kinds: Any,
+        task: Task,
     ) -> TrainingData:
+        """Encode the rows to train on, and keep what they show of the columns."""
         several = self.__sklearn_tags__().target_tags.multi_output
-        return TrainingData.read(X, y, weights, kinds, task=task, several_targets=several)
+        data = TrainingData.read(X, y, weights, kinds, task=task, several_targets=several)
+        counted = data.matrix if data.weights is None else data.matrix[data.weights > 0]
+        self.encoder_, self._complete_columns = data.encoder, complete_columns(data.encoder, counted)
+        return with_range(data, getattr(self, "target_range", None)).grouped(groups, copies=self.group_copies)
+
+    def _by_name(self, X: Table) -> bool:
+        if not (self.named_columns_ and isinstance(X, pd.DataFrame)):
+            return False
+        return hasattr(self, "feature_names_in_") or self.encoder_.matches_names(X)
 
     def _own_columns(self, X: Table) -> pd.DataFrame:
         """Give the model's columns of ``X``, by name if both have names, and otherwise by position."""
         X, names = as_table(X), list(self.encoder_.by_name)
-        if not (isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_")):
+        if not self._by_name(X):
             X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
             return pd.DataFrame(X, columns=names, copy=False)
-        self.encoder_.transform(X[:0])  # names any input that is absent
-        return X.reindex(columns=names)
+        table = pd.DataFrame(X, copy=False)
+        self.encoder_.transform(table.iloc[:0])  # names any input that is absent
+        return table.rename(columns=str).reindex(columns=names)
 
-    def _encode(self, X: Table) -> Floats:
+    def _encode(self, X: Table) -> tuple[Floats, Flags]:
+        """Give the rows to predict as numbers, and mark those with a blank where training had none."""
         check_is_fitted(self)
-        by_name = isinstance(X := as_table(X), pd.DataFrame) and hasattr(self, "feature_names_in_")
-        return self.encoder_.transform(X if by_name else self._own_columns(X), warn=True)
+        table = X if self._by_name(X := as_table(X)) else self._own_columns(X)
+        matrix = self.encoder_.transform(table, warn=True)
+        return matrix, unseen_blanks(self.encoder_, self._complete_columns, table, matrix)
 
     def _keep_search(self, study: optuna.Study | None, summary: dict[str, Any]) -> None:
         self.study_, self._search_summary = study, summary
@@ -236,6 +302,13 @@ class SwarmEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _options_from_json(options: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(space := options.get("space"), dict):
+        return options
+    distributions = {n: json_to_distribution(json.dumps(d)) for n, d in space.items() if isinstance(d, dict)}
+    return options | {"space": space | distributions}
 
 
 def estimator_class(kind: str, classifies: bool) -> Any:

@@ -53,3 +53,8 @@ def out_of_fold(models: Iterable[Predictor], data: TrainingData, folds: Folds, t
     for model, (_, held) in zip(models, folds, strict=True):
         predicted[held] = model.predict(data.matrix[held], threads)
     return predicted
+
+
+def cross_validated(predictor: Predictor, data: TrainingData, folds: Folds, threads: int = 1) -> Floats:
+    """Give the out-of-fold predictions of ``predictor``, trained again on each fold."""
+    return out_of_fold(fold_models(predictor, data, folds, threads), data, folds, threads)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from swarmsamplers.models.base.estimator import SwarmEstimator
 from swarmsamplers.models.base.intervals import Intervals, Validation
-from swarmsamplers.models.base.predictor import fold_models, out_of_fold
+from swarmsamplers.models.data.ranges import TargetRange
 from swarmsamplers.models.data.rows import Table, TrainingData
 from swarmsamplers.models.data.splits import Folds, look_forward, make_folds
 from swarmsamplers.models.data.tasks import REGRESSION, Task
@@ -24,29 +24,43 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):
 
     Attributes
     ----------
+    target_range_ : ndarray
+        The least and the most that a prediction can be; with several targets, a row for each.
     oof_prediction_ : ndarray or None
         Each training row's prediction by a model that had not seen it; NaN where no fold held the row out.
     """
 
     intervals: bool = True
+    target_range: TargetRange = None
 
     intervals_: Intervals | None = field(init=False)
 
+    @property
+    def target_range_(self) -> Floats:
+        check_is_fitted(self)
+        return np.squeeze(self.predictor_.task.limits.T)
+
     def predict(self, X: Table) -> Floats:
         """Predict the target. Columns are matched by name; unseen categories count as missing, and warn."""
-        matrix = self._encode(X)
+        matrix, _ = self._encode(X)
         return self.predictor_.predict(matrix, self.threads)
 
     def predict_interval(self, X: Table, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """Give the lower and upper ends between which the share ``coverage`` of new rows' targets lie."""
+        """Give the lower and upper ends between which the share ``coverage`` of new rows' targets lie.
+
+        Both are NaN for a row with a blank in a column that had none in training: its error is unknown.
+        """
         check_is_fitted(self)
         if self.intervals_ is None:
             raise ValueError(
                 "This model has no intervals. Fit it again with intervals=True, or run tune again with a new "
                 "--out folder. A refit keeps them only with a built-in cv, and with groups if fit had any."
             )
-        matrix = self._encode(X)
-        return self.intervals_.around(matrix, self.predictor_.predict(matrix, self.threads), coverage)
+        matrix, blank = self._encode(X)
+        ends = self.intervals_.around(matrix, self.predictor_.predict(matrix, self.threads), coverage)
+        low, high = map(self.predictor_.task.bounded, ends)
+        low[blank] = high[blank] = np.nan
+        return low, high
 
     def refit(
         self,
@@ -79,23 +93,30 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):
     def _task(self, y: ArrayLike) -> Task:
         return REGRESSION
 
+    def _task_options(self) -> dict[str, Any]:
+        return {"target_range": self.target_range}
+
+    def _needs_folds(self) -> bool:
+        return self.intervals
+
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
         """Learn the intervals from ``folds``, whose predictions may be at hand. No folds give none."""
-        self.intervals_, self.oof_prediction_ = None, predicted
-        if folds is None or not self.intervals:
+        super()._calibrate(data, folds, predicted)
+        self.intervals_ = None
+        if folds is None or self.oof_prediction_ is None or not self.intervals:
             return
-        if predicted is None:
-            models = fold_models(self.predictor_, data, folds, self.threads)
-            predicted = out_of_fold(models, data, folds, self.threads)
         validation: Validation = "shuffled" if self.cv is None or isinstance(self.cv, Real) else "custom"
         if data.groups is not None:
             validation = "groups"
         elif validation == "custom" and look_forward(folds):
             validation = "forward"
-        self.intervals_, self.oof_prediction_ = Intervals.fit(data, predicted, validation), predicted
+        self.intervals_ = Intervals.fit(data, self.oof_prediction_, validation)
 
     def _to_json(self) -> dict[str, Any]:
-        return super()._to_json() | {"intervals": self.intervals_ and self.intervals_.to_json()}
+        return super()._to_json() | {
+            "target_range": self.predictor_.task.to_json(),
+            "intervals": self.intervals_ and self.intervals_.to_json(),
+        }
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:

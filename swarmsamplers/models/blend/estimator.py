@@ -1,7 +1,7 @@
 """The scikit-learn estimators that tune both models, and blend them with a linear one."""
 
-from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Any, cast
 
 import numpy as np
 from optuna.samplers import BaseSampler
@@ -10,14 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from swarmsamplers.models.base.classifier import SwarmClassifier
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
-from swarmsamplers.models.base.predictor import Predictor, fold_models, out_of_fold
+from swarmsamplers.models.base.predictor import Predictor, cross_validated
 from swarmsamplers.models.base.regressor import SwarmRegressor
+from swarmsamplers.models.blend.log_scale import LogScale, log_weight, logged, suits_log_scale
 from swarmsamplers.models.blend.mixture import Mixture, best_weights, mix
-from swarmsamplers.models.data.rows import Given, TrainingData
-from swarmsamplers.models.data.splits import look_forward, make_folds, trending_features
+from swarmsamplers.models.data.rows import Given, Indices, TrainingData
+from swarmsamplers.models.data.splits import Folds, look_forward, make_folds, trending_features
 from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.models.lsboost.search import LSBoostEstimator
 from swarmsamplers.models.lsboost.space import SpaceOption
+from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(repr=False, eq=False)
@@ -40,7 +42,9 @@ class BlendEstimator(SwarmEstimator):
     @property
     def weights_(self) -> dict[str, float]:
         check_is_fitted(self)
-        return dict(self.predictor_.weights)
+        plain, log, share = self.predictor_.weights, self.predictor_.log, self.predictor_.log_weight
+        logs = plain if log is None else cast(Mixture, log.model).weights
+        return {name: weight + share * (logs[name] - weight) for name, weight in plain.items()}
 
     @property
     def best_params_(self) -> dict[str, Any]:
@@ -48,7 +52,7 @@ class BlendEstimator(SwarmEstimator):
 
     def untuned(self) -> Any:
         """Return the unfitted, untuned LSBoost model."""
-        return self._trees().untuned()
+        return self._trees().set_params(**self._task_options()).untuned()
 
     def _fit(self, data: TrainingData, given: Given) -> None:
         seed = self._seed()
@@ -67,27 +71,44 @@ class BlendEstimator(SwarmEstimator):
         parts: dict[str, Predictor] = {"lsboost": trees.predictor_, "bp": networks.predictor_}
         parts["linear"] = LinearModel.fit(data, trending)
 
-        predictions = {
-            name: out_of_fold(fold_models(part, data, folds, self.threads), data, folds, self.threads)
-            for name, part in parts.items()
-        }
         rows = np.unique(np.concatenate([held for _, held in folds]))
-        held, known = data.take(rows), {name: values[rows] for name, values in predictions.items()}
-        weights = best_weights(held, known)
-        self.predictor_ = Mixture(data.task, {name: parts[name] for name in parts if weights[name]}, weights)
-        self._calibrate(data, folds, mix(predictions, weights))
+        held = data.take(rows)
+        self.predictor_, predictions = self._weighed(parts, data, folds, rows)
+        weights = dict(self.predictor_.weights)
+        if getattr(self, "log_scale", False) and suits_log_scale(data):
+            # What the searches found suits the logarithm about as well as searches of its own would.
+            logs = logged(data)
+            refitted = {name: part.refit(logs, self.threads) for name, part in parts.items()}
+            mixture, of_logs = self._weighed(refitted, logs, folds, rows)
+            mixed = mix(of_logs, mixture.weights)
+            log = LogScale.of(mixture, data).calibrated(held, mixed[rows])
+            share = log_weight(held, mix(predictions, weights)[rows], log.restored(mixed[rows]))
+            self.predictor_ = replace(self.predictor_, log=log if share else None, log_weight=share)
+            predictions["log"] = log.restored(mixed)
+            weights = {name: (1 - share) * weight for name, weight in weights.items()} | {"log": share}
+        self._calibrate(data, folds, data.task.bounded(mix(predictions, weights)))
         summary = trees._search_summary | {
             "parts": {
                 name: {
                     "weight": weights[name],
-                    "loss": held.loss(known[name]),
-                    "validation": data.task.metrics(held.target, known[name]),
+                    "loss": held.loss(values[rows]),
+                    "validation": data.task.metrics(held.target, values[rows]),
                 }
-                for name in parts
+                for name, values in predictions.items()
             },
             "networks": networks._search_summary["best_params"],
         }
         self._keep_search(trees.study_, summary)
+
+    def _weighed(
+        self, parts: dict[str, Predictor], data: TrainingData, folds: Folds, rows: Indices
+    ) -> tuple[Mixture, dict[str, Floats]]:
+        """Mix the parts by their errors on the validated ``rows``, and give their out-of-fold predictions."""
+        predictions = {name: cross_validated(part, data, folds, self.threads) for name, part in parts.items()}
+        weights = best_weights(data.take(rows), {name: values[rows] for name, values in predictions.items()})
+        return Mixture(
+            data.task, {name: parts[name] for name in parts if weights[name]}, weights
+        ), predictions
 
     def _trees(self) -> Any:
         options = {each.name: getattr(self, each.name) for each in fields(LSBoostEstimator) if each.init}
@@ -99,21 +120,33 @@ class SwarmBlendRegressor(SwarmRegressor, BlendEstimator):
     """Tuned boosted trees, networks and ridge regression, weighted by their errors on the same folds.
 
     Its parameters are those of ``SwarmLSBoostRegressor``, which set the search for the trees, and the
-    networks' ``hidden_layer_sizes``.
+    networks' ``hidden_layer_sizes``. With ``log_scale``, all three parts also learn the logarithm of a
+    positive, skewed target.
 
     Attributes
     ----------
     weights_ : dict
         The weights of "lsboost", "bp" and "linear", which add up to 1. A part without weight is not kept.
+    log_weight_ : float
+        The share of those weights that lies on the log scale.
     oof_prediction_ : ndarray
         Each training row's prediction by parts that had not seen it.
     study_, best_params_
         The search for the trees, and its winner.
     """
 
+    log_scale: bool = field(default=True, kw_only=True)
 
+    @property
+    def log_weight_(self) -> float:
+        check_is_fitted(self)
+        return float(self.predictor_.log_weight)
+
+
+@dataclass(repr=False, eq=False)
 class SwarmBlendClassifier(SwarmClassifier, BlendEstimator):
     """Tuned boosted trees, networks and logistic regression, weighted by their log loss on the same folds.
 
-    Its parameters and attributes are those of ``SwarmBlendRegressor``, but it has no ``intervals``.
+    Its parameters and attributes are those of ``SwarmBlendRegressor``, but in place of ``intervals``,
+    ``target_range`` and ``log_scale`` it has ``SwarmLSBoostClassifier``'s ``threshold`` and ``positive``.
     """

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.base.predictor import Predictor
+from swarmsamplers.models.blend.log_scale import LogScale
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
 from swarmsamplers.models.data.rows import TrainingData
-from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.models.lsboost.boosting import Ensemble
 from swarmsamplers.tables.cells import Floats
@@ -23,33 +24,51 @@ _MOST_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Mixture(Predictor):
-    """The parts that have a weight, and every part's weight."""
+    """The parts that have a weight, and every part's weight. A mixture on the log scale may join them."""
 
     task: Task
     parts: dict[str, Predictor]
     weights: dict[str, float]
+    log: LogScale | None = None
+    log_weight: float = 0.0
+    """The log scale's share of the whole. The ``weights`` divide the rest."""
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
-        return mix({name: part.predict(matrix, threads) for name, part in self.parts.items()}, self.weights)
+        predictions = {name: part.predict(matrix, threads) for name, part in self.parts.items()}
+        mixed = mix(predictions, self.weights)
+        if self.log is not None:
+            mixed = mixed + self.log_weight * (self.log.predict(matrix, threads) - mixed)
+        return self.task.bounded(mixed)
 
     def refit(self, data: TrainingData, threads: int = 1) -> Self:
-        """Train each part on other rows, and keep the weights."""
-        return replace(self, parts={name: part.refit(data, threads) for name, part in self.parts.items()})
+        """Train each part on other rows, and keep the weights. A target of 0 or less ends the log scale."""
+        parts = {name: part.refit(data, threads) for name, part in self.parts.items()}
+        if self.log is None or data.target.min() <= 0:
+            return type(self)(data.task, parts, self.weights)
+        return replace(self, task=data.task, parts=parts, log=self.log.refit(data, threads))
 
     def for_fold(self, index: int) -> Self:
         """Give each part's stand-in."""
-        return replace(self, parts={name: part.for_fold(index) for name, part in self.parts.items()})
+        parts = {name: part.for_fold(index) for name, part in self.parts.items()}
+        return replace(self, parts=parts, log=self.log and self.log.for_fold(index))
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""
-        return {"weights": self.weights, "parts": {name: part.to_json() for name, part in self.parts.items()}}
+        return {
+            "weights": self.weights,
+            "parts": {name: part.to_json() for name, part in self.parts.items()},
+            "log": self.log and self.log.to_json(),
+            "log_weight": self.log_weight,
+        }
 
     @classmethod
     def from_json(cls, state: dict[str, Any], task: Task) -> Self:
         """Rebuild the mixture from ``to_json``'s result."""
         parts = {name: PARTS[name].from_json(saved, task) for name, saved in state["parts"].items()}
-        return cls(task, parts, state["weights"])
+        if log := state["log"]:
+            log = LogScale(task, cls.from_json(log["model"], REGRESSION), log["ceiling"], log["factor"])
+        return cls(task, parts, state["weights"], log, state["log_weight"])
 
 
 def mix(predictions: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:

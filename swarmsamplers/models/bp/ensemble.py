@@ -112,7 +112,7 @@ class NetworkEnsemble(Predictor):
             inputs, beyond = self.trend.split(matrix[rows]) if self.trend else (matrix[rows], 0.0)
             outputs = network.outputs(self.weights, self.coding.inputs(inputs))
             result[rows] = np.mean([self.task.link(scaling.scores(each.T)) for each in outputs], 0) + beyond
-        return result[:, 0] if self.flat_target else result
+        return self.task.bounded(result[:, 0] if self.flat_target else result)
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data that ``from_json`` reads back."""

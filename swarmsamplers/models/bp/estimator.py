@@ -49,7 +49,7 @@ class SwarmBPRegressor(SwarmRegressor, BPEstimator):
         Scale the inputs and targets onto this range.
     weight_bounds : (float, float), optional
         The range in which the swarm searches each weight.
-    cv, group_copies, intervals
+    cv, group_copies, intervals, target_range
         As for ``SwarmLSBoostRegressor``. The folds serve the intervals, a study whose trials train, and with
         "time" the choice whether a trend goes on.
     variant : {"unguided", "paper", "guided"}, optional
@@ -91,9 +91,11 @@ class SwarmBPRegressor(SwarmRegressor, BPEstimator):
         return tags
 
 
+@dataclass(repr=False, eq=False)
 class SwarmBPClassifier(SwarmClassifier, BPEstimator):
     """Tanh networks with a softmax output, trained on the log loss; their probabilities are averaged.
 
-    Its parameters and attributes are those of ``SwarmBPRegressor``, but it has no ``intervals``. Two classes
+    Its parameters and attributes are those of ``SwarmBPRegressor``, but in place of ``intervals`` and
+    ``target_range`` it has ``threshold`` and ``positive``, as ``SwarmLSBoostClassifier`` does. Two classes
     need only one output, the log odds of the second.
     """

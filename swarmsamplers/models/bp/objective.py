@@ -14,9 +14,10 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.bp.inputs import Layout
 from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import RECIPES, Recipe
+from swarmsamplers.models.data.ranges import TargetRange, with_range
 from swarmsamplers.models.data.rows import Given, Indices, Table, TrainingData
 from swarmsamplers.models.data.splits import check_classes, make_folds
-from swarmsamplers.models.data.tasks import task_of
+from swarmsamplers.models.data.tasks import Regression, task_of
 from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
@@ -36,7 +37,8 @@ class StartObjective(SteppedObjective):
             "data": digest(data.matrix, data.targets, data.weights, data.copies),
             "recipe": recipe,
             "seed": seed,
-            **({"task": data.task.name} if data.task.classes else {}),
+            # The range bounds validation alone, and trials that do not train have none.
+            **(data.task.identity() if data.task.classes or plan.epochs else {}),
             **{
                 key: getattr(plan, key)
                 for key in ("feature_range", "weight_bounds")
@@ -82,7 +84,7 @@ class StartObjective(SteppedObjective):
         for _ in range(self.n_steps):
             with one_blas_thread():
                 state = [state, *islice(epochs, EPOCHS_PER_STEP)][-1]
-                loss = float(self.network.mean_loss(state.weights[None], *self._validation)[0])
+                loss = self._validation_loss(state.weights)
             yield Step(loss)
 
     def identity(self) -> dict[str, Any]:
@@ -101,6 +103,13 @@ class StartObjective(SteppedObjective):
             if len(chosen) < count and all(np.mean((position - c) ** 2) > near for c in chosen):
                 chosen.append(position)
         return [self._starts.weights(position) for position in chosen]
+
+    def _validation_loss(self, weights: Array) -> float:
+        (x, y, roots), task, loss = self._validation, self._rows.task, self.network.loss
+        outputs = self.network.outputs(weights, x)
+        if isinstance(task, Regression):
+            outputs = np.clip(outputs.T, *self._rows.coding.scaling.targets(task.limits)).T
+        return float(loss.deviance(outputs, y, roots)) / loss.count(y)
 
     def _position(self, params: Params) -> Array:
         return np.array([params[name] for name in self.space], float)
@@ -127,7 +136,7 @@ class BPObjective(StartObjective):
         As in ``SwarmBPRegressor``.
     regularize, feature_range, weight_bounds : optional
         By default the recipe's.
-    sample_weight, groups, cv, group_copies : optional
+    sample_weight, groups, cv, group_copies, target_range : optional
         As in ``SwarmBPRegressor`` and its ``fit``. Trials that train validate on the last fold.
     random_state : int
         Decides the validation rows. All workers of a study need the same number.
@@ -156,6 +165,7 @@ class BPObjective(StartObjective):
         groups: ArrayLike | None = None,
         cv: Any = None,
         group_copies: bool = True,
+        target_range: TargetRange = None,
         random_state: int = 0,
         column_kinds: ColumnKinds | None = None,
     ) -> None:
@@ -166,7 +176,7 @@ class BPObjective(StartObjective):
         data = TrainingData.read(
             X, y, sample_weight, column_kinds, task=task_of(y, task), several_targets=True
         )
-        check_classes(data := data.grouped(groups, copies=group_copies))
+        check_classes(data := with_range(data, target_range).grouped(groups, copies=group_copies))
         super().__init__(data, Given(X, y, sample_weight, groups), recipe, plan, cv, random_state)
 
 

@@ -3,6 +3,8 @@
 import copy
 import time
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from sklearn.base import clone, is_classifier
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.algorithms import ALGORITHMS
-from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_split
+from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_score, ways_to_split
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.base.predictor import fold_models, out_of_fold
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
@@ -26,6 +28,7 @@ from swarmsamplers.models.bp.trend import Trend
 from swarmsamplers.models.data.rows import Given, TrainingData
 from swarmsamplers.models.data.scaling import Scaling
 from swarmsamplers.models.data.splits import Folds, look_forward, make_folds, trending_features
+from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.standalone.minimize import minimize
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.options import Search
@@ -77,23 +80,27 @@ class BPEstimator(SwarmEstimator):
         batched = self.storage is None and self.ray is None and self.workers == 1
         self._refuse_unused_options(recipe, batched)
 
-        def prepare(data: TrainingData) -> tuple[ScaledRows, Network, Folds | None]:
+        splits = ways_to_split(data, given)
+
+        @cache
+        def prepare(split: int) -> tuple[ScaledRows, Network, Folds | None]:
+            data = splits[split]
             # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
-            validated = (
-                recipe.epochs and len(data) > 1 and (getattr(self, "intervals", False) or self.cv is not None)
-            )
+            validated = recipe.epochs and len(data) > 1 and (self._needs_folds() or self.cv is not None)
             folds = make_folds(data, self.cv, seed, given) if validated else None
             rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
             with one_blas_thread():
                 return rows, recipe.network(rows, seed), folds
 
-        def objective_of(data: TrainingData, network: Network, folds: Folds | None) -> StartObjective:
-            epochs = 0 if recipe.classic else recipe.epochs
+        def objective_of(split: int, scored: Task) -> StartObjective:
+            _, network, folds = prepare(split)
+            epochs, cv = 0 if recipe.classic else recipe.epochs, None if self.cv is None else folds
             plan = replace(recipe, hidden_layer_sizes=network.sizes[1:-1], epochs=epochs)
-            return StartObjective(data, given, self.recipe, plan, None if self.cv is None else folds, seed)
+            return StartObjective(replace(splits[split], task=scored), given, self.recipe, plan, cv, seed)
 
-        data = as_stored(ways_to_split(data, given), lambda way: objective_of(way, *prepare(way)[1:]), search)
-        rows, network, folds = prepare(data)
+        ways = list(product(range(len(splits)), ways_to_score(data.task)))
+        split, scored = as_stored(ways, lambda way: objective_of(*way), search)
+        data, (rows, network, folds) = splits[split], prepare(split)
         count, study, curves = recipe.count(network), None, {}
 
         if self.algorithm is None or (batched and self.algorithm in ALGORITHMS):
@@ -106,7 +113,7 @@ class BPEstimator(SwarmEstimator):
                 start, curves[index] = self._batched_search(recipe, network, rows, seeds[index])
                 return start
         else:
-            objective = objective_of(data, network, folds)
+            objective = objective_of(split, scored)
             study = run_search(objective, search)
             if not (starts := objective.best_starts(study, count)):
                 raise ValueError(
@@ -162,6 +169,7 @@ class BPEstimator(SwarmEstimator):
             feature_range=self.feature_range,
             column_kinds=self.column_kinds,
             random_state=self.random_state,
+            **self._task_options(),
         )
 
     def without_swarm(self) -> Any:

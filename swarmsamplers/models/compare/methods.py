@@ -16,7 +16,8 @@ from sklearn.base import clone
 from swarmsamplers.models.base.estimator import build_estimator
 from swarmsamplers.models.bp.recipes import RECIPES
 from swarmsamplers.models.compare import references
-from swarmsamplers.models.data.rows import Table
+from swarmsamplers.models.data.ranges import with_range
+from swarmsamplers.models.data.rows import Table, TrainingData
 from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.models.lsboost import LSBoostObjective
 from swarmsamplers.models.lsboost.space import SpaceOption
@@ -127,7 +128,9 @@ def _lsboost_methods(
 ) -> Iterator[Method]:
     space, folds = recipe.get("space", "classic"), {"cv": recipe["cv"]} if "cv" in recipe else {}
     classic = partial(_fit_lsboost, space=space, pruner=NopPruner(), n_trials=n_trials, **folds)
-    yield Method("Untuned", "baseline", partial(_fit_untuned_lsboost, **folds))
+    yield Method(
+        "Untuned", "baseline", partial(_fit_untuned_lsboost, changes=recipe.get("untuned", {}), **folds)
+    )
     yield Method("Grid search", "rival", partial(_fit_grid, classic, space, n_trials))
     yield Method("Random search", "rival", partial(classic, algorithm="random"))
     yield Method("TPE", "rival", partial(classic, algorithm="tpe"))
@@ -144,9 +147,10 @@ def _fit_lsboost(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome
 
 
 def _fit_untuned_lsboost(
-    X: Table, y: ArrayLike, groups: Any, *, task: Task, n_jobs: int, **options: Any
+    X: Table, y: ArrayLike, groups: Any, *, task: Task, n_jobs: int, changes: dict[str, Any], **options: Any
 ) -> Outcome:
-    model = _model("lsboost", task, n_jobs=n_jobs, **options).untuned().fit(X, y, groups=groups)
+    model = _model("lsboost", task, n_jobs=n_jobs, **options).untuned()
+    model.set_params(space=model.space | changes).fit(X, y, groups=groups)
     objective = partial(LSBoostObjective, X, y, task=task.name, groups=groups, space=model.space, **options)
     return Outcome(_predict(model), curve=lambda: [[0, objective().evaluate({}).loss]])
 
@@ -187,7 +191,8 @@ def _axis(distribution: Any, count: int) -> list[Any]:
 def _fit_reference(
     fit: Callable[..., references.Predict], X: Table, y: ArrayLike, groups: Any, **options: Any
 ) -> Outcome:
-    return Outcome(fit(X, y, options["task"], options["column_kinds"], options["random_state"]))
+    data = TrainingData.read(X, y, None, options["column_kinds"], task=options["task"])
+    return Outcome(fit(with_range(data, options.get("target_range")), options["random_state"]))
 
 
 _REFERENCES = (

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.pipeline import make_pipeline
@@ -12,10 +11,8 @@ from sklearn.preprocessing import OneHotEncoder
 
 from swarmsamplers.models.data.rows import Table, TrainingData
 from swarmsamplers.models.data.scaling import Standardised
-from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.models.linear.model import LinearModel
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tables.schema import ColumnKinds
 
 Predict = Callable[[Table], Floats]
 
@@ -24,15 +21,14 @@ _MOST_LEVELS = 30
 _MOST_ROWS_FOR_A_TREE = 20_000
 
 
-def fit_linear(X: Table, y: ArrayLike, task: Task, column_kinds: ColumnKinds, seed: int) -> Predict:
+def fit_linear(data: TrainingData, seed: int) -> Predict:
     """Fit ridge or logistic regression."""
-    data = TrainingData.read(X, y, None, column_kinds, task=task).grouped(None, copies=True)
-    return _on_tables(data, LinearModel.fit(data).predict)
+    return _on_tables(data, LinearModel.fit(data.grouped(None, copies=True)).predict)
 
 
-def fit_forest(X: Table, y: ArrayLike, task: Task, column_kinds: ColumnKinds, seed: int) -> Predict:
+def fit_forest(data: TrainingData, seed: int) -> Predict:
     """Fit scikit-learn's random forest, with categories one-hot."""
-    rows = Standardised.of(data := TrainingData.read(X, y, None, column_kinds, task=task))
+    rows, task = Standardised.of(data), data.task
     one_hot = OneHotEncoder(max_categories=_MOST_LEVELS, handle_unknown="ignore", sparse_output=False)
     trees = RandomForestClassifier if task.classes else RandomForestRegressor
     forest = make_pipeline(

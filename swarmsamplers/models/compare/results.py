@@ -11,7 +11,9 @@ import pandas as pd
 
 from swarmsamplers._files import write_text
 from swarmsamplers.models.compare.methods import Role
+from swarmsamplers.models.data.leaks import Leak
 from swarmsamplers.reports import compare_tables, significance
+from swarmsamplers.tables.files.writer import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +35,8 @@ class Comparison:
         What the searches minimised.
     overlap : float
         The share of its test rows that one repeat has in common with another.
+    leaks : list
+        The input columns that give the target away, each as (column, "values" or "gaps").
     """
 
     records: list[dict[str, Any]] = field(repr=False)
@@ -40,11 +44,14 @@ class Comparison:
     settings: dict[str, Any]
     fitness: str
     overlap: float
+    leaks: list[Leak] = field(default_factory=list)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
         """One row for each method and repeat."""
         runs = pd.DataFrame(self.records).drop(columns=["curve", "predictions"])
+        if "test_mape" in runs and runs["test_mape"].isna().any():  # a mean of only some splits would mislead
+            runs = runs.drop(columns="test_mape")
         if "test_mse" in runs:
             runs.insert(list(runs).index("test_mse") + 1, "test_rmse", np.sqrt(runs["test_mse"]))
         return runs.astype({name: float for name in runs.columns if name.startswith("test_")})
@@ -142,15 +149,14 @@ class Comparison:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables (CSV, Markdown, LaTeX) and figures (PDF, SVG), replacing earlier ones."""
         Path(folder).mkdir(parents=True, exist_ok=True)
-        texts = {
-            "summary.csv": self.summary.to_csv(lineterminator="\n"),
-            "runs.csv": self.runs.to_csv(index=False, lineterminator="\n"),
-            "tests.csv": self.tests.to_csv(index=False, lineterminator="\n"),
-            "summary.md": self.to_markdown(),
-            "summary.tex": self.to_latex(),
-        }
-        for name, text in texts.items():
-            write_text(Path(folder, name), text)
+        for name, table in (
+            ("summary", self.summary.reset_index()),
+            ("runs", self.runs),
+            ("tests", self.tests),
+        ):
+            write_csv(Path(folder, f"{name}.csv"), table)
+        write_text(Path(folder, "summary.md"), self.to_markdown())
+        write_text(Path(folder, "summary.tex"), self.to_latex())
         from swarmsamplers.reports import paper  # Matplotlib is slow to import
 
         for name, figure in self.figures().items():

@@ -20,14 +20,17 @@ from sklearn.metrics import r2_score
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.core.settings import whole_number
 from swarmsamplers.core.variants import VariantName
+from swarmsamplers.models.base.thresholds import labelling_of
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
 from swarmsamplers.models.compare.repeats import Repeats, Way
 from swarmsamplers.models.compare.results import Comparison
 from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
+from swarmsamplers.models.data.leaks import find_leaks
+from swarmsamplers.models.data.ranges import UNBOUNDED
 from swarmsamplers.models.data.rows import Table, TrainingData, take_rows
 from swarmsamplers.models.data.tasks import task_of
-from swarmsamplers.models.evaluation.folders import groups_copies
+from swarmsamplers.models.evaluation.folders import Scoring
 from swarmsamplers.reports.scores import calibration
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.options import TaskName
@@ -125,8 +128,10 @@ def compare_optimizers(
     if way == "time" and "cv" in recipe:
         raise ValueError("With times, validation is on later rows, so leave out the recipe's cv (--holdout).")
     swarms = {name: options | members for name, options in _swarms(design, algorithms, variants).items()}
-    methods = list(design.methods(swarms, n_trials, recipe))
-    copies = folder is None or groups_copies(Path(folder, SETTINGS), "comparison")
+    scoring = Scoring() if folder is None else Scoring.of_folder(Path(folder, SETTINGS), "comparison")
+    copies = scoring.groups_copies
+    earlier = {"untuned": {"cat_smooth": 10.0}} if model == "lsboost" and not scoring.uses_rare_labels else {}
+    methods = list(design.methods(swarms, n_trials, recipe | earlier))
     data = TrainingData.read(X := as_table(X), y, None, column_kinds, task=task_of(y, task))
     data = data.grouped(groups, copies=copies)
     encoder, matrix, target = data.encoder, data.matrix, data.target
@@ -143,7 +148,14 @@ def compare_optimizers(
         "n_jobs": 1,
         **({"cv": "time"} if way == "time" else {}),
     }
-    settings = {"model": model, "n_trials": n_trials, "test_size": test_size, "random_state": seed}
+    if not (scoring.reads_target or data.task.classes):
+        shared["target_range"] = UNBOUNDED
+    settings: dict[str, Any] = {
+        "model": model,
+        "n_trials": n_trials,
+        "test_size": test_size,
+        "random_state": seed,
+    }
     if hidden_layer_sizes is not None:
         if model != "bp":
             raise ValueError("Hidden layer sizes belong to the BP model. Choose it, or leave them out.")
@@ -151,6 +163,9 @@ def compare_optimizers(
         shared["hidden_layer_sizes"] = settings["hidden_layer_sizes"] = sizes
     settings |= {"rows": len(target), "data": digest(matrix, target, list(encoder.categorical))}
     settings |= {"classes": data.task.classes} if data.task.classes else {}
+    if (positive := labelling_of(data, None, None).positive) is not None:
+        settings |= {"positive": positive} if scoring.reads_target else {}
+        positive = settings.get("positive", 1)
     settings |= members | {name: _described(value) for name, value in recipe.items()}
     # The splits need only the rows' number, groups and copies, and go to every worker.
     splits = Repeats(replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data)))
@@ -162,7 +177,7 @@ def compare_optimizers(
     with SavedRuns.claimed(folder, settings) as saved:
         runs = {(repeat, m.name): run for repeat, m in wanted if (run := saved.get(repeat, m.name))}
         jobs = [
-            delayed(_run)(method, X, splits, repeat, shared)
+            delayed(_run)(method, X, splits, repeat, shared, positive)
             for repeat, method in wanted
             if (repeat, method.name) not in runs
         ]
@@ -174,7 +189,9 @@ def compare_optimizers(
                 runs[run["repeat"], run["method"]] = run
     roles = {method.name: method.role for method in methods}
     records = [runs[repeat, method.name] for repeat, method in wanted]
-    return Comparison(records, roles, settings, f"{design.fitness} {data.task.loss_name}", overlap)
+    return Comparison(
+        records, roles, settings, f"{design.fitness} {data.task.loss_name}", overlap, find_leaks(data)
+    )
 
 
 @contextmanager
@@ -245,7 +262,9 @@ def _swarms(
     return swarms
 
 
-def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[str, Any]) -> dict[str, Any]:
+def _run(
+    method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[str, Any], positive: int | None
+) -> dict[str, Any]:
     """Fit and score one method on one split, giving JSON data."""
     (train, test), y, groups = splits.split(repeat), splits.data.target, splits.data.groups
     X_train, X_test, y_train, y_test = take_rows(X, train), take_rows(X, test), y[train], y[test]
@@ -265,12 +284,13 @@ def _run(method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[st
     losses, scores = task.losses(y_train, trained), task.metrics(y_test, predicted)
     if task.classes:
         scores = {"train_log_loss": float(losses.mean())} | {f"test_{key}": v for key, v in scores.items()}
-        pairs = calibration(y_test, predicted)[:, ::-1]
+        pairs = calibration(y_test, predicted, positive)[:, ::-1]
     else:
         scores = {
             "train_mse": float(losses.mean()),
             "test_mse": scores["rmse"] ** 2,
             "test_mae": scores["mae"],
+            "test_mape": scores["mape"],
             "test_r2": r2_score(y_test, predicted),
         }
         pairs = np.column_stack([y_test, predicted])

@@ -44,6 +44,14 @@ class Task(ABC):
     def link(self, scores: Floats) -> Floats:
         """Turn scores into predictions."""
 
+    def bounded(self, predicted: Floats) -> Floats:
+        """Hold predictions to what the target can be."""
+        return predicted
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """Describe as JSON what the task adds to the identity of a study."""
+
     @abstractmethod
     def losses(self, target: Floats, predicted: Floats) -> Floats:
         """Give each row's loss."""
@@ -63,6 +71,30 @@ class Regression(Task):
 
     name = "regression"
     loss_name = "MSE"
+    ends: tuple[tuple[float, float], ...] | None = None
+    """The least and the most that each target can be. None is for a study from before there were ranges."""
+
+    @classmethod
+    def from_json(cls, ends: list[list[float | None]]) -> Self:
+        """Rebuild the task from ``to_json``'s result."""
+        return cls(
+            tuple((-np.inf if low is None else low, np.inf if high is None else high) for low, high in ends)
+        )
+
+    def to_json(self) -> list[list[float | None]]:
+        """Give each target's ends, with None for an open one."""
+        return [[end if np.isfinite(end) else None for end in pair] for pair in self.ends or ()]
+
+    @property
+    def limits(self) -> Floats:
+        """A row of the targets' lower ends, and one of their upper ends."""
+        return np.transpose(self.ends or [(-np.inf, np.inf)])
+
+    def bounded(self, predicted: Floats) -> Floats:
+        return np.clip(predicted, *self.limits)
+
+    def identity(self) -> dict[str, Any]:
+        return {} if self.ends is None else {"target range": self.to_json()}
 
     def encode(self, y: ArrayLike) -> Floats:
         try:
@@ -132,6 +164,9 @@ class Classification(Task):
         exact = {label: place for place, label in enumerate(self.classes)}
         alike = label_codes(pd.Categorical(list(map(str, labels))), list(map(str, self.classes)))
         return np.array([exact.get(label, like) for label, like in zip(labels, alike, strict=True)], float)
+
+    def identity(self) -> dict[str, Any]:
+        return {"task": self.name}
 
     def objective(self) -> dict[str, Any]:
         count = len(self.classes)

@@ -4,6 +4,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -12,14 +13,16 @@ import optuna
 import pandas as pd
 
 from swarmsamplers.models.base.estimator import SwarmEstimator
-from swarmsamplers.models.base.predictor import Predictor
-from swarmsamplers.models.data.rows import Indices, TrainingData
-from swarmsamplers.models.data.tasks import Task
+from swarmsamplers.models.base.predictor import cross_validated
+from swarmsamplers.models.base.thresholds import RULES, best_labelling
+from swarmsamplers.models.data.rows import Indices
+from swarmsamplers.models.data.splits import make_folds
+from swarmsamplers.models.evaluation.baselines import Tested, predict, predict_test_rows, training_data
 from swarmsamplers.models.evaluation.checks import Check, harder_splits
 from swarmsamplers.models.evaluation.held_out import HeldOut
-from swarmsamplers.models.linear.model import LinearModel
-from swarmsamplers.reports import importances, scores
+from swarmsamplers.reports import importances, scores, uncertainty
 from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
+from swarmsamplers.reports.scores import Labelling
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.schema import TableWarning
@@ -27,6 +30,9 @@ from swarmsamplers.tables.schema import TableWarning
 COVERAGE = 0.9
 _MOST_COLUMNS_SHUFFLED = 40
 _MOST_EFFECTS = 4
+# The rows that stand for all in an effect. Probabilities vary more from row to row than most numbers do.
+_ROWS_FOR_NUMBERS, _ROWS_FOR_CLASSES = 100, 400
+_HARDLY_EVER = 1 / 3  # of the positive rows are labelled so
 
 
 def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator, Findings]:
@@ -36,21 +42,26 @@ def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator, Findin
     search: dict[str, Any] = _describe_search(model) | {"seconds": round(time.monotonic() - started, 1)}
     # The test rows may well hold labels and values that the training rows lack.
     with warnings.catch_warnings(action="ignore", category=TableWarning):
-        predictions = _test_predictions(model, rows)
-        targets = list(_measure(model, rows, predictions, seed))
+        tested = predict_test_rows(model, rows, seed)
+        targets = list(_measure(model, rows, tested, seed))
         if "parts" in search:
             search["parts"] = _with_test_scores(search["parts"], model, rows.test)
-    findings = Findings(targets, search, importances.parameter_importances(model.study_), model.study_)
-    if rows.own_file:
-        return model, findings
-    if rows.whole.classes:
-        return model.refit(rows.whole.X, rows.whole.written_y, groups=rows.whole.groups), findings
+    final = model if rows.own_file else _refitted(model, rows.whole, tested.predictions["tuned"])
+    if not rows.whole.classes:
+        for found, ends in zip(targets, final.predictor_.task.to_json(), strict=True):
+            found.summary.update(target_range=ends, target_range_given=model.target_range is not None)
+    return final, Findings(targets, search, importances.parameter_importances(model.study_), model.study_)
+
+
+def _refitted(model: Any, whole: Dataset, on_test: Floats) -> Any:
+    if whole.classes:
+        return model.refit(whole.X, whole.written_y, groups=whole.groups)
     # The intervals learn from every prediction that was made of an unseen row, so no fold is trained again.
-    unseen = np.full(rows.whole.y.shape, np.nan)
+    unseen = np.full(whole.y.shape, np.nan)
     if model.oof_prediction_ is not None:
-        known = np.concatenate([model.oof_prediction_, predictions["tuned"]])
+        known = np.concatenate([model.oof_prediction_, on_test])
         unseen[: len(known)] = known
-    return model.refit(rows.whole.X, rows.whole.y, groups=rows.whole.groups, oof_prediction=unseen), findings
+    return model.refit(whole.X, whole.y, groups=whole.groups, oof_prediction=unseen)
 
 
 def _describe_search(model: Any) -> dict[str, Any]:
@@ -67,53 +78,29 @@ def _describe_search(model: Any) -> dict[str, Any]:
     return search
 
 
-def _predict(model: Any, X: pd.DataFrame, predictor: Predictor | None = None) -> Floats:
-    """Give numbers, or each class's probability: the model's, or those of another ``predictor``."""
-    return (predictor or model.predictor_).predict(model.encoder_.transform(X), model.threads)
-
-
 def _with_test_scores(parts: dict[str, Any], blend: Any, test: Dataset) -> dict[str, Any]:
     """Add the test scores of the parts that a blend has kept."""
+    mixture = blend.predictor_
+    kept = mixture.parts | ({"log": mixture.log} if mixture.log else {})
     return parts | {
-        name: parts[name] | {"test": part.task.metrics(test.y, _predict(blend, test.X, part))}
-        for name, part in blend.predictor_.parts.items()
+        name: parts[name] | {"test": part.task.metrics(test.y, predict(blend, test.X, part))}
+        for name, part in kept.items()
     }
 
 
-def _test_predictions(model: Any, rows: HeldOut) -> dict[str, Floats]:
-    """Predict the test rows with the tuned model and with each of its baselines."""
-    train, test = rows.train, rows.test
-    rivals = {"untuned": model.untuned()}
-    if (without_swarm := model.without_swarm()) is not None:
-        rivals["without_swarm"] = without_swarm
-    predictions = {"tuned": _predict(model, test.X)}
-    for name, rival in rivals.items():
-        predictions[name] = _predict(rival.fit(train.X, train.written_y, groups=train.groups), test.X)
-    data = TrainingData(model.encoder_, model.encoder_.transform(train.X), train.y, model.predictor_.task)
-    linear = LinearModel.fit(data.grouped(None, copies=True))
-    predictions["linear"] = _predict(model, test.X, linear)
-    if train.classes:
-        predictions["commonest"] = np.tile(np.bincount(train.y.astype(int)) / len(data), (len(test.y), 1))
-    elif train.times is not None:
-        last = train.y[train.times == train.times.max()].mean(axis=0)
-        predictions["last_known"] = np.broadcast_to(last, test.y.shape)
-    return predictions
-
-
-def _measure(
-    model: Any, rows: HeldOut, predictions: dict[str, Floats], seed: int
-) -> Iterator[TargetFindings]:
-    train, test = rows.train, rows.test
-    trained, task, interval = _predict(model, train.X), model.predictor_.task, None
+def _measure(model: Any, rows: HeldOut, tested: Tested, seed: int) -> Iterator[TargetFindings]:
+    train, test, predictions = rows.train, rows.test, tested.predictions
+    trained, task, interval = predict(model, train.X), model.predictor_.task, None
+    labelling = tested.labellings["tuned"]
 
     def by_target(values: Floats) -> list[Floats]:
         return [values] if task.classes else list(values.reshape(len(values), -1).T)
 
     if getattr(model, "intervals_", None) is not None and model.intervals_.allow(COVERAGE):
         interval = model.predict_interval(test.X, COVERAGE)
-    checks = [*_without_copies(rows, predictions), *harder_splits(model, rows.whole, rows.share, seed)]
+    checks = [*_without_copies(rows, predictions), *harder_splits(model, rows, seed)]
     rises = importances.column_importances(
-        lambda X: by_target(_predict(model, X)), test.X, test.y.reshape(len(test.y), -1), _promising(model)
+        lambda X: by_target(predict(model, X)), test.X, test.y.reshape(len(test.y), -1), _promising(model)
     )
 
     for index, name in enumerate(train.targets):
@@ -125,15 +112,15 @@ def _measure(
         ends = interval and (own(interval[0]), own(interval[1]))
         summary: dict[str, Any] = {
             "target": name,
-            "training": _scores(task, own(train.y), own(trained)),
+            "training": _scores(own(train.y), own(trained), labelling),
             "validation": None
             if model.oof_prediction_ is None
-            else _scores(task, own(train.y), own(model.oof_prediction_)),
-            "test": _test_scores(task, actual, predicted, ends, _resampled_together(test)),
+            else _scores(own(train.y), own(model.oof_prediction_), labelling),
+            "test": _test_scores(actual, predicted, tested.labellings, ends, _resampled_together(test)),
             "checks": [
                 {"on": check.on, "advice": check.advice}
                 | {
-                    which: _scores(task, own(check.actual), own(getattr(check, which)))
+                    which: _scores(own(check.actual), own(getattr(check, which)), tested.labellings[which])
                     for which in ("tuned", "linear")
                 }
                 for check in checks
@@ -141,20 +128,46 @@ def _measure(
             "column_importances": rises[index],
         }
         if task.classes:
-            summary |= {"classes": task.classes, "confusion": scores.confusion(actual, predicted["tuned"])}
+            summary |= {
+                "classes": task.classes,
+                "confusion": scores.confusion(actual, predicted["tuned"], labelling),
+            }
             summary["test"]["untested"] = [c for code, c in enumerate(task.classes) if code not in actual]
+        if labelling.positive is not None:
+            summary["test"] |= {"positive": model.positive_, "threshold": model.threshold_}
+            summary["test"] |= _with_thresholds(model, rows, predicted["tuned"], summary, seed)
+        if tested.units:
+            summary["test"]["unit"] = " and ".join(tested.units)
         history = None if train.times is None else (_time_axis(train), own(train.y))
         yield TargetFindings(
             summary,
             test.X.index.to_numpy(),
             actual,
             predicted,
+            labelling,
             ends,
-            list(_effects(model, rows, rises[index], index)),
+            list(_effects(model, rows, rises[index], index, own(trained))),
             _explanations(model, rows, predicted["tuned"]),
             None if test.times is None else _time_axis(test),
             history,
         )
+
+
+def _with_thresholds(
+    model: Any, rows: HeldOut, predicted: Floats, summary: dict[str, Any], seed: int
+) -> dict[str, Any]:
+    """If the likeliest label hardly ever finds the positive class, give the test scores under each rule."""
+    found = [each["sensitivity"] for each in (summary["test"]["tuned"], summary["training"])]
+    if model.threshold is not None or all(share is None or share >= _HARDLY_EVER for share in found):
+        return {}
+    options, data, unseen = {}, training_data(model, rows.train), model.oof_prediction_
+    if unseen is None:
+        unseen = cross_validated(model.predictor_, data, make_folds(data, model.cv, seed), model.threads)
+    with suppress(ValueError):  # the latest rows may lack a class
+        for rule in RULES:
+            labelling = best_labelling(rule, model.labelling_.positive, data, unseen)
+            options[rule] = _scores(rows.test.y, predicted, labelling) | {"threshold": labelling.threshold}
+    return {"thresholds": options} if options else {}
 
 
 def _time_axis(dataset: Dataset) -> pd.Series:
@@ -173,22 +186,28 @@ def _resampled_together(test: Dataset) -> Indices | None:
     return steps // round(np.sqrt(steps.max() + 1))
 
 
-def _scores(task: Task, actual: Floats, predicted: Floats) -> dict[str, Any]:
+def _scores(actual: Floats, predicted: Floats, labelling: Labelling) -> dict[str, Any]:
     known = ~np.isnan(predicted.reshape(len(actual), -1)[:, 0])
-    return task.metrics(actual[known], predicted[known]) | {"rows": int(known.sum())}
+    pair = actual[known], predicted[known]
+    result = scores.metrics(*pair) if predicted.ndim == 1 else scores.class_metrics(*pair, labelling)
+    return result | {"rows": int(known.sum())}
 
 
 def _test_scores(
-    task: Task, actual: Floats, predicted: dict[str, Floats], interval: Any, groups: Any
+    actual: Floats, predicted: dict[str, Floats], labellings: dict[str, Labelling], interval: Any, groups: Any
 ) -> dict[str, Any]:
-    result: dict[str, Any] = {name: _scores(task, actual, values) for name, values in predicted.items()}
-    result |= scores.gain(actual, predicted["tuned"], predicted["untuned"], groups)
+    result: dict[str, Any] = {
+        name: _scores(actual, each, labellings[name]) for name, each in predicted.items()
+    }
+    result |= uncertainty.gain(actual, predicted["tuned"], predicted["untuned"], groups)
     for name in predicted.keys() & {"linear", "without_swarm"}:
-        gain = scores.gain(actual, predicted["tuned"], predicted[name], groups)
+        gain = uncertainty.gain(actual, predicted["tuned"], predicted[name], groups)
         result[f"over_{name}"] = {key: gain[key] for key in ("gain", "gain_interval")}
-    if interval:
-        low, high = interval
-        reached = float(np.mean((low <= actual) & (actual <= high)))
+    if "auc" in result["tuned"]:
+        result["auc_interval"] = uncertainty.auc_interval(actual, predicted["tuned"], groups)
+    if interval and (given := ~np.isnan(interval[0])).any():
+        low, high = (ends[given] for ends in interval)
+        reached = float(np.mean((low <= actual[given]) & (actual[given] <= high)))
         result["coverage"] = {"asked": COVERAGE, "reached": reached, "mean_width": float(np.mean(high - low))}
     return result
 
@@ -209,14 +228,17 @@ def _promising(model: SwarmEstimator) -> list[str]:
     return names[:_MOST_COLUMNS_SHUFFLED]
 
 
-def _effects(model: Any, rows: HeldOut, rises: dict[str, float], target: int) -> Iterator[Effect]:
-    X = rows.train.X
+def _effects(
+    model: Any, rows: HeldOut, rises: dict[str, float], target: int, trained: Floats
+) -> Iterator[Effect]:
+    X, classes = rows.train.X, rows.train.classes
+    sample = importances.representatives(trained, _ROWS_FOR_CLASSES if classes else _ROWS_FOR_NUMBERS)
     for name in [name for name, rise in rises.items() if rise > 0 and X[name].nunique() > 1][:_MOST_EFFECTS]:
         labels = rows.train.kinds[name] == "category"
-        values, means = importances.column_effect(partial(_predict, model), X, name, labels)
+        values, means = importances.column_effect(partial(predict, model), X, name, labels, *sample)
         column, measure = target, "mean prediction"
-        if classes := rows.train.classes:  # of more than two, the one whose probability moves most
-            column = 1 if len(classes) == 2 else int(np.ptp(means, axis=0).argmax())
+        if classes:  # of more than two, the one whose probability moves most
+            column = model.labelling_.positive if len(classes) == 2 else int(np.ptp(means, axis=0).argmax())
             measure = f"mean probability of {classes[column]}"
         yield Effect(name, values, means[:, column], labels, measure)
 
@@ -225,9 +247,15 @@ def _explanations(model: Any, rows: HeldOut, predicted: Floats) -> list[Explanat
     """Explain the test rows with the highest and the lowest prediction, if the model can."""
     if not hasattr(model, "explain"):
         return []
+    classes, labels = rows.train.classes, [None] * len(predicted)
+    if classes:  # the probability of the positive class, or of each row's likeliest
+        codes = (
+            np.full(len(predicted), model.labelling_.positive) if len(classes) == 2 else predicted.argmax(1)
+        )
+        predicted, labels = predicted[np.arange(len(codes)), codes], [classes[code] for code in codes]
     chosen = {"highest": int(predicted.argmax()), "lowest": int(predicted.argmin())}
     parts, baseline = model.explain(rows.test.X.iloc[list(chosen.values())])
     return [
-        Explanation(which, rows.test.X.iloc[row], float(baseline[place]), parts.iloc[place])
+        Explanation(which, rows.test.X.iloc[row], float(baseline[place]), parts.iloc[place], labels[row])
         for place, (which, row) in enumerate(chosen.items())
     ]

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from swarmsamplers._files import read_document, write_document
+from swarmsamplers._files import read_document, remove_scratch, write_document
 from swarmsamplers.tables.options import TaskName
 from swarmsamplers.tuning.storage import differences
 
-FORMAT = 2
+FORMAT = 3
 
 
 def read_settings(file: Path, kind: str) -> dict[str, Any]:
@@ -26,9 +27,31 @@ def task_of_folder(file: Path, kind: str) -> TaskName | None:
     return "classification" if "classes" in read_settings(file, kind) else "regression"
 
 
-def groups_copies(file: Path, kind: str) -> bool:
-    """Tell whether a folder's splits keep copies of a row together. Those of format 1 stay as they were."""
-    return not file.is_file() or read_document(file, kind, FORMAT).version > 1
+@dataclass(frozen=True)
+class Scoring:
+    """How a folder's rows are split and scored. One begun by an earlier release keeps its way."""
+
+    version: int = FORMAT
+
+    @classmethod
+    def of_folder(cls, file: Path, kind: str) -> Self:
+        """Give the scoring of the folder whose settings are in ``file``, or will be."""
+        return cls(read_document(file, kind, FORMAT).version) if file.is_file() else cls()
+
+    @property
+    def groups_copies(self) -> bool:
+        """Whether splits keep the copies of a row together."""
+        return self.version >= 2
+
+    @property
+    def reads_target(self) -> bool:
+        """Whether the target's values decide its range, its scale in a blend and the positive class."""
+        return self.version >= 3
+
+    @property
+    def uses_rare_labels(self) -> bool:
+        """Whether a comparison's untuned trees use labels of under 10 rows."""
+        return self.version >= 3
 
 
 @contextmanager
@@ -55,6 +78,7 @@ def claim_folder(
             f"Another {kind} is using {folder}. Wait for it to end, or choose another folder."
         ) from None
     with lock:
+        remove_scratch(folder)
         if new := not file.exists():
             write_document(file, kind, settings, FORMAT)
         elif changed := differences(read_settings(file, kind), settings):

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from swarmsamplers.models.data.blanks import complete_columns, unseen_blanks
 from swarmsamplers.models.data.copies import find_copies
 from swarmsamplers.models.data.rows import Indices, TrainingData
 from swarmsamplers.models.data.splits import hold_out
@@ -27,13 +28,13 @@ class HeldOut:
     own_file: bool = False
     new: Flags | None = None
     """Which rows of a test file are no copies of training rows, if there are any copies."""
+    ordered: bool = False
+    """Whether the test rows are the last of the file."""
 
     @classmethod
     def within(cls, dataset: Dataset, share: float, seed: int, *, shuffle: bool, group_copies: bool) -> Self:
         """Hold out the latest rows, whole groups, the last rows of the file, or a random share."""
-        task = Classification(tuple(dataset.classes)) if dataset.classes else REGRESSION
-        kinds = dataset.schema.by_name
-        data = TrainingData.read(dataset.X, dataset.written_y, None, kinds, task=task, several_targets=True)
+        data = encoded(dataset)
         order = dataset.times if shuffle else np.arange(len(data), dtype=float)
         train, test = hold_out(data.grouped(dataset.groups, copies=group_copies), share, seed, order)
         del data
@@ -41,20 +42,35 @@ class HeldOut:
         # With the rows in this order, both parts are slices, which saves a copy of the table.
         whole = _take(dataset, np.concatenate([np.sort(train), np.sort(test), unscored]))
         cut = len(train)
-        return cls(_take(whole, slice(cut)), _take(whole, slice(cut, cut + len(test))), whole, share)
+        return cls(
+            _take(whole, slice(cut)),
+            _take(whole, slice(cut, cut + len(test))),
+            whole,
+            share,
+            ordered=not shuffle,
+        )
 
     @classmethod
     def beside(cls, dataset: Dataset, test: Dataset, share: float) -> Self:
         """Test on a table of its own, which the saved model does not learn from."""
         schema = Schema.fit(dataset.X, dataset.schema.by_name)
         with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
-            matrix = np.concatenate([schema.transform(dataset.X), schema.transform(test.X, warn=True)])
+            known, tested = schema.transform(dataset.X), schema.transform(test.X, warn=True)
+            unseen_blanks(schema, complete_columns(schema, known), test.X, tested)
+        matrix = np.concatenate([known, tested])
         test = replace(test, notes=[*test.notes, *(str(warning.message) for warning in caught or [])])
         labels = find_copies(matrix, np.concatenate([dataset.y, test.y]).reshape(len(matrix), -1))
         new = None if labels is None else ~np.isin(labels[len(dataset.y) :], labels[: len(dataset.y)])
         if new is not None and not new.any():
             raise ValueError("Every row of the test table is also a training row. Give --test other rows.")
         return cls(dataset, test, dataset, share, own_file=True, new=new)
+
+
+def encoded(dataset: Dataset) -> TrainingData:
+    """Give a table as the numbers that a model learns from."""
+    task = Classification(tuple(dataset.classes)) if dataset.classes else REGRESSION
+    kinds = dataset.schema.by_name
+    return TrainingData.read(dataset.X, dataset.written_y, None, kinds, task=task, several_targets=True)
 
 
 def _take(dataset: Dataset, rows: Indices | slice) -> Dataset:

@@ -101,7 +101,9 @@ class LinearModel(Predictor):
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
         scores = self.scaling.scores(linear_scores(self.ridges, self.scaling.apply(matrix)))
-        return self.task.link(scores.reshape(len(matrix), *np.shape(self.scaling.y_centre)))
+        return self.task.bounded(
+            self.task.link(scores.reshape(len(matrix), *np.shape(self.scaling.y_centre)))
+        )
 
     def slopes(self, feature: int) -> list[float]:
         """Give each target's rise for one unit of a numeric feature."""

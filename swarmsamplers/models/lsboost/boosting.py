@@ -19,6 +19,7 @@ from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.cores import free_cores, side_by_side
 from swarmsamplers.tuning.objective import Params, digest
 
+_RARE_LABEL = 20  # rows
 _SMALL_CELLS = 20_000
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
 _PILOT: dict[str, Any] = {"n_estimators": 150, "learning_rate": 0.05, "num_leaves": 8, "max_bin": 15}
@@ -51,19 +52,22 @@ class Ensemble(Predictor):
                 self.scaling.scores(trees + linear if setting.get("linear_start") else trees)
             )
 
-        return np.asarray(sum(map(predicted, self.boosters, self.settings))) / len(self.boosters)
-
-    def contributions(self, matrix: Floats, threads: int = 1) -> tuple[Floats, Floats]:
-        """Give each feature's part of each predicted number, and the baseline that they are added to."""
-        scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
-        parts = sum(contributions(booster, scaled, threads) for booster in self.boosters) / np.float64(
-            len(self.boosters)
+        return self.task.bounded(
+            np.asarray(sum(map(predicted, self.boosters, self.settings))) / len(self.boosters)
         )
-        for ridge in self.linear:
-            terms = [*ridge.terms(scaled), np.full(len(scaled), ridge.intercept)]
-            parts += self.linear_share * np.column_stack(terms)
-        parts = np.asarray(parts * self.scaling.y_scale)
-        return parts[:, :-1], self.scaling.y_centre + parts[:, -1]
+
+    def score_parts(self, matrix: Floats, threads: int = 1) -> Iterator[Floats]:
+        """Yield each booster's scores in parts, shape (rows, scores, features + 1), the baseline last."""
+        scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
+        for booster, setting in zip(self.boosters, self.settings, strict=True):
+            parts = contributions(booster, scaled, threads)
+            for score, ridge in enumerate(self.linear if setting.get("linear_start") else []):
+                parts[:, score] += np.column_stack(
+                    [*ridge.terms(scaled), np.full(len(scaled), ridge.intercept)]
+                )
+            parts *= self.scaling.y_scale
+            parts[..., -1] += self.scaling.y_centre
+            yield parts
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""
@@ -106,6 +110,14 @@ class TrainingSet(Standardised):
             known = self.matrix[train, feature]
             held[:, feature] = held[:, feature].clip(np.fmin.reduce(known), np.fmax.reduce(known))
         return held
+
+    def has_rare_labels(self) -> bool:
+        """Tell whether most rows of some column have a label too rare for LightGBM's defaults, in a fold."""
+        for feature, count in self.categorical.items():
+            sizes = np.bincount(self.matrix[~np.isnan(self.matrix[:, feature]), feature].astype(int))
+            if count > DEFAULTS["max_cat_to_onehot"] and sizes[sizes < _RARE_LABEL].sum() > sizes.sum() / 2:
+                return True
+        return False
 
     def first_scores(self, matrix: Matrix, linear: Sequence[Ridge]) -> Floats | None:
         """Give the scores that the trees add to. Without any, LightGBM starts from the target's mean."""
@@ -159,10 +171,13 @@ class TrainingSet(Standardised):
             matrix, self.y[rows], reference=train, weight=weights, init_score=scores, params=train.params
         ).construct()
 
-    def booster(self, params: Params, train: lightgbm.Dataset, seed: int, threads: int) -> lightgbm.Booster:
-        """Set up a booster with no trees yet."""
+    def booster(
+        self, params: Params, train: lightgbm.Dataset, seed: int, threads: int, *, own_metric: bool = False
+    ) -> lightgbm.Booster:
+        """Set up a booster with no trees yet. With ``own_metric``, LightGBM computes no error itself."""
         settings = {name: params.get(name, DEFAULTS[name]) for name in DEFAULTS if name not in OWN_PARAMETERS}
         fixed = self.task.objective() | {"deterministic": True, "force_col_wise": True, "verbosity": -1}
+        fixed |= {"metric": "None"} if own_metric else {}
         threads = _useful(threads, self.matrix.size)
         try:
             return lightgbm.Booster(settings | fixed | {"seed": seed, "num_threads": threads}, train)

@@ -26,26 +26,27 @@ class _Leaf:
 
 
 def contributions(booster: lightgbm.Booster, matrix: Matrix, threads: int) -> Floats:
-    """Give a column for each feature and a last one for the baseline, which add up to the prediction.
+    """Give parts that add up to each score, shape (rows, scores, features + 1), the baseline last.
 
     These are LightGBM's SHAP values. It has none for linear leaves, so there it explains each leaf's value
     at the leaf's centre, and the way from that centre along each slope goes to the slope's own feature.
     """
+    shape = len(matrix), booster.num_model_per_iteration(), matrix.shape[1] + 1
     if _LINEAR not in (text := booster.model_to_string()):
-        return np.asarray(booster.predict(matrix, pred_contrib=True, num_threads=threads))
+        return np.asarray(booster.predict(matrix, pred_contrib=True, num_threads=threads)).reshape(shape)
     head, *trees = re.split(r"^(?=Tree=)", re.sub(r"^tree_sizes=.*\n", "", text, flags=re.M), flags=re.M)
     leaves = [list(_leaves(tree)) for tree in trees]
     for tree, own in zip(trees, leaves, strict=True):
         values = "leaf_value=" + " ".join(repr(leaf.value) for leaf in own)
         head += re.sub(r"^leaf_value=.*$", values, tree, flags=re.M).replace("is_linear=1", "is_linear=0")
     flat = lightgbm.Booster(model_str=head.replace(_LINEAR, ""))
-    parts = np.asarray(flat.predict(matrix, pred_contrib=True, num_threads=threads))
+    parts = np.asarray(flat.predict(matrix, pred_contrib=True, num_threads=threads)).reshape(shape)
 
     for start in range(0, len(matrix), _BATCH_ROWS):
         rows = slice(start, start + _BATCH_ROWS)
         reached = booster.predict(matrix[rows], pred_leaf=True, num_threads=threads)
-        for own, numbers in zip(leaves, np.reshape(reached, (-1, len(leaves))).T, strict=True):
-            _add_slopes(parts[rows], matrix[rows], own, numbers)
+        for index, numbers in enumerate(np.reshape(reached, (-1, len(leaves))).T):
+            _add_slopes(parts[rows, index % shape[1]], matrix[rows], leaves[index], numbers)
     return parts
 
 

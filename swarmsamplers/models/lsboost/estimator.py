@@ -1,6 +1,7 @@
 """The scikit-learn estimators that tune and train LSBoost."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,11 @@ import pandas as pd
 from swarmsamplers.models.base.classifier import SwarmClassifier
 from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.data.rows import Table
+from swarmsamplers.models.data.tasks import Classification
+from swarmsamplers.models.lsboost.explanations import number_parts, probability_parts
 from swarmsamplers.models.lsboost.search import LSBoostEstimator
 from swarmsamplers.tables.cells import Floats
+from swarmsamplers.tables.schema import Schema
 
 
 @dataclass(repr=False, eq=False)
@@ -38,6 +42,9 @@ class SwarmLSBoostRegressor(SwarmRegressor, LSBoostEstimator):
         Keep the copies of a row on one side of every split. A splitter of your own is used as it is.
     intervals : bool
         Train once more on each fold, for ``predict_interval``.
+    target_range : (low, high), optional
+        Predictions and intervals stay within it; None leaves an end open. By default it is read from the
+        target: 0 upwards if that is never negative, 0 to 1 for a share, or the ends of a short scale.
     n_models : int, optional
         The most trials to average; by default 5 for the wide space and otherwise 1.
     max_search_rows : int
@@ -88,21 +95,55 @@ class SwarmLSBoostRegressor(SwarmRegressor, LSBoostEstimator):
         baseline : ndarray
             The same in every row. With a row's parts it adds up to the prediction.
         """
-        matrix = self._encode(X)
-        of_features, baseline = self.predictor_.contributions(matrix, self.threads)
-        parts = np.zeros((len(matrix), self.n_features_in_))
-        np.add.at(parts.T, self.encoder_.sources, of_features.T)
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(parts, index, [column.name for column in self.encoder_.columns]), baseline
+        matrix, _ = self._encode(X)
+        return _by_column(number_parts(self.predictor_, matrix, self.threads), self.encoder_, X)
 
     @property
     def validation_mse_(self) -> float:
         return self.validation_loss_
 
 
+@dataclass(repr=False, eq=False)
 class SwarmLSBoostClassifier(SwarmClassifier, LSBoostEstimator):
     """Gradient boosting on the log loss that tunes itself, for two or more classes.
 
-    Its parameters and attributes are those of ``SwarmLSBoostRegressor``, but it has no ``intervals``, and
-    ``validation_loss_`` is the winner's log loss.
+    It has the parameters and attributes of ``SwarmLSBoostRegressor``, except for ``intervals`` and
+    ``target_range``, and these for two classes.
+
+    Parameters
+    ----------
+    threshold : float, "balanced" or "f1", optional
+        ``predict`` gives the positive label from this probability on. The two words choose the probability
+        with the best out-of-fold balanced accuracy or F1. By default a row gets its likeliest label.
+    positive : label, optional
+        By default the rarer class.
+
+    Attributes
+    ----------
+    threshold_, positive_
+        What the two parameters came to.
+    validation_loss_ : float
+        The winner's log loss.
     """
+
+    def explain(self, X: Table, label: Any = None) -> tuple[pd.DataFrame, Floats]:
+        """Split each row's probability of ``label`` into a part for each input column, and a baseline.
+
+        By default that is the positive one of two classes and, of more, each row's predicted label.
+        """
+        matrix, _ = self._encode(X)
+        if label is not None:
+            classes = Classification(self.predictor_.task.classes).encode([label]).astype(int)
+        elif self.labelling_.positive is not None:
+            classes = np.array([self.labelling_.positive])
+        else:
+            classes = self.predictor_.predict(matrix, self.threads).argmax(axis=1)
+        parts = probability_parts(self.predictor_, matrix, np.resize(classes, len(matrix)), self.threads)
+        return _by_column(parts, self.encoder_, X)
+
+
+def _by_column(of_features: Floats, encoder: Schema, X: Table) -> tuple[pd.DataFrame, Floats]:
+    parts = np.zeros((len(of_features), len(encoder.columns)))
+    np.add.at(parts.T, encoder.sources, of_features[:, :-1].T)
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    return pd.DataFrame(parts, index, list(encoder.by_name)), of_features[:, -1]

@@ -1,7 +1,7 @@
 """The validation error of a boosted model, fold by fold."""
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Container, Generator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,8 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.data.rows import Given, Table, TrainingData
+from swarmsamplers.models.data.ranges import TargetRange, with_range
+from swarmsamplers.models.data.rows import Given, Indices, Table, TrainingData
 from swarmsamplers.models.data.splits import (
     Folds,
     check_classes,
@@ -20,7 +21,7 @@ from swarmsamplers.models.data.splits import (
     trending_features,
     usable,
 )
-from swarmsamplers.models.data.tasks import task_of
+from swarmsamplers.models.data.tasks import Regression, task_of
 from swarmsamplers.models.linear.model import Ridge, fit_ridges
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
@@ -35,18 +36,20 @@ _PATIENCE = 2.0
 _HOLDOUT_CHECKPOINTS = (4.0, 10.0)
 _SMALLEST_GAIN = 1e-3
 
+Metric = Callable[[Any, lightgbm.Dataset], tuple[str, float, bool]]
+
 
 class _Curve:
     """One fold's booster, and its error on each of its validation sets after each tree."""
 
-    def __init__(self, booster: lightgbm.Booster) -> None:
-        self.booster = booster
+    def __init__(self, booster: lightgbm.Booster, metric: Metric | None) -> None:
+        self.booster, self.metric = booster, metric
         self.errors: list[list[float]] = []
 
     def grow_to(self, trees: int) -> None:
         while len(self.errors) < trees:
             self.booster.update()
-            self.errors.append([float(result[2]) for result in self.booster.eval_valid()])
+            self.errors.append([float(result[2]) for result in self.booster.eval_valid(self.metric)])
 
 
 class FoldObjective(SteppedObjective):
@@ -64,7 +67,7 @@ class FoldObjective(SteppedObjective):
         seed: int,
         max_trees: int = 500,
         *,
-        all_columns: bool = False,
+        without: Container[str] = (),
     ) -> None:
         if not 1e-150 < data.scaling.y_scale < 1e150:
             raise ValueError(
@@ -72,9 +75,10 @@ class FoldObjective(SteppedObjective):
                 "Give it in other units."
             )
         self.data, self.folds, self.seed, self.max_trees = data, folds, seed, max_trees
-        whole = build_space(space, min(len(train) for train, _ in folds), data.matrix.shape[1])
-        if all_columns:
-            whole.pop("max_columns", None)
+        whole = build_space(
+            space, min(len(train) for train, _ in folds), data.matrix.shape[1], data.has_rare_labels()
+        )
+        whole = {name: value for name, value in whole.items() if name not in without}
         self.space = {name: value for name, value in whole.items() if isinstance(value, BaseDistribution)}
         self.constants = {name: value for name, value in whole.items() if name not in self.space}
         self.n_steps = len(folds) if len(folds) > 1 else len(_HOLDOUT_CHECKPOINTS) + 1
@@ -148,7 +152,7 @@ class FoldObjective(SteppedObjective):
             "folds": digest(*(rows for fold in self.folds for rows in fold)),
             "space": {name: repr(value) for name, value in (self.space | self.constants).items()},
             "seed": self.seed,
-            **({"task": data.task.name} if data.task.classes else {}),
+            **data.task.identity(),
         }
 
     @cached_property
@@ -168,10 +172,26 @@ class FoldObjective(SteppedObjective):
         if key not in self._sets:
             self._sets[key] = self._prepare(fold, params, variants, threads)
         train, *validation_sets = self._sets[key]
-        booster = self.data.booster(params, train, self.seed, threads)
+        metric = self._bounded_error(self.folds[fold][1])
+        booster = self.data.booster(params, train, self.seed, threads, own_metric=metric is not None)
         for variant, rows in zip(variants, validation_sets, strict=True):
             booster.add_valid(rows, f"extrapolate={variant}")
-        return _Curve(booster)
+        return _Curve(booster, metric)
+
+    def _bounded_error(self, rows: Indices) -> Metric | None:
+        """Give the MSE of predictions held to the target's range. Without one, LightGBM's metric will do."""
+        data = self.data
+        if not isinstance(data.task, Regression) or np.isinf(data.task.limits).all():
+            return None
+        low, high = data.scaling.targets(data.task.limits).ravel().tolist()
+        y, weights = data.y[rows], np.ones(len(rows)) if data.weights is None else data.weights[rows]
+        shares = weights / weights.sum()
+
+        def metric(predicted: Any, _: lightgbm.Dataset) -> tuple[str, float, bool]:
+            errors = predicted.clip(low, high) - y
+            return "l2", np.einsum("r,r,r", errors, errors, shares), False
+
+        return metric
 
     def _prepare(
         self, fold: int, params: Params, variants: list[bool], threads: int
@@ -253,12 +273,13 @@ class LSBoostObjective(FoldObjective):
         space: SpaceOption = "wide",
         cv: Any = None,
         group_copies: bool = True,
+        target_range: TargetRange = None,
         column_kinds: ColumnKinds | None = None,
         random_state: int = 0,
         threads: int = 1,
     ) -> None:
         data = TrainingData.read(X, y, sample_weight, column_kinds, task=task_of(y, task))
-        check_classes(data := data.grouped(groups, copies=group_copies))
+        check_classes(data := with_range(data, target_range).grouped(groups, copies=group_copies))
         folds = make_folds(data, cv, random_state, Given(X, y, sample_weight, groups))
         super().__init__(TrainingSet.of(data), folds, space, random_state)
         self.encoder = data.encoder

@@ -1,7 +1,7 @@
 """Searches for the settings of boosted trees, and trains the average of the best."""
 
 import copy
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from itertools import accumulate, product
 from typing import Any
 
@@ -14,13 +14,14 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from swarmsamplers.core.settings import whole_number
-from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_split
+from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_narrow, ways_to_score, ways_to_split
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.data.rows import Given, TrainingData
 from swarmsamplers.models.data.splits import Folds, make_folds
+from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet
 from swarmsamplers.models.lsboost.objective import FoldObjective, subsample
-from swarmsamplers.models.lsboost.space import ROWS_PER_LABEL_GROUP, UNTUNED, SpaceOption, build_space
+from swarmsamplers.models.lsboost.space import UNTUNED, USES_ALL_LABELS, SpaceOption, build_space
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.progress import progress_bar
@@ -56,16 +57,18 @@ class LSBoostEstimator(SwarmEstimator):
         seed = self._seed()
         search, sampled = self._search(seed), len(data) > self.max_search_rows
 
-        def prepare(data: TrainingData, all_columns: bool) -> tuple[FoldObjective, TrainingSet, Folds]:
-            scaled, folds = TrainingSet.of(data), make_folds(data, self.cv, seed, given)
+        def prepare(
+            data: TrainingData, scored: Task, without: set[str]
+        ) -> tuple[FoldObjective, TrainingSet, Folds]:
+            scaled, folds = TrainingSet.of(replace(data, task=scored)), make_folds(data, self.cv, seed, given)
             part = subsample(scaled, folds, self.max_search_rows, seed) if sampled else (scaled, folds)
-            return FoldObjective(*part, self.space, seed, all_columns=all_columns), scaled, folds
+            return FoldObjective(*part, self.space, seed, without=without), scaled, folds
 
-        # In a study of release 0.1.0, the trees have all the columns of a wide table.
-        is_wide = self.space == "wide" and "max_columns" in build_space("wide", 0, data.matrix.shape[1])
-        ways = list(product(ways_to_split(data, given), [False, True] if is_wide else [False]))
-        data, all_columns = as_stored(ways, lambda way: prepare(*way)[0], search)
-        objective, scaled, folds = prepare(data, all_columns)
+        widest = build_space("wide", 0, data.matrix.shape[1], bool(data.encoder.categorical))
+        narrowed = ways_to_narrow(widest if self.space == "wide" else {})
+        ways = list(product(ways_to_split(data, given), ways_to_score(data.task), narrowed))
+        way = as_stored(ways, lambda way: prepare(*way)[0], search)
+        data, (objective, scaled, folds) = way[0], prepare(*way)
         if not objective.space and "n_estimators" in objective.constants:  # nothing is left to choose
             study, ranked = None, [(np.nan, objective.constants)]
         else:
@@ -80,7 +83,7 @@ class LSBoostEstimator(SwarmEstimator):
             if sampled:
                 ranked = self._refine(scaled, folds, objective, [trial.params for trial in trials[:2]])
                 n_models = self.n_models or 1
-        whole = FoldObjective(scaled, folds, objective.constants, seed)
+        whole = FoldObjective(replace(scaled, task=data.task), folds, objective.constants, seed)
         self.predictor_ = whole.train_settings(_to_average(ranked, objective)[:n_models], self.threads)
         del whole, objective, scaled  # their bins would stay in memory beside those of each fold
         self._calibrate(data, folds)
@@ -89,9 +92,12 @@ class LSBoostEstimator(SwarmEstimator):
     def untuned(self) -> Any:
         """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
         shared = {name: getattr(self, name) for name in ("column_kinds", "n_jobs", "random_state")}
-        # At LightGBM's own 100, a small table's labels go unused, and tuning would get the credit for them.
-        space = UNTUNED | ({"min_data_per_group": ROWS_PER_LABEL_GROUP} if self.space == "wide" else {})
-        return build_estimator(self.kind, is_classifier(self), space=space, **shared)
+        # Tuning must get no credit for using a column. The classic space keeps LightGBM's ways with labels.
+        classic = (
+            self.space == "classic" if isinstance(self.space, str) else self.space.keys() <= UNTUNED.keys()
+        )
+        space = UNTUNED if classic else UNTUNED | USES_ALL_LABELS
+        return build_estimator(self.kind, is_classifier(self), space=space, **shared, **self._task_options())
 
     @property
     def settings_(self) -> list[Setting]:

@@ -41,7 +41,9 @@ DEFAULTS: dict[str, Any] = {
 """Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
 
 OWN_PARAMETERS = "linear_start", "extrapolate", "max_columns"
-ROWS_PER_LABEL_GROUP = 10  # the fewest, in the wide space
+
+USES_ALL_LABELS = {"min_data_per_group": 10, "cat_smooth": 1.0}
+"""At LightGBM's own values, trees ignore a label of under 10 rows, and a group of under 100."""
 
 
 def classic_space(
@@ -57,7 +59,7 @@ def classic_space(
     }
 
 
-def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
+def build_space(space: SpaceOption, rows: int, features: int, rare_labels: bool = False) -> dict[str, Any]:
     """Give distributions and constants for folds that train on ``rows`` rows."""
     if isinstance(space, Mapping):
         if unknown := [name for name in space if name not in DEFAULTS and name != "n_estimators"]:
@@ -89,12 +91,16 @@ def build_space(space: SpaceOption, rows: int, features: int) -> dict[str, Any]:
         "linear_start": CategoricalDistribution([False, True]),
         "max_bin": _within(rows // 40, 63, 255),
         "linear_lambda": 2.0,
-        "min_data_per_group": ROWS_PER_LABEL_GROUP,
+        "min_data_per_group": USES_ALL_LABELS["min_data_per_group"],
     }
     if rows >= 20:
         wide["subsample"] = FloatDistribution(0.6, 1)
     if features > 1:
         wide["feature_fraction_bynode"] = FloatDistribution(0.25, 1)
+    if rare_labels:
+        wide["cat_smooth"] = FloatDistribution(
+            USES_ALL_LABELS["cat_smooth"], DEFAULTS["cat_smooth"], log=True
+        )
     if features > 1.5 * (kept := max(100, rows // 10)):
         wide["max_columns"] = kept
     return wide
@@ -112,11 +118,11 @@ def opening_settings(space: SpaceOption) -> list[dict[str, Any]]:
         "reg_lambda": 3,
     }
     return [
-        untuned,
+        untuned | USES_ALL_LABELS,
         common | {"num_leaves": 4},
         common | {"num_leaves": 24, "min_child_samples": 3, "extra_trees": True},
         common | {"num_leaves": 6, "linear_start": False, "linear_tree": True, "extra_trees": True},
-        common | {"num_leaves": 10, "min_child_samples": 5, "linear_tree": True},
+        common | {"num_leaves": 10, "min_child_samples": 5, "linear_tree": True} | USES_ALL_LABELS,
     ]
 
 

@@ -156,7 +156,7 @@ def test_a_saved_model_predicts_the_same(table, fitted, tmp_path):
         (lambda text: text[:-500], "damaged"),
         (lambda text: text.replace("leaf_value=", "leaf_value=1", 1), "damaged"),
         (lambda text: "[]", "damaged"),
-        (lambda text: json.dumps(json.loads(text) | {"version": 4}), "Upgrade swarmsamplers"),
+        (lambda text: json.dumps(json.loads(text) | {"version": 99}), "Upgrade swarmsamplers"),
     ],
 )
 def test_a_damaged_or_newer_model_is_refused(fitted, tmp_path, spoil, message):

@@ -1,0 +1,48 @@
+"""Completes a class's docstring from its bases, so that each shared option is described once."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+Class = TypeVar("Class", bound=type)
+
+_SECTION = r"^{}:\n((?:    .*\n)+)\n?"
+_ENTRY = r"^(    (\w+):.*\n(?:        .*\n)*)"
+
+
+def documented(*lenders: type) -> Callable[[Class], Class]:
+    """Give a class ``Args`` for its whole constructor, and the ``Attributes`` of all its bases.
+
+    An argument that neither the class nor a base describes is looked up in the docstrings of ``lenders``.
+    """
+
+    def complete(cls: Class) -> Class:
+        if not cls.__doc__:  # python -OO
+            return cls
+        own = [base for base in cls.__mro__ if base.__module__.startswith("swarmsamplers.")]
+        described = _entries("Args", [*own, *lenders])
+        sections = {
+            "Args": "".join(described[name] for name in inspect.signature(cls).parameters),
+            "Attributes": "".join(_entries("Attributes", own).values()),
+        }
+        text = re.sub(_SECTION.format("(?:Args|Attributes)"), "", _text(cls), flags=re.M)
+        listed = "".join(f"{heading}:\n{entries}\n" for heading, entries in sections.items() if entries)
+        cls.__doc__ = text.replace("Example:\n", f"{listed}Example:\n")
+        return cls
+
+    return complete
+
+
+def _entries(heading: str, classes: list[type]) -> dict[str, str]:
+    """Give each name's entry in a section, from the first of the ``classes`` that has one."""
+    entries: dict[str, str] = {}
+    for cls in classes:
+        for section in re.findall(_SECTION.format(heading), _text(cls), re.M):
+            for entry, name in re.findall(_ENTRY, section, re.M):
+                entries.setdefault(name, entry)
+    return entries
+
+
+def _text(cls: type) -> str:
+    return inspect.cleandoc(cls.__doc__ or "") + "\n"
