@@ -14,9 +14,8 @@ from swarmsamplers.cli.run_folder import MODEL, SETTINGS, RunFolder
 from swarmsamplers.cli.table_arguments import options_from
 from swarmsamplers.models import load_model
 from swarmsamplers.tables.files.writer import inert_text
-from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.new_rows import read_new_rows
-from swarmsamplers.tables.options import ReadOptions
+from swarmsamplers.tables.options import FileLayout, ReadOptions
 from swarmsamplers.tables.schema import TableWarning
 from swarmsamplers.tables.stored import schema_and_layout
 
@@ -43,7 +42,7 @@ def run(args: Namespace) -> None:
             raise ValueError("--threshold is for a model of two classes.")
         model.labelling_ = replace(model.labelling_, threshold=args.threshold)
     names, named = list(model.encoder_.by_name), hasattr(model, "feature_names_in_")
-    schema, layout = model.encoder_, Layout(names, [], header=named)
+    schema, layout = model.encoder_, FileLayout(names, [], header=named)
     if folder := _run_folder(args.run):
         schema, layout = schema_and_layout(schema, folder.settings())
     rows = read_new_rows(args.table, schema, layout, options_from(args, ReadOptions), by_position=not named)

@@ -1,4 +1,4 @@
-"""One column's cells before they have a meaning: text where the source has text, else its own type."""
+"""Holds a column's cells as the source has them, before they are read as numbers, dates or labels."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -23,8 +23,9 @@ MISSING |= {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 """The usual ways to write "no value" among numbers, dates and times, in lower case."""
 
 TEXT = pa.large_string()
+FEW_LABELS = 20
 _SAMPLE_SIZE = 300
-_MISSING_AS_WRITTEN = pa.array([*MISSING, *map(str.upper, MISSING)], TEXT)
+_GAPS = pa.array([*MISSING, *map(str.upper, MISSING)], TEXT)
 _ONE_TYPE = "string", "empty", "floating", "integer", "mixed-integer-float", "boolean", "timedelta"
 _FILE_ADVICE = (
     "Correct it. If the column holds labels, train with --category {!r}; if the row is not data, give "
@@ -35,19 +36,19 @@ _PYTHON_ADVICE = "Correct it, declare {!r} a category in column_kinds, or replac
 
 @dataclass(eq=False)
 class Cells:
-    """A column. ``rows`` gives each cell's row number, for messages."""
+    """A column's cells. ``rows`` gives each cell's row number, for messages."""
 
     name: str
     rows: pd.Index
     array: pa.Array
     typed_numbers: Floats | None = None
-    """The true numbers in a column that mixes them with text, as a workbook can; NaN elsewhere."""
+    """The cells stored as numbers, in a column that mixes them with text as a workbook can; NaN elsewhere."""
     categorical: bool = False
     """The source declares the column to hold labels."""
     in_file: bool = False
     """A command read them from a file, so advice names its options."""
     semicolons: bool = False
-    """Semicolons separate the file's cells, so 1.234 may well be a thousand."""
+    """Semicolons separate the file's cells, so the point in 1.234 may well set off thousands."""
     source: pd.Series | None = None
     """The cells in their own types, if ``array`` has them as text."""
 
@@ -63,9 +64,7 @@ class Cells:
         if values.dtype.kind == "c":
             raise ValueError(f"Complex data not supported: column {name!r} holds complex numbers.")
         if (array := _of_one_type(values)) is not None:
-            if categorical := pa.types.is_dictionary(array.type):
-                array = _with_plain_type(array.dictionary).take(array.indices)
-            return cls(name, values.index, _with_plain_type(array), categorical=categorical)
+            return cls(name, values.index, _simplified(array), categorical=pa.types.is_dictionary(array.type))
         objects = values.astype(object).where(values.notna(), None).tolist()
         numbers = [c if isinstance(c, Real | Decimal) and not isinstance(c, bool) else None for c in objects]
         typed = None if numbers.count(None) == len(numbers) else np.array(numbers, float)
@@ -88,11 +87,14 @@ class Cells:
     @property
     def series(self) -> pd.Series:
         """The cells as the source has them."""
-        return (
-            pd.Series(pd.arrays.ArrowExtensionArray(self.array), self.rows)
-            if self.source is None
-            else self.source
-        )
+        if self.source is not None:
+            return self.source
+        return pd.Series(pd.arrays.ArrowExtensionArray(self.array), self.rows)
+
+    @property
+    def has_few_values(self) -> bool:
+        """Whether the distinct cells are so few that they could be labels."""
+        return len(self.array.unique()) <= FEW_LABELS
 
     @property
     def written(self) -> pa.Array:
@@ -115,9 +117,9 @@ class Cells:
     def sample(self) -> Self:
         """A few hundred of the cells that are not empty: always the same ones, from the whole column."""
         positions = _sampled(len(self) - self.array.null_count)
-        return self.take(
-            np.flatnonzero(flags(self.array.is_valid()))[positions] if self.array.null_count else positions
-        )
+        if self.array.null_count:
+            positions = np.flatnonzero(flags(self.array.is_valid()))[positions]
+        return self.take(positions)
 
     @cached_property
     def plain(self) -> tuple[Floats, str] | None:
@@ -126,7 +128,7 @@ class Cells:
             return None
         text, mark = self.array, "." if self.contains(b".") else "," * self.contains(b",")
         if mark == ",":
-            # In one pass over all the characters, which is ten times as fast as Arrow's replacement.
+            # Replacing the commas in the raw bytes is ten times as fast as Arrow's own function.
             validity, offsets, characters = text.buffers()
             points = pa.py_buffer(characters.to_pybytes().replace(b",", b"."))
             text = pa.Array.from_buffers(TEXT, len(self), [validity, offsets, points], offset=text.offset)
@@ -150,18 +152,13 @@ class Cells:
         _, offsets, characters = self.array.buffers()
         start, end = np.frombuffer(offsets, np.int64)[self.array.offset :: len(self)][:2].tolist()
         text = characters[start:end].to_pybytes() if end > start else b""
-        return piece[:1] in text and piece in text  # one byte is the quicker to find
+        return piece[:1] in text and piece in text  # the search for a single byte is much faster
 
-    def take(self, positions: NDArray[np.intp]) -> Self:
-        """Give the cells at these positions."""
-        numbers = None if self.typed_numbers is None else self.typed_numbers[positions]
-        return replace(
-            self,
-            rows=self.rows[positions],
-            array=self.array.take(positions),
-            typed_numbers=numbers,
-            source=None,
-        )
+    def take(self, which: NDArray[np.intp] | Flags) -> Self:
+        """Give the cells at these positions, or those that are flagged."""
+        array = self.array.filter(which) if which.dtype == bool else self.array.take(which)
+        numbers = None if self.typed_numbers is None else self.typed_numbers[which]
+        return replace(self, rows=self.rows[which], array=array, typed_numbers=numbers, source=None)
 
     def missing(self, words: Iterable[str] = ()) -> Flags:
         """Tell which cells are empty, or hold one of ``words`` or a usual word for "no value"."""
@@ -176,10 +173,8 @@ class Cells:
         if wrong.any():
             row = self.rows[first := int(wrong.argmax())]
             advice = advice or (_FILE_ADVICE if self.in_file else _PYTHON_ADVICE).format(self.name, row)
-            count = f"{wrong.sum():,} of {len(wrong):,} cells"
-            raise ValueError(
-                f"Column {self.name!r}, row {row}: {self.at(first)[:60]!r} {problem} ({count}). {advice}"
-            )
+            cell, count = self.at(first)[:60], f"{wrong.sum():,} of {len(wrong):,} cells"
+            raise ValueError(f"Column {self.name!r}, row {row}: {cell!r} {problem} ({count}). {advice}")
 
 
 def spelled(cell: object) -> str:
@@ -234,12 +229,9 @@ def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]]) -> NDA
 
 def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
     """Convert text in which each cell is a value as a program writes it, or a usual word for none."""
-    for prepared in (
-        lambda part: part,
-        lambda part: pc.if_else(pc.is_in(part, _MISSING_AS_WRITTEN), None, part),
-    ):
+    for prepared in (lambda part: part, lambda part: pc.if_else(pc.is_in(part, _GAPS), None, part)):
         with suppress(pa.ArrowInvalid):
-            if len(text) > 10 * _SAMPLE_SIZE:  # a failure costs more than a success, so a few cells go first
+            if len(text) > 10 * _SAMPLE_SIZE:  # a failing cast is slow, so a few cells are tried first
                 prepared(text[:100]).cast(to)
             return prepared(text).cast(to).to_numpy(zero_copy_only=False)
     return None
@@ -261,8 +253,10 @@ def _of_one_type(values: pd.Series) -> pa.Array | None:
     return None
 
 
-def _with_plain_type(array: pa.Array) -> pa.Array:
-    """Give all of Arrow's types of text as one, and widen the floats that it cannot compute with."""
+def _simplified(array: pa.Array) -> pa.Array:
+    """Decode a dictionary, give all types of text as one, and widen floats that Arrow cannot compute with."""
+    if pa.types.is_dictionary(array.type):
+        return _simplified(array.dictionary).take(array.indices)
     if array.type in (pa.string(), pa.string_view(), pa.null()):
         return array.cast(TEXT)
     return array.cast(pa.float32()) if array.type == pa.float16() else array

@@ -47,7 +47,7 @@ class Column:
 
     categories: list[str] = field(default_factory=list)
     missing_label: str | None = None
-    """The label that a missing cell stands for: "NA", say, in a column that had no empty cell."""
+    """A label such as "NA" that pandas reads as NaN. A missing cell counts as this label."""
     date_parts: list[str] = field(default_factory=list)
     range: list[float] | None = None
     """The least and the greatest ``quantity``."""
@@ -56,6 +56,11 @@ class Column:
     def is_input(self) -> bool:
         """Whether a model learns from it."""
         return self.kind not in ("id", "ignored")
+
+    @property
+    def is_quantity(self) -> bool:
+        """Whether its values have an order and distances, unlike labels."""
+        return self.kind in ("number", "date", "duration")
 
     @property
     def features(self) -> list[str]:
@@ -73,16 +78,14 @@ class Column:
         if self.kind == "duration":
             return read_durations(cells, self.minutes_first, self.missing)
         (numbers, units), unit = read_numbers(cells, self.decimal, self.missing), self.unit
-        # A workbook holds 12% as a bare 0.12, so the training range has to tell that from a plain 12.
+        # A workbook holds 12% as a bare 0.12, so only the training range tells fractions from percentages.
         if self.range and (unit == "%" or units is not None):
             sizes, largest = np.nan_to_num(np.abs(numbers)), np.abs(self.range).max()
             if unit == "" and matches(units, "%").any() and 100 * sizes.max() > 5 * largest:
-                unit = "%"
-            elif unit == "%" and units is None and (sizes > 10 * largest).sum() > np.count_nonzero(sizes) / 2:
-                problem = "has no unit, but the column's numbers are in '%'"
-                cells.refuse(
-                    sizes > 10 * largest, problem, "Add the sign, or give 12% as 0.12 in a workbook."
-                )
+                unit = "%"  # 26 would be far too large, so training held 26% as 0.26
+            elif units is None and (too_large := sizes > 10 * largest).sum() > np.count_nonzero(sizes) / 2:
+                advice = "Add the sign, or give 12% as 0.12 in a workbook."
+                cells.refuse(too_large, "has no unit, but the column's numbers are in '%'", advice)
         check_units(cells, numbers, units, unit, bare=unit != "%")
         return numbers
 

@@ -11,24 +11,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from swarmsamplers.tables.cells import Cells, Flags, Floats, listed
-from swarmsamplers.tables.classes import class_codes, typed_classes
 from swarmsamplers.tables.columns import Column, Kind, Values
 from swarmsamplers.tables.dates import is_serial
-from swarmsamplers.tables.doubts import check_numbers
+from swarmsamplers.tables.doubts import check_codes, check_merging_labels
 from swarmsamplers.tables.files.reader import Table, read_table
 from swarmsamplers.tables.inference import PANDAS_INDEX, counts_rows, guess_kind, settle_columns
 from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
-from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import means_no_value, numbers_in
-from swarmsamplers.tables.options import ColumnRoles, ReadOptions, TaskName
+from swarmsamplers.tables.options import ColumnRoles, FileLayout, ReadOptions, TaskName
 from swarmsamplers.tables.schema import Schema, too_many_labels
-from swarmsamplers.tables.targets import (
-    find_targets,
-    read_target,
-    target_classes,
-    target_kind,
-    target_remarks,
-)
+from swarmsamplers.tables.targets import quantity_kind, read_target, remarks_on, settle_classes, typed_classes
 
 MIN_ROWS = 20
 
@@ -52,14 +44,14 @@ class Dataset:
     schema: Schema
     """How the columns of ``X`` are written. Give ``schema.by_name`` to an estimator as ``column_kinds``."""
     target_columns: list[Column]
-    layout: Layout
+    layout: FileLayout
     notes: list[str]
     times: Floats | None
     """The values of ``time_column``, which orders the rows. Dates are in days since 1970."""
     groups: NDArray[np.intp] | None
     time_column: str | None
     left_out: dict[str, str]
-    """Why each ignored column is."""
+    """Why each ignored column is left out."""
     group_column: str | None
 
     @property
@@ -107,40 +99,40 @@ def read_dataset(
 
     ``settled`` gives the kinds that an earlier reading found; ``roles`` overrule them.
     """
-    table = read_table(path, options, roles.target)
-    targets, notes = find_targets(table, roles.target), table.notes + table.skipped
+    table = read_table(path, options, roles.target, None)
+    targets, notes = table.find_targets(roles.target), table.notes + table.skipped
     time, group = (name and table.find(name) for name in (roles.time, roles.group))
     if time in targets:
         raise ValueError(f"--time needs an input column, and {time!r} is the target.")
     declared = _declared_kinds(table, roles, targets)
     confirmed = {name: kind for name, kind in (settled or {}).items() if name in table.cells} | declared
-    classes = target_classes(table.data, targets, confirmed, roles.task, options.missing)
-    cells = _rows_with_target(table.data, targets, classes, options, notes)
+    target_cells, target_kinds = [table.data[name] for name in targets], list(map(confirmed.get, targets))
+    classes = settle_classes(target_cells, target_kinds, roles.task, options.missing)
+    cells = _rows_with_target(table.data, target_cells, classes, options, notes)
 
     kinds = _kinds_by_role(table, cells, targets, time, options) | confirmed
-    kinds |= {name: "category" if classes else target_kind(cells[name], options) for name in targets}
-    columns = {c.name: c for c in settle_columns(list(cells.values()), kinds, options, confirmed)}
+    kinds |= {name: "category" if classes else quantity_kind(cells[name], options) for name in targets}
+    columns = settle_columns(cells, kinds, options, confirmed)
     outputs = [classes or column for column in map(columns.pop, targets)]
     y = np.column_stack([read_target(column, cells[column.name]) for column in outputs])
     schema, rows = Schema(list(columns.values())), cells[targets[0]].rows
     values = schema.read(cells)
     gaps = np.array([pd.isna(column) for column in values.values()], bool).reshape(len(values), len(rows))
-    # Where many rows are blank, as under columns of ticks, that is itself information.
+    # Rows without any input are dropped, unless they are common: under columns of ticks they are information.
     bare = gaps.all(axis=0) & (gaps.all(axis=0).mean() <= 0.1)
     table.check_short_rows(rows[~bare], {c.name for c in schema.inputs if c.kind != "category"})
 
     for column, numbers in zip(outputs, y.T, strict=True):
-        notes += target_remarks(column, numbers, decided=bool(roles.task) or len(targets) > 1)
+        notes += remarks_on(column, numbers, decided=bool(roles.task) or len(targets) > 1)
     for column, found in zip([*outputs, *schema.inputs], [*y.T, *values.values()], strict=True):
         if column.kind == "number" and column.name not in confirmed:
-            check_numbers(cells[column.name], found)
+            check_codes(cells[column.name], found, found)
+            check_merging_labels(cells[column.name], found)
     notes += [note for c in schema.inputs if (note := _remark(c, values[c.name], c.name in declared))]
-    if bare.any():
-        notes.append(
-            f"Dropped {bare.sum():,} row(s) with a target but no inputs, such as row {rows[bare][0]}."
-        )
-    if missing := np.count_nonzero(gaps) - bare.sum() * len(values):
-        notes.append(f"{missing:,} input cell(s) are missing; their rows are kept.")
+    if count := bare.sum():
+        notes.append(f"Dropped {count:,} row(s) with a target but no inputs, such as row {rows[bare][0]}.")
+    if count := np.count_nonzero(gaps) - bare.sum() * len(values):
+        notes.append(f"{count:,} input cell(s) are missing; their rows are kept.")
 
     X = schema.frame({name: values[name] if name in values else cells[name].series for name in columns}, rows)
     kept, times = np.flatnonzero(~bare), None
@@ -158,16 +150,9 @@ def read_dataset(
         for name, column in columns.items()
         if column.kind == "ignored"
     }
-    layout = Layout(
-        list(table.cells),
-        targets,
-        header=table.header is not None,
-        separator=table.separator,
-        units=table.units,
-        transposed=bool(table.transposed),
-        target_apart=table.transposed is not None,
-        decimal=outputs[0].decimal,
-    )
+    header, mark = table.header is not None, outputs[0].decimal
+    matlab = bool(table.transposed), table.transposed is not None
+    layout = FileLayout(list(cells), targets, header, table.separator, table.units, *matlab, mark)
     y = y[:, 0] if len(targets) == 1 else y
     return Dataset(X, y, schema, outputs, layout, notes, times, groups, time, left_out, group)
 
@@ -183,45 +168,33 @@ def _declared_kinds(table: Table, roles: ColumnRoles, targets: list[str]) -> dic
 
 
 def _rows_with_target(
-    cells: dict[str, Cells],
-    targets: list[str],
-    classes: Column | None,
-    options: ReadOptions,
-    notes: list[str],
+    table: dict[str, Cells], targets: list[Cells], classes: Column | None, how: ReadOptions, notes: list[str]
 ) -> dict[str, Cells]:
-    """Drop the other rows, and add that to the ``notes``."""
+    """Drop the rows without a target, and add that to the ``notes``."""
     if classes:
-        unknown = np.isnan(class_codes(classes, cells[classes.name]))
+        unknown = np.isnan(read_target(classes, targets[0]))
     else:
-        unknown = np.any(
-            [means_no_value(cells[name], options.missing, options.mark) for name in targets], axis=0
-        )
-    if len(kept := np.flatnonzero(~unknown)) < MIN_ROWS:
-        names = listed(list(map(repr, targets)))
-        raise ValueError(f"Only {len(kept)} rows have a value for {names}; at least {MIN_ROWS} are needed.")
+        unknown = np.any([means_no_value(cells, how.missing, how.mark) for cells in targets], axis=0)
+    if (count := (~unknown).sum()) < MIN_ROWS:
+        names = listed([repr(cells.name) for cells in targets])
+        raise ValueError(f"Only {count} rows have a value for {names}; at least {MIN_ROWS} are needed.")
     if not unknown.any():
-        return cells
-    words = listed(sorted(map(repr, set(classes.missing) - set(options.missing)))) if classes else ""
-    notes.append(
-        f"Dropped {unknown.sum():,} row(s) with no target." + f" That includes {words}." * bool(words)
-    )
-    return {name: column.take(kept) for name, column in cells.items()}
+        return table
+    words = listed(sorted(map(repr, set(classes.missing) - set(how.missing)))) if classes else ""
+    including = f" That includes {words}." if words else ""
+    notes.append(f"Dropped {unknown.sum():,} row(s) with no target.{including}")
+    return {name: cells.take(~unknown) for name, cells in table.items()}
 
 
 def _kinds_by_role(
     table: Table, cells: Mapping[str, Cells], targets: list[str], time: str | None, options: ReadOptions
 ) -> dict[str, Kind]:
     """Give the kinds that depend on more than a column's own name and cells."""
-    inputs = [name for name in cells if name not in targets]
-    kinds = {
-        name: guess_kind(cells[name], options.missing, alone=True) for name in inputs if len(inputs) == 1
-    }
-    for name, _ in zip(
-        cells, takewhile(lambda written: not written.strip(), table.header or ()), strict=False
-    ):
-        kinds[name] = guess_kind(
-            replace(cells[name], name=PANDAS_INDEX), options.missing, alone=len(inputs) == 1
-        )
+    alone = len(cells) - len(targets) == 1
+    kinds = {n: guess_kind(cells[n], options.missing, alone) for n in cells if alone and n not in targets}
+    unnamed = takewhile(lambda written: not written.strip(), table.header or ())
+    for name, _ in zip(cells, unnamed, strict=False):  # pandas writes its index first, and without a name
+        kinds[name] = guess_kind(replace(cells[name], name=PANDAS_INDEX), options.missing, alone)
     if time and is_serial(numbers_in(cells[time])).all():
         kinds[time] = "date"
     return kinds
@@ -235,26 +208,16 @@ def _remark(column: Column, values: Values, declared: bool) -> str | None:
             f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
             "with --ignore: in a sorted file it gives the target away."
         )
-    if (
-        column.kind == "number"
-        and not declared
-        and 30_000 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 50_000
-    ):
-        return (
-            f"{column.name!r} could be a spreadsheet's count of days, and is learnt as a number. If it holds "
-            "dates, format it as such, or give it to --time."
-        )
     return column.clock and f"{column.clock!r} is taken as the time of day of {column.name!r}."
 
 
 def _times(column: Column, values: Mapping[str, Values], cells: Cells, options: ReadOptions) -> Floats:
-    """Give the quantity that orders the rows, which the model need not learn from as one."""
-    if column.kind in ("number", "date", "duration"):
+    """Give the quantity that orders the rows, even if the model ignores that column or takes it as labels."""
+    if column.is_quantity:
         return column.quantity(values[column.name])
     kind = guess_kind(cells, options.missing, target=True)
-    [column] = settle_columns(
-        [cells], {cells.name: kind if kind in ("date", "duration") else "number"}, options, ()
-    )
+    kind = kind if kind in ("date", "duration") else "number"
+    [column] = settle_columns({cells.name: cells}, {cells.name: kind}, options, ()).values()
     try:
         return column.quantity(column.read(cells))
     except ValueError as error:
@@ -272,7 +235,5 @@ def _groups(cells: Cells, options: ReadOptions) -> NDArray[np.intp]:
 
 
 def _check_complete(unknown: Flags, cells: Cells, option: str) -> None:
-    if unknown.any():
-        raise ValueError(
-            f"{option} needs a value in each row; {cells.name!r} has none in row {cells.rows[unknown][0]}."
-        )
+    if len(rows := cells.rows[unknown]):
+        raise ValueError(f"{option} needs a value in each row; {cells.name!r} has none in row {rows[0]}.")

@@ -3,22 +3,14 @@
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import (
-    Cells,
-    Flags,
-    Floats,
-    by_distinct,
-    floats,
-    groups_of,
-    matches,
-    respelled,
-)
+from swarmsamplers.tables.cells import Cells, Flags, by_distinct, floats, groups_of, matches, respelled
 from swarmsamplers.tables.numbers import means_no_value, parse_numbers
 
 Dates = NDArray[np.datetime64]
@@ -35,7 +27,7 @@ _MONTH_AND_YEAR = r"(?i)(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|
 _BEFORE_YEAR = r"\d\d?[-/.]\d\d?[-/.]|(?:[A-Za-z]+,? )?\d\d?[A-Za-z]*\.?[- ][A-Za-z]+\.?,?[- ]"
 _AFTER_YEAR = r"(?:[^\d.:].*)?"
 _SHORT_YEAR = rf"(?:{_BEFORE_YEAR})\d\d{_AFTER_YEAR}"
-_CENTURIES = {  # as in POSIX; pandas would go by today's date
+_CENTURIES = {  # 69 to 99 are in the 1900s, as in POSIX; pandas would go by today's date
     rf"^({_BEFORE_YEAR})(69|[7-9]\d)({_AFTER_YEAR})$": r"\119\2\3",
     rf"^({_BEFORE_YEAR})(\d\d)({_AFTER_YEAR})$": r"\120\2\3",
 }
@@ -61,7 +53,7 @@ def looks_like_date(text: pa.Array) -> Flags:
     return matches(_respelled(text), _DATE)
 
 
-def is_serial(numbers: Floats) -> Flags:
+def is_serial(numbers: NDArray[np.float64]) -> Flags:
     """Tell which numbers could be a spreadsheet's count of days, between the years 1927 and 2119."""
     return (numbers >= 10_000) & (numbers < 80_000)
 
@@ -81,11 +73,8 @@ def day_comes_first(cells: Cells, stated: str | None, saved: bool | None = None)
     if first > 12 or second > 12:
         return bool(first > 12)
     if default is None and not matches(parts["mark"], r"\.").all():  # nobody writes month.day.year
-        cells.refuse(
-            matches(cells.text, _YEAR_LAST),
-            "could be day first or month first",
-            "Say which with --dates dmy or --dates mdy (in Python, use pandas.to_datetime).",
-        )
+        advice = "Say which with --dates dmy or --dates mdy (in Python, use pandas.to_datetime)."
+        cells.refuse(matches(cells.text, _YEAR_LAST), "could be day first or month first", advice)
     return default is not False
 
 
@@ -97,12 +86,11 @@ def check_short_years(cells: Cells, day_first: bool | None) -> None:
     if not day_first and (monthly := matches(cells.text, _MONTH_AND_YEAR)).any():
         numbers = floats(groups_of(cells.text.filter(monthly), _MONTH_AND_YEAR)["year"])
         if numbers.min() >= 1 and numbers.max() <= 31:
-            cells.refuse(
-                monthly, "could end in a year or in a day", f"If a year, give --dates dmy; else {advice}"
-            )
+            advice = f"If a year, give --dates dmy; else {advice}"
+            cells.refuse(monthly, "could end in a year or in a day", advice)
     dates = _parse(cells.text.drop_null().unique(), bool(day_first))
     years = np.unique(dates[~np.isnat(dates)].astype("datetime64[Y]")).astype(int)
-    # If the years would lie closer together with some of them moved by a century, they have been torn apart.
+    # Years 55 to 84 come out as 1969-1984 and 2055-2068. Such a gap closes if one part moves by a century.
     if len(years) > 1 and np.diff(years).max() > 100 - np.ptp(years):
         short = matches(_respelled(cells.text), _SHORT_YEAR)
         cells.refuse(short, "leaves its century open", f"To settle it, {advice}")
@@ -142,14 +130,12 @@ def _parse(text: pa.Array, day_first: bool) -> Dates:
     text = respelled(text, _CENTURIES) if matches(text, _SHORT_YEAR).any() else text
     dates, year_last = np.full(len(text), _NOT_A_DATE), matches(text, _YEAR_LAST)
     others = matches(text, _DATE) & ~year_last
-    for chosen, swap in ((matches(text, _WEEK), None), (year_last, day_first), (others, False)):
-        # One format, which pandas takes from the first cell, is a hundred times as fast as one for each.
-        for spelling in ("%G-W%V-%u",) if swap is None else (None, "mixed"):
-            if (rest := chosen & np.isnat(dates)).any():
-                part = text.filter(rest).to_numpy(zero_copy_only=False)
-                with warnings.catch_warnings(action="ignore"), suppress(ValueError):
-                    found = pd.to_datetime(
-                        part, format=spelling, dayfirst=bool(swap), errors="coerce", utc=True
-                    )
-                    dates[rest] = found.tz_localize(None).to_numpy()
+    # With None, pandas takes one format from the first cell, which is a hundred times as fast as "mixed".
+    attempts = product([(year_last, day_first), (others, False)], [None, "mixed"])
+    for (chosen, swap), form in [((matches(text, _WEEK), False), "%G-W%V-%u"), *attempts]:
+        if (rest := chosen & np.isnat(dates)).any():
+            part = text.filter(rest).to_numpy(zero_copy_only=False)
+            with warnings.catch_warnings(action="ignore"), suppress(ValueError):
+                found = pd.to_datetime(part, format=form, dayfirst=swap, errors="coerce", utc=True)
+                dates[rest] = found.tz_localize(None).to_numpy()
     return dates

@@ -6,17 +6,13 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells, Floats
-from swarmsamplers.tables.inference import FEW_LABELS
+from swarmsamplers.tables.cells import FEW_LABELS, Cells, Floats
 from swarmsamplers.tables.labels import COMMON
 
-_ENOUGH_VALUES = 10
 
-
-def check_numbers(cells: Cells, numbers: Floats) -> None:
-    """Refuse a column with what looks like a code for "no value", or with labels that would merge."""
-    check_codes(cells, numbers, numbers)
-    if cells.contains(b".") and len(pd.unique(numbers[:300])) <= FEW_LABELS:
+def check_merging_labels(cells: Cells, numbers: Floats) -> None:
+    """Refuse a column of a few values in which both 1.1 and 1.10 are common, as they may be two labels."""
+    if len(pd.unique(numbers[:300])) <= FEW_LABELS and cells.contains(b"."):
         counts = Counter({pair["values"]: pair["counts"] for pair in cells.text.value_counts().to_pylist()})
         for label, count in counts.items():
             if re.fullmatch(r"\d+\.[1-9]", label or "") and min(count, counts[f"{label}0"]) >= COMMON:
@@ -28,14 +24,11 @@ def check_numbers(cells: Cells, numbers: Floats) -> None:
 
 def check_codes(cells: Cells, numbers: Floats, known: Floats) -> None:
     """Refuse what looks like a code for "no value" among all ``known`` values, which include ``numbers``."""
-    for code in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
-        if _is_code(float(code), known):
-            advice = (
-                f"If it is a true value, give --number {cells.name!r}; if a code, give --missing {code:g}."
-            )
-            cells.refuse(
-                numbers == code, "lies apart from all other values, like a code for a missing one", advice
-            )
+    for end in (np.fmin.reduce(numbers), np.fmax.reduce(numbers)):
+        if _is_code(float(end), known):
+            problem = "lies apart from all other values, like a code for a missing one"
+            advice = f"If it is a value, give --number {cells.name!r}; if a code, give --missing {end:g}."
+            cells.refuse(numbers == end, problem, advice)
 
 
 def _is_code(value: float, numbers: Floats) -> bool:
@@ -47,6 +40,6 @@ def _is_code(value: float, numbers: Floats) -> bool:
     if not len(others) or not (span := np.ptp(others)):
         return False
     gap = max(others.min() - value, value - others.max())
-    if len(np.unique(others[:10_000])) < _ENOUGH_VALUES:  # levels such as -80, 4, 20 lie far apart
+    if len(np.unique(others[:10_000])) < 10:  # a few true levels, such as -80, 4 and 20, may lie far apart
         return bool(gap > (2 if nines or value == -9 else 50) * span)
     return bool(gap > span or (value <= -9 and others.min() >= 0))

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from swarmsamplers.tables.cells import Cells, Flags, by_distinct, floats, groups_of, matches, respelled
 from swarmsamplers.tables.numbers import means_no_value
 
+Durations = NDArray[np.timedelta64]
+
 _DECIMALS = r"(?:[.,]\d+)?"
 _TWO_FIELDS = rf"(?P<first>\d+):[0-5]\d(?P<fraction>{_DECIMALS})"
 _DOTTED = r"(\d+)\.([0-5]\d)\.([0-5]\d)"
@@ -35,7 +37,7 @@ _RESPELLED = {
 
 def looks_like_duration(text: pa.Array) -> Flags:
     """Tell for each string whether it has the shape of a duration or a time of day."""
-    # 13.03.21 is a date, unless its column shows a month that cannot be.
+    # 13.03.21 is a date, unless its column has a cell such as 13.00.21, since there is no month 0.
     return matches(text, f"{_DURATION}|{_DOTTED}" if matches(text, r"\d\d\.00\.\d\d").any() else _DURATION)
 
 
@@ -48,7 +50,7 @@ def minutes_come_first(cells: Cells, stated: str | None, saved: bool | None = No
         return True
     longest = floats(parts["first"]).max()
     hours = floats(groups_of(cells.text.unique(), r"(?P<hours>\d+):\d\d:.*")["hours"].drop_null())
-    # A stopwatch leaves the hours out below one hour, and only there.
+    # A stopwatch writes 59:30 and then 1:00:10. With 0:59:30 or 75:30 in the column, it is no stopwatch.
     if not len(hours) or hours.min() < 1 or longest >= 60:
         return False
     if not hours.max() <= 24 < longest:
@@ -62,19 +64,15 @@ def refuse_short_times(cells: Cells, further_advice: str = "") -> None:
     cells.refuse(matches(cells.text, _TWO_FIELDS), "could be h:mm or m:ss", advice + further_advice)
 
 
-def read_durations(
-    cells: Cells, minutes_first: bool | None, missing: Sequence[str]
-) -> NDArray[np.timedelta64]:
-    """Read a column of durations or times of day in microseconds, and name the first cell that is neither."""
+def read_durations(cells: Cells, minutes_first: bool | None, missing: Sequence[str]) -> Durations:
+    """Read a column of durations or times of day, and name the first cell that is neither."""
     if pa.types.is_duration(cells.array.type):
         return cells.array.to_numpy(zero_copy_only=False).astype("timedelta64[us]")
-    two_fields = {r"^(-?\d+):([\d.]+)$": r"\1m \2s" if minutes_first else r"\1h \2m"}
+    replacements = _RESPELLED | {r"^(-?\d+):([\d.]+)$": r"\1m \2s" if minutes_first else r"\1h \2m"}
 
-    def parse(text: pa.Array) -> NDArray[np.timedelta64]:
+    def parse(text: pa.Array) -> Durations:
         text = pc.utf8_normalize(text, "NFKC")
-        text = respelled(
-            pc.if_else(matches(text, f"{_DURATION}|{_DOTTED}"), text, None), _RESPELLED | two_fields
-        )
+        text = respelled(pc.if_else(matches(text, f"{_DURATION}|{_DOTTED}"), text, None), replacements)
         return pd.to_timedelta(text.to_pylist(), errors="coerce").round("us").to_numpy("timedelta64[us]")
 
     times = by_distinct(cells.text, parse)

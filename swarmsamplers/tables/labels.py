@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,7 +16,7 @@ READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN",
 """Labels that ``pandas.read_csv`` turns into NaN, unless it is told otherwise."""
 
 COMMON = 5
-"""A spelling that so many rows have is no slip."""
+"""A spelling that this many rows have is meant, and is no typing error."""
 
 ZERO_DECIMALS = r"(?:\.0+|,00?)"
 """An ending that leaves a number whole. After a comma, three zeros could be thousands."""
@@ -38,11 +37,11 @@ def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
 
 
 def commonest_labels(labels: pd.Categorical) -> list[str]:
-    """List the labels, the commonest first, without slips of spelling."""
+    """List the labels, the commonest first, without the rare misspellings of others."""
     counts = np.bincount(labels.codes + 1, minlength=len(labels.categories) + 1)[1:]
     kept, seen = [], set()
     for minus_count, label in sorted(zip((-counts).tolist(), labels.categories.tolist(), strict=True)):
-        # A rare second spelling is a slip; a common one, such as the genotype "aa" beside "AA", is meant.
+        # A rare second spelling is an error; a common one, such as the genotype "aa" beside "AA", is meant.
         if minus_count and ((key := loosened(label)) not in seen or -minus_count >= COMMON):
             kept.append(label)
             seen.add(key)
@@ -60,7 +59,7 @@ def label_codes(labels: pd.Categorical, known: Sequence[str]) -> Floats:
 
 
 def as_known(cells: Cells, labels: pd.Categorical, known: Sequence[str]) -> pd.Categorical:
-    """Give back their spelling to labels that a parser has turned into floats, such as 2.5 for "2.50"."""
+    """Restore the spelling of labels that pandas has read as floats, so that 2.5 is "2.50" again."""
     if not pa.types.is_floating(cells.array.type):
         return labels
     spellings: dict[float, list[str]] = {}
@@ -74,7 +73,7 @@ def as_known(cells: Cells, labels: pd.Categorical, known: Sequence[str]) -> pd.C
             f"{several[0][1]!r} apart. Keep it as text; in pandas, read it with dtype=str."
         )
     names = [alike[0] for alike in found]
-    return labels.rename_categories(names) if max(Counter(names).values(), default=1) == 1 else labels
+    return labels.rename_categories(names) if len(set(names)) == len(names) else labels
 
 
 def loosened(label: str) -> str:

@@ -12,9 +12,7 @@ _ALWAYS_FINE = 50_000_000  # bytes
 def check_bytes(size: int) -> None:
     """Refuse a file that is too large."""
     if size > MAX_BYTES:
-        raise ValueError(
-            f"it holds {size / 1e9:.1f} GB, past the limit of {MAX_BYTES / 1e9:g} GB; use a sample"
-        )
+        raise ValueError(f"its {size / 1e9:.1f} GB are past the limit of {MAX_BYTES / 1e9:g} GB; take a part")
 
 
 def check_shape(rows: int, columns: int, file_size: int) -> None:

@@ -1,23 +1,14 @@
 """Reads numbers as people write them: with decimal commas, thousands marks, units and missing-value codes."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import (
-    TEXT,
-    Cells,
-    Flags,
-    Floats,
-    flags,
-    floats,
-    groups_of,
-    matches,
-    respelled,
-)
+from swarmsamplers.tables.cells import Cells, Flags, Floats, flags, floats, groups_of, matches, respelled
 
 Marks = Mapping[str, str | None]
 """The decimal mark of each column, by its name."""
@@ -32,19 +23,18 @@ _DIGITS = {
     ".": r"(?:\d*|[1-9]\d{0,2}(?:[,' ]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?",
     ",": r"(?:\d*|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d+)?",
 }
-# Where a mark cannot set off thousands: 1.5 and 1.2345; 0.123 and 1234.567; 1,234.567 and 1,234,567; 1.234e5.
+# Spellings that prove a decimal mark: 1.5 and 1.2345; 0.123 and 1234.567; 1,234.567 and 1,234,567; 1.234e5.
 _PROOFS = {
     mark: rf"[{mark}](?:\d\d?|\d{{4,}})(?:$|[^\d.,])|(?:^|[^\d.,])(?:0?|\d{{4,}})[{mark}]\d"
     rf"|[{other}]\d+[.,]\d|\d[^\d.,]\d{{3}}[{mark}]|[{mark}]\d+[eE][-+]?\d"
     for mark, other in (".,", ",.")
 }
 _RESPELLED = {"−": "-", "’": "'", "(?i)^true$": "1", "(?i)^false$": "0"}
-_is_bare_number = re.compile(BARE_NUMBER).fullmatch
 
 
 def is_number(cell: str) -> bool:
     """Tell whether a cell is a number without a unit, in any convention."""
-    return bool(_is_bare_number(cell.strip()))
+    return bool(re.fullmatch(BARE_NUMBER, cell.strip()))
 
 
 class WrittenNumbers:
@@ -52,27 +42,24 @@ class WrittenNumbers:
 
     def __init__(self, text: pa.Array) -> None:
         self.parts = groups_of(respelled(pc.utf8_normalize(text, "NFKC"), _RESPELLED), _PARTS)
-        self.units = self._joined("currency", "suffix")
+        self.units = _joined(self.parts["currency"], self.parts["suffix"])
 
     def values(self, mark: str) -> Floats:
         """Read the numbers with this decimal mark; NaN where it does not fit."""
-        digits, exponent = self.parts["digits"], self.parts["exponent"]
-        fits = matches(digits, _DIGITS[mark]) & matches(self._joined("sign", "end"), r"\(\)|[-+]?-?")
+        sign, _, inner_sign, digits, exponent, end, _, suffix = self.parts.values()
+        fits = matches(digits, _DIGITS[mark]) & matches(_joined(sign, end), r"\(\)|[-+]?-?")
         plain = pc.replace_substring(pc.replace_substring_regex(digits, f"[^0-9{mark}]", ""), ",", ".")
         # A spreadsheet holds 12% as 0.12, and its CSV export must read the same.
-        exponent = pc.if_else(matches(self._joined("exponent", "suffix"), "%"), "e-2", exponent)
-        values = floats(pc.if_else(fits, _join(plain, exponent), None))
-        return np.where(matches(self._joined("sign", "inner_sign", "end"), ".*[-(].*"), -values, values)
-
-    def _joined(self, *names: str) -> pa.Array:
-        return _join(*(self.parts[name] for name in names))
+        exponent = pc.if_else(matches(_joined(exponent, suffix), "%"), "e-2", exponent)
+        values = floats(pc.if_else(fits, _joined(plain, exponent), None))
+        return np.where(matches(_joined(sign, inner_sign, end), ".*[-(].*"), -values, values)
 
 
 def decimal_marks(columns: Sequence[Cells], saved: Marks, stated: str | None) -> Marks:
     """Give the decimal mark of each column of numbers in one table; None if it has no need of one.
 
-    A column's own cells come first, then the ``stated`` mark, then the table's other columns, where these
-    depart from the marks ``saved`` in training, and then the saved mark.
+    The first of these decides: the column's own cells; the ``stated`` mark; the mark that other columns
+    show, if it differs from the one ``saved`` for them in training; and the column's saved mark.
     """
     shown = {cells.name: shown_mark(cells) for cells in columns}
     departures = {mark for name, mark in shown.items() if mark and mark != saved.get(name)}
@@ -82,14 +69,13 @@ def decimal_marks(columns: Sequence[Cells], saved: Marks, stated: str | None) ->
         if mark is None and len(departures) < 2:
             mark = next(iter(departures), saved.get(cells.name))
         if mark is None and (cells.plain[1] if cells.plain else cells.contains(b",") or cells.contains(b".")):
-            # A workbook holds 1.234 as text among true numbers because the spreadsheet could not read it.
+            # 1,234 is always in doubt. So is 1.234 where there are signs of another convention, such as a
+            # spreadsheet that kept it as text among numbers.
             wary = cells.semicolons or len(departures) > 1 or cells.typed_numbers is not None
             if wary or cells.contains(b","):
-                cells.refuse(
-                    matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*"),
-                    "has a mark that could set off decimals or thousands",
-                    "Give the decimal mark with --decimal point or --decimal comma (in Python, use floats).",
-                )
+                unclear = matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*")
+                advice = "Say which with --decimal point or --decimal comma (in Python, use floats)."
+                cells.refuse(unclear, "has a mark that could set off decimals or thousands", advice)
             mark = "." if matches(_untyped(cells.sample), r".*\d\.\d.*").any() else None
         marks[cells.name] = mark
     return marks
@@ -99,7 +85,7 @@ def shown_mark(cells: Cells) -> str | None:
     """Give the decimal mark that a column's text shows, if it rules out the other."""
     if not cells.is_text or (cells.plain and not cells.plain[1]):
         return None
-    if cells.plain and cells.typed_numbers is None:  # it has one mark, which a few cells usually prove
+    if cells.plain and cells.typed_numbers is None:  # only one mark occurs, and a few cells usually prove it
         mark = cells.plain[1]
         if any(re.search(_PROOFS[mark], cells.at(at)) for at in range(min(len(cells), 20))):
             return mark
@@ -114,7 +100,7 @@ def shown_mark(cells: Cells) -> str | None:
 
 
 def read_numbers(cells: Cells, mark: str | None, missing: Sequence[str]) -> tuple[Floats, pa.Array | None]:
-    """Give a column's numbers and units as ``parse_numbers`` does, and name the first cell that is none."""
+    """Give a column's numbers and units as ``parse_numbers`` does, but refuse a cell that is no number."""
     values, units = parse_numbers(cells, mark or ".")
     if (wrong := ~np.isfinite(values)).any():
         cells.refuse(wrong & ~cells.missing(missing), "is not a finite number")
@@ -136,9 +122,7 @@ def parse_numbers(cells: Cells, mark: str) -> tuple[Floats, pa.Array | None]:
         values = np.where(np.isnan(cells.typed_numbers), values, cells.typed_numbers)
     rest = pc.if_else(plain, None, text).dictionary_encode()
     written, positions = WrittenNumbers(rest.dictionary), rest.indices
-    values = np.where(
-        flags(positions.is_valid()), floats(pa.array(written.values(mark)).take(positions)), values
-    )
+    values = np.where(np.isnan(values), floats(pa.array(written.values(mark)).take(positions)), values)
     return values, written.units.take(positions) if matches(written.units, ".+").any() else None
 
 
@@ -149,36 +133,35 @@ def numbers_in(cells: Cells) -> Floats:
 
 def means_no_value(cells: Cells, missing: Sequence[str], mark: str | None = None) -> Flags:
     """Tell which cells are empty, or hold a word or one of the ``missing`` codes for "no value"."""
-    if not _codes(missing):
-        return cells.missing(missing)
-    return cells.missing(missing) | holds_code(
-        *parse_numbers(cells, shown_mark(cells) or mark or "."), missing
-    )
+    coded = bool(missing) and holds_code(*parse_numbers(cells, shown_mark(cells) or mark or "."), missing)
+    return cells.missing(missing) | coded
 
 
 def holds_code(values: Floats, units: pa.Array | None, missing: Sequence[str]) -> Flags:
     """Tell which numbers are codes among the words for "no value". So -999 is also -999.0 and -999%."""
-    coded = np.isin(values, codes := _codes(missing))
-    return (
-        coded
-        if units is None
-        else coded | (np.isin(values, [float(f"{code:f}e-2") for code in codes]) & matches(units, "%"))
-    )
+    codes = [w.strip().replace(",", ".") for w in missing if re.fullmatch(r"\s*[-+]?\d+([.,]\d*)?\s*", w)]
+    coded, in_percent = (np.isin(values, [float(code + scale) for code in codes]) for scale in ("", "e-2"))
+    return coded if units is None else coded | (in_percent & matches(units, "%"))
 
 
-def _codes(missing: Sequence[str]) -> list[float]:
-    return [float(w.replace(",", ".")) for w in missing if re.fullmatch(r"[-+]?\d+([.,]\d*)?", w.strip())]
+def settle_unit(cells: Cells, mark: str | None, missing: Sequence[str], bare: bool) -> str:
+    """Give a column's commonest unit, and check the other cells by it. They may lack it only if ``bare``."""
+    values, units = parse_numbers(cells if bare else cells.sample, mark or ".")
+    if units is None:
+        return ""
+    counted = matches(units, ".+") if bare else np.nan_to_num(values) != 0
+    counts = Counter[str](units.fill_null("").filter(counted).to_pylist())
+    if unit := max(counts, key=counts.__getitem__, default=""):
+        check_units(cells, *read_numbers(cells, mark, missing), unit, bare)
+    return unit
 
 
 def check_units(cells: Cells, values: Floats, units: pa.Array | None, unit: str | None, bare: bool) -> None:
-    """Refuse numbers in another ``unit``, and those without one unless they may be ``bare``.
-
-    With ``unit=None`` they may be in any one unit.
-    """
+    """Refuse numbers in another ``unit``, or without one unless ``bare``. None allows any one unit."""
     if units is None and (bare or not unit):
         return
-    units = pa.nulls(len(cells), TEXT) if units is None else units
-    counts = np.nan_to_num(values) != 0  # nothing is nothing in any unit
+    units = pa.nulls(len(cells), pa.string()) if units is None else units
+    counts = np.nan_to_num(values) != 0  # zero needs no unit
     stated = matches(units, ".+") & counts
     if unit is None:
         unit = units.filter(stated)[0].as_py() if stated.any() else ""
@@ -186,7 +169,7 @@ def check_units(cells: Cells, values: Floats, units: pa.Array | None, unit: str 
     advice = "Write them all alike; for a column of labels, give --category COLUMN in training."
     if (other := stated & flags(pc.not_equal(units, unit))).any():
         cells.refuse(other, f"is in {units[int(other.argmax())].as_py()!r}, but {expected}", advice)
-    if unit == "%":  # a spreadsheet's true percentages carry no sign
+    if unit == "%":  # a workbook holds a percentage as a number, without the sign
         counts &= flags(_untyped(cells).is_valid()) & cells.is_text
     else:
         advice += f" If all are in {unit!r}, give --number COLUMN."
@@ -194,11 +177,11 @@ def check_units(cells: Cells, values: Floats, units: pa.Array | None, unit: str 
 
 
 def _untyped(cells: Cells) -> pa.Array:
-    """Give the text of the cells that are not true numbers."""
+    """Give the text of the cells, with null for those that are stored as numbers."""
     if cells.typed_numbers is None:
         return cells.text
     return pc.if_else(np.isnan(cells.typed_numbers), cells.text, None)
 
 
-def _join(*parts: pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(*parts, pa.scalar("", TEXT))
+def _joined(*parts: pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, pa.scalar("", pa.large_string()))

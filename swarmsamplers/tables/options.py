@@ -1,7 +1,7 @@
-"""What a user can state about a table, where the file leaves it open."""
+"""What is known about a table besides its cells: the user's options, and the training file's layout."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 TaskName = Literal["regression", "classification"]
@@ -39,3 +39,22 @@ class ColumnRoles:
     number: Sequence[str] = ()
     time: str | None = None
     group: str | None = None
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    """The training file's columns and conventions, which a run folder keeps for reading later files."""
+
+    columns: list[str]
+    """All of them in order, with the targets."""
+    targets: list[str]
+    header: bool = True
+    separator: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    """What a row of units said about each column."""
+    transposed: bool = False
+    """The samples were the columns of a MATLAB matrix."""
+    target_apart: bool = False
+    """The MATLAB file had a matrix of inputs, and a vector for the target."""
+    decimal: str | None = None
+    """The decimal mark of a text file's target."""

@@ -14,12 +14,9 @@ from scipy.sparse import issparse
 
 from swarmsamplers.tables.cells import MISSING, Cells, Floats, listed
 from swarmsamplers.tables.columns import DATE_PARTS, Column, Kind, Values
-from swarmsamplers.tables.dates import day_comes_first
-from swarmsamplers.tables.durations import minutes_come_first
-from swarmsamplers.tables.inference import settle_columns
+from swarmsamplers.tables.inference import guess_kind, settle_columns, with_spellings
 from swarmsamplers.tables.labels import MAX_CATEGORIES, READ_AS_NAN, commonest_labels
 from swarmsamplers.tables.limits import MAX_CELLS
-from swarmsamplers.tables.numbers import decimal_marks
 from swarmsamplers.tables.options import ReadOptions
 
 ColumnKinds = Mapping[Any, Kind | Column]
@@ -57,11 +54,10 @@ class Schema:
         declared, cells = {str(name): kind for name, kind in (kinds or {}).items()}, cells_of(table)
         for name, kind in declared.items():
             if name not in cells or not (isinstance(kind, Column) or kind in get_args(Kind)):
-                raise ValueError(
-                    f"column_kinds has {name!r}: {getattr(kind, 'kind', kind)!r}. "
-                    f"Map the table's columns to {get_args(Kind)}."
-                )
-        settled = cls(settle_columns(list(cells.values()), declared, _IN_PYTHON, confirmed=declared))
+                entry = f"{name!r}: {getattr(kind, 'kind', kind)!r}"
+                raise ValueError(f"column_kinds has {entry}. Map the table's columns to {get_args(Kind)}.")
+        sole = {name: guess_kind(cells[name], alone=True) for name in cells if len(cells) == 1}
+        settled = cls(list(settle_columns(cells, sole | declared, _IN_PYTHON, declared).values()))
         if ids := [c.name for c in settled.columns if c.kind == "id" and c.name not in declared]:
             warnings.warn(
                 f"Left out as row ids: {', '.join(map(repr, ids))}. In column_kinds, declare a column "
@@ -70,7 +66,7 @@ class Schema:
             )
         if not settled.inputs:
             raise ValueError("No column is left to learn from: all are ids, constant or left out.")
-        values = settled.with_clocks(settled.adapted(cells, _IN_PYTHON).read(cells))
+        values = settled.with_clocks(cls(with_spellings(settled.inputs, cells, _IN_PYTHON)).read(cells))
         return cls([_learn(c, values[c.name]) if c.is_input else c for c in settled.columns])
 
     @classmethod
@@ -104,29 +100,12 @@ class Schema:
         columns = [self.columns[source] for source in self.sources]
         return {index: len(c.categories) for index, c in enumerate(columns) if c.kind == "category"}
 
-    def adapted(self, cells: Mapping[str, Cells], options: ReadOptions) -> Self:
-        """Give the schema for one table, whose ``options`` or cells may overrule the saved spellings."""
-        saved = {column.name: column.decimal for column in self.columns if column.kind == "number"}
-        marks = decimal_marks([cells[name] for name in saved], saved, options.mark)
-        columns = []
-        for c in self.inputs:
-            if c.kind == "date":
-                c = replace(c, day_first=day_comes_first(cells[c.name], options.dates, c.day_first))
-            elif c.kind == "duration":
-                c = replace(
-                    c, minutes_first=minutes_come_first(cells[c.name], options.times, c.minutes_first)
-                )
-            if options.missing or marks.get(c.name) != c.decimal:
-                c = replace(c, decimal=marks.get(c.name), missing=[*c.missing, *options.missing])
-            columns.append(c)
-        return type(self)(columns)
-
     def read(self, cells: Mapping[str, Cells]) -> dict[str, Values]:
         """Give each input's values."""
         return {column.name: column.read(cells[column.name]) for column in self.inputs}
 
     def frame(self, values: Mapping[str, Values], rows: pd.Index) -> pd.DataFrame:
-        """Give the values that ``read`` gave as a table, which reads as itself."""
+        """Put the values that ``read`` gave into a table, from which ``transform`` reads the same values."""
         zoned = {c.name: pd.DatetimeIndex(values[c.name], tz="UTC") for c in self.inputs if c.zoned}
         return pd.DataFrame({**values, **zoned}, rows, copy=False)
 
@@ -142,7 +121,7 @@ class Schema:
     def matches_names(self, table: pd.DataFrame) -> bool:
         """Tell whether to find ``table``'s columns by name, if this schema was settled on a DataFrame too.
 
-        The 0, 1, 2 that pandas gives for want of names count as names only if the other side has them too.
+        The default names of pandas, 0, 1, 2, count as names only if both tables have them.
         """
         own, given = list(self.by_name), list(map(str, table.columns))
         unnamed = list(map(str, range(len(own))))
@@ -159,7 +138,7 @@ class Schema:
         cells = cells_of(table, {column.name for column in inputs})
         if absent := [column.name for column in inputs if column.name not in cells]:
             raise ValueError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")
-        values = self.with_clocks(self.adapted(cells, _IN_PYTHON).read(cells))
+        values = self.with_clocks(Schema(with_spellings(inputs, cells, _IN_PYTHON)).read(cells))
         matrix = np.empty((len(table), len(self.features)))
         for index, vector in enumerate(v for column in inputs for v in column.encode(values[column.name])):
             matrix[:, index] = vector
@@ -169,12 +148,9 @@ class Schema:
                 column = self.columns[sources[index]]
                 _warn_of_labels(column, cells[column.name], values[column.name], matrix[:, index])
             if outside := self.outside_range(values):
-                counts = [f"{name} in {rows:,} row(s)" for name, rows in outside.items()]
-                warnings.warn(
-                    f"Outside the training range, where predictions are less sure: {listed(counts, 10)}.",
-                    OutOfRangeWarning,
-                    stacklevel=_PREDICTS_CALLER,
-                )
+                counts = listed([f"{name} in {rows:,} row(s)" for name, rows in outside.items()], 10)
+                message = f"Outside the training range, where predictions are less sure: {counts}."
+                warnings.warn(message, OutOfRangeWarning, stacklevel=_PREDICTS_CALLER)
         return matrix
 
     def outside_range(self, values: Mapping[str, Values]) -> dict[str, int]:
@@ -227,7 +203,7 @@ def _learn(column: Column, values: Values) -> Column:
         if len(labels) > MAX_CATEGORIES:
             warnings.warn(too_many_labels(column.name, len(labels)), UnknownCategoryWarning, stacklevel=2)
         labels = labels[:MAX_CATEGORIES]
-        # pandas will hand this label to the model as NaN, and nothing else in training was missing.
+        # pandas reads a label such as "NA" as NaN. If training had no gaps, a later NaN means that label.
         lost = [] if values.isna().any() else list(READ_AS_NAN.intersection(labels))
         return replace(column, categories=labels, missing_label=lost[0] if len(lost) == 1 else None)
     if column.kind == "date" and not column.date_parts:
@@ -251,14 +227,11 @@ def _warn_of_labels(column: Column, cells: Cells, labels: pd.Categorical, codes:
     if len(unknown):
         capped = len(column.categories) == MAX_CATEGORIES
         what = f"a label outside training's {MAX_CATEGORIES:,} commonest" if capped else "an unseen category"
-        messages.append(
-            f"in {unknown.sum():,} row(s) {what}, such as {unknown.index[0]!r}, counts as missing."
-        )
+        example = unknown.index[0]
+        messages.append(f"in {unknown.sum():,} row(s) {what}, such as {example!r}, counts as missing.")
     lost = sorted(READ_AS_NAN.intersection(column.categories) - set(labels.categories))
     if lost and column.missing_label is None and not cells.categorical and cells.array.null_count:
-        messages.append(
-            f"NaN counts as missing, and not as the label {lost[0]!r}. "
-            "To keep that label, give pandas.read_csv keep_default_na=False."
-        )
+        advice = "To keep that label, give pandas.read_csv keep_default_na=False."
+        messages.append(f"NaN counts as missing, and not as the label {lost[0]!r}. {advice}")
     for message in messages:
         warnings.warn(f"{column.name}: {message}", UnknownCategoryWarning, stacklevel=_PREDICTS_CALLER + 1)

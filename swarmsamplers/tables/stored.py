@@ -3,7 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import reduce
 from itertools import product
@@ -17,42 +17,35 @@ from swarmsamplers.tables.cells import Cells, Floats, matches
 from swarmsamplers.tables.columns import Kind
 from swarmsamplers.tables.dataset import Dataset, read_dataset
 from swarmsamplers.tables.files.reader import read_table
-from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import parse_numbers
-from swarmsamplers.tables.options import ColumnRoles, ReadOptions
+from swarmsamplers.tables.options import ColumnRoles, FileLayout, ReadOptions
 from swarmsamplers.tables.schema import Schema
 
 Settings = Mapping[str, Any]
 
 
 def table_settings(dataset: Dataset, earlier: Settings | None = None) -> dict[str, Any]:
-    """Describe a table, so that a resumed run can tell whether it is the same.
-
-    If there are ``earlier`` settings, the description is in their terms.
-    """
+    """Describe a table in the format of any ``earlier`` settings, so that a resumed run can compare them."""
     about: dict[str, Any] = {"target": dataset.target, "columns": dataset.kinds}
     about |= {"classes": dataset.target_columns[0].categories} if dataset.classes else {}
     if earlier is None or not _is_version_1(earlier):
         layout = asdict(dataset.layout)
         layout = {key: layout[key] for key in earlier["layout"]} if earlier else layout
         return {"data": _fingerprint(dataset), **about, "layout": layout}
-    same = earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"])
-    return {
-        "data": earlier["data"] if same else _fingerprint(dataset),
-        **about,
-        "reading": earlier["reading"],
-    }
+    data = earlier["data"] if _is_version_1_data(dataset, earlier) else _fingerprint(dataset)
+    return {"data": data, **about, "reading": earlier["reading"]}
 
 
 def read_as_begun(path: Path, roles: ColumnRoles, options: ReadOptions, earlier: Settings | None) -> Dataset:
-    """Read a run's training table. A run keeps the kinds that it began with, and in version 1 the values."""
+    """Read a run's training table with the column kinds that the run began with."""
     kinds = {name: kind for name, kind in earlier["columns"].items() if kind != "ignored"} if earlier else {}
     if earlier is None or not _is_version_1(earlier):
         return read_dataset(path, roles, options, kinds)
     dataset = read_dataset(path, roles, options, kinds | {earlier["target"]: "number"})
-    if earlier["data"] in _version_1_fingerprints(dataset, earlier["reading"]):
+    if _is_version_1_data(dataset, earlier):
         return dataset
-    written = read_table(path, options, roles.target).cells
+    # The run may have begun under pandas 2, which read long decimals slightly differently.
+    written = read_table(path, options, roles.target, None).cells
     cells = {name: column.series.loc[dataset.X.index] for name, column in written.items()}
     numbers = [name for name, kind in dataset.kinds.items() if kind == "number"]
     X = dataset.X.assign(**{name: _as_pandas_2_rounded(cells[name], dataset.X[name]) for name in numbers})
@@ -60,25 +53,19 @@ def read_as_begun(path: Path, roles: ColumnRoles, options: ReadOptions, earlier:
     return replace(dataset, X=X, y=y)
 
 
-def schema_and_layout(schema: Schema, settings: Settings) -> tuple[Schema, Layout]:
+def schema_and_layout(schema: Schema, settings: Settings) -> tuple[Schema, FileLayout]:
     """Give all that is needed to read new rows, from a run's model and settings."""
     if not _is_version_1(settings):
-        return schema, Layout(**settings["layout"])
+        return schema, FileLayout(**settings["layout"])
     reading, target, names = settings["reading"], settings["target"], list(settings["columns"])
     names.insert(len(names) if reading["header"] else int(target.split()[-1]) - 1, target)
-    # A model of version 1 left its file's conventions to the folder.
+    # A model of version 1, whose unit is None, has its spellings in the folder's settings.
+    spelling = {"decimal": reading["decimal"], "missing": reading["missing"]}
     columns = [
-        replace(
-            c,
-            decimal=reading["decimal"],
-            missing=reading["missing"],
-            day_first=reading["day_first"].get(c.name),
-        )
-        if c.unit is None
-        else c
+        replace(c, **spelling, day_first=reading["day_first"].get(c.name)) if c.unit is None else c
         for c in schema.columns
     ]
-    return Schema(columns), Layout(names, [target], reading["header"], reading["separator"])
+    return Schema(columns), FileLayout(names, [target], reading["header"], reading["separator"])
 
 
 def _is_version_1(settings: Settings) -> bool:
@@ -107,33 +94,29 @@ def _fingerprint(dataset: Dataset) -> str:
     return hasher.hexdigest()[:16]
 
 
-def _version_1_fingerprints(dataset: Dataset, reading: Settings) -> Iterator[str]:
-    """Yield the hashes that version 1 may have taken of this table.
+def _is_version_1_data(dataset: Dataset, earlier: Settings) -> bool:
+    """Tell whether the ``earlier`` hash is of this table.
 
-    It hashed the columns in the types that pandas gave them, which depend on the file and on pandas' version.
+    Version 1 hashed pandas' own types, which depend on the file and on pandas' version, so each is tried.
     """
     order = dataset.X.index.argsort()
     X, y = dataset.X.iloc[order], dataset.y[order]
     for as_text, single, unit in product((False, True), (False, True), ("us", "ns", "ms", "s")):
-        columns = {}
+        columns = dict(X.items())
         for name, kind in dataset.kinds.items():
             values = X[name]
-            if kind == "number":
-                narrow = values.astype(np.float32)
-                values = (
-                    narrow
-                    if single and narrow.astype(float).equals(values) and (values % 1).any()
-                    else values
-                )
-            elif kind == "date":
-                values = values.dt.tz_localize(None).dt.as_unit(unit)
-            else:
-                values = _as_parsed(Cells.of(values, name), kind, reading, as_text)
-            columns[name] = values
+            if kind == "date":
+                columns[name] = values.dt.tz_localize(None).dt.as_unit(unit)
+            elif kind != "number":
+                columns[name] = _as_parsed(Cells.of(values, name), kind, earlier["reading"], as_text)
+            elif single and (values % 1).any() and values.astype(np.float32).astype(float).equals(values):
+                columns[name] = values.astype(np.float32)
         hasher = hashlib.sha256()
         for array in (pd.util.hash_pandas_object(pd.DataFrame(columns), index=False).to_numpy(), y):
             hasher.update(f"{array.shape}".encode() + array.tobytes())
-        yield hasher.hexdigest()[:16]
+        if hasher.hexdigest()[:16] == earlier["data"]:
+            return True
+    return False
 
 
 def _as_parsed(cells: Cells, kind: Kind, reading: Settings, as_text: bool) -> pd.Series:
@@ -151,10 +134,8 @@ def _as_pandas_2_rounded(cells: pd.Series, numbers: Any) -> Floats:
     """Give long decimals as pandas 2 read them: it summed 17 digits in a float, which loses bits."""
     rounded = np.asarray(numbers, float).copy()
     for row, cell in enumerate(cells):
-        found = isinstance(cell, str) and re.fullmatch(
-            r" *[-+]?(\d{0,17})[.,](\d+)(?:[eE]([-+]?\d\d?))? *", cell
-        )
-        if found and np.isfinite(rounded[row]):
+        found = re.fullmatch(r" *[-+]?(\d{0,17})[.,](\d+)(?:[eE]([-+]?\d\d?))? *", str(cell))
+        if found and isinstance(cell, str) and np.isfinite(rounded[row]):
             digits = (found[1] + found[2])[:17]
             total = reduce(lambda total, digit: total * 10 + int(digit), digits, 0.0)
             exponent = int(found[3] or 0) + len(found[1]) - len(digits)

@@ -1,85 +1,78 @@
-"""Finds a training table's targets, and reads them."""
+"""Settles whether a target holds classes or a quantity, and reads it."""
 
-from collections.abc import Mapping, Sequence
+import math
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from swarmsamplers.tables.cells import Cells, Floats, listed, matches
-from swarmsamplers.tables.classes import class_codes, holds_classes, settle_classes, typed_classes
+from swarmsamplers.tables.cells import MISSING, Cells, Floats, listed, matches
 from swarmsamplers.tables.columns import Column, Kind
 from swarmsamplers.tables.durations import refuse_short_times
-from swarmsamplers.tables.files.reader import Table
 from swarmsamplers.tables.inference import guess_kind
+from swarmsamplers.tables.labels import ZERO_DECIMALS, commonest_labels, label_codes, loosened, read_labels
+from swarmsamplers.tables.numbers import numbers_in
 from swarmsamplers.tables.options import ReadOptions, TaskName
 
+MAX_CLASSES = 200
+
 _FEW_WHOLE_NUMBERS = 10
+_ANSWERS = {"true", "false", "yes", "no", "y", "n"}
+_MAY_BE_A_CLASS = {"na", "none", "null", "-", "--"}  # though they usually mean "no value"
 
 
-def find_targets(table: Table, names: Sequence[str]) -> list[str]:
-    """Give the columns that ``names`` stand for. Without a header they are positions, by default the last."""
-    columns = list(table.cells)
-    if len(columns) < 2:
-        raise ValueError(f"The table has only the column {columns[0]!r:.80}; it needs inputs and a target.")
-    if table.header is None:
-        last = next(
-            name for name in reversed(columns) if table.cells[name].array.null_count < len(table.rows)
-        )
-        names = [
-            last if n in ("last", "-1") else f"column {n}" if n.isdigit() else n for n in names or ["last"]
-        ]
-    if not names:
-        raise ValueError(f"Name the table's column to predict with --target. {table.listing}")
-    targets = list(dict.fromkeys(map(table.find, names)))
-    if repeated := [target for target in targets if f"{target} (2)" in columns]:
-        raise ValueError(f"Several columns are called {repeated[0]!r}. Give the target a name of its own.")
-    return targets
-
-
-def target_classes(
-    cells: Mapping[str, Cells],
-    targets: list[str],
-    declared: Mapping[str, Kind],
-    task: TaskName | None,
-    missing: Sequence[str],
+def settle_classes(
+    targets: Sequence[Cells], kinds: Sequence[Kind | None], task: TaskName | None, missing: Sequence[str]
 ) -> Column | None:
-    """Give the target's column if it is to be classified."""
-    as_written = any(declared.get(name) == "category" for name in targets)
+    """Give the target's column, with its classes as the categories, if it is to be classified.
+
+    ``kinds`` has what the user declared for each target. A declared category is taken exactly as written.
+    """
+    cells, as_written = targets[0], "category" in kinds
     if len(targets) > 1 and (as_written or task == "classification"):
         raise ValueError("Classification takes one --target. Leave any other target out with --ignore.")
     if as_written and task == "regression":
-        raise ValueError(
-            f"--category makes classes of the target {targets[0]!r}, but the task is regression."
-        )
-    target, guessed = cells[targets[0]], task is None and len(targets) == 1 and targets[0] not in declared
-    if as_written or task == "classification" or (guessed and holds_classes(target, missing)):
-        return settle_classes(target, missing, as_written=as_written)
-    return None
+        raise ValueError(f"--category makes classes of {cells.name!r}, but the task is regression.")
+    undecided = task is None and list(kinds) == [None]
+    if not (as_written or task == "classification" or (undecided and _holds_classes(cells, missing))):
+        return None
+    classes = read_labels(cells, missing).categories.tolist()
+    if not as_written:
+        gaps = [label for label in classes if label.lower() in MISSING]
+        classes = _merged_classes(cells, missing := [*missing, *gaps], gaps)
+    check_class_count(classes, f"The target {cells.name!r}")
+    ordered = [label for _, label in sorted(zip(typed_classes(classes), classes, strict=True))]
+    return Column(cells.name, "category", missing=list(missing), categories=ordered)
 
 
-def target_kind(cells: Cells, options: ReadOptions) -> Kind:
-    """Tell whether a target that is a quantity is a number or a time."""
+def quantity_kind(cells: Cells, options: ReadOptions) -> Kind:
+    """Tell whether a target that holds no classes is a number or a duration."""
     if guess_kind(cells, options.missing, target=True) != "duration":
         return "number"
-    if (
-        options.times is None and (matches(cells.text, r"\d+:\d\d") | cells.missing()).all()
-    ):  # its scale matters
+    # Reading 3:45 as hours would only rescale an input, but make every prediction 60 times too large.
+    if options.times is None and (matches(cells.text, r"\d+:\d\d") | cells.missing()).all():
         refuse_short_times(cells, " If the times are classes, give --task classification.")
     return "duration"
 
 
 def read_target(column: Column, cells: Cells) -> Floats:
-    """Give a target's numbers or the codes of its classes, with NaN where it has no value."""
+    """Give a target's numbers, or each row's position among its classes, with NaN where it has no value."""
     if column.kind == "category":
-        return class_codes(column, cells)
+        codes = label_codes(labels := column.read(cells), column.categories)
+        advice = "Correct it; or, if it means no value, give --missing WORD."
+        cells.refuse(np.isnan(codes) & labels.notna(), "is no class of the training table", advice)
+        return codes
     try:
         return column.quantity(column.read(cells))
     except ValueError as error:
         raise ValueError(f"The target must be numeric. {error}") from None
 
 
-def target_remarks(column: Column, numbers: Floats, *, decided: bool) -> list[str]:
-    """Say how a target is taken, where its author may expect otherwise. Refuse one that is constant."""
+def remarks_on(column: Column, numbers: Floats, *, decided: bool) -> list[str]:
+    """Say how a target is taken, where the user may expect otherwise. Refuse one that is constant."""
     about = f"The target {column.name!r}"
     if column.kind == "category":
         counts = np.bincount(numbers.astype(int), minlength=len(column.categories))
@@ -95,3 +88,69 @@ def target_remarks(column: Column, numbers: Floats, *, decided: bool) -> list[st
         return []
     advice = "If they are classes, give --task classification."
     return [f"{about} has {count} whole numbers, and is regressed. {advice}"]
+
+
+def typed_classes(labels: Sequence[str]) -> list[Any]:
+    """Give whole numbers and Python's booleans as such, where that keeps their spelling."""
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in labels):
+        return list(map(int, labels))
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})\.0", label) for label in labels):
+        return list(map(float, labels))
+    return [label == "True" for label in labels] if set(labels) == {"False", "True"} else list(labels)
+
+
+def check_class_count(labels: Sequence[Any], target: str) -> None:
+    """Refuse a single class, and more than ``MAX_CLASSES``."""
+    if len(labels) < 2:
+        only = f"only one class, {labels[0]!r}" if labels else "no class"
+        advice = "Add rows of another class. If an empty cell means one, write it out."
+        raise ValueError(f"{target} has {only}, so there is nothing to learn. {advice}")
+    if len(labels) > MAX_CLASSES:
+        raise ValueError(
+            f"{target} has {len(labels):,} classes, such as {labels[0]!r:.60}, and the limit is "
+            f"{MAX_CLASSES}. Merge the rare ones. If they are quantities, regress them as numbers."
+        )
+
+
+def _holds_classes(cells: Cells, missing: Sequence[str]) -> bool:
+    """Tell whether a target is text, or has exactly two values. A sample rules most numbers out quickly."""
+
+    def count(cells: Cells) -> int:
+        return len(set(_meanings(read_labels(cells, [*MISSING, *missing]).categories.tolist())))
+
+    is_text = guess_kind(cells, missing, target=True) == "category"
+    return is_text or (cells.sample.has_few_values and count(cells.sample) <= 2 and count(cells) == 2)
+
+
+def _merged_classes(cells: Cells, missing: Sequence[str], gaps: Sequence[str]) -> list[str]:
+    """Give one label for each class. Refuse a word that may be a gap, or two that may be one class."""
+    classes, about = commonest_labels(read_labels(cells, missing)), f"The target {cells.name!r} holds"
+    if guess_kind(cells, missing, target=True) == "number":
+        # Of 1, +1 and 1.0 the shortest is kept. But 1 and 01, or 1.1 and 1.10, may be two codes.
+        longest_first = sorted(classes, key=len, reverse=True)
+        classes = sorted({re.sub(rf"^\+|{ZERO_DECIMALS}$", "", c.lower()): c for c in longest_first}.values())
+        meanings = _meanings(classes)
+        words = [label for label, meaning in zip(classes, meanings, strict=True) if isinstance(meaning, str)]
+    elif _ANSWERS.issuperset(meanings := list(map(loosened, classes))):
+        return list({loosened(label): label for label in reversed(classes)}.values())
+    else:
+        words = [word for word in gaps if word.lower() in _MAY_BE_A_CLASS]
+    if words:
+        raise ValueError(
+            f"{about} {words[0]!r}. If it is a class, give --category {cells.name!r}; "
+            f"if it means no value, give {shlex.quote(f'--missing={words[0]}')}."
+        )
+    first: dict[float | str, str] = {}
+    for label, meaning in zip(classes, meanings, strict=True):
+        if first.setdefault(meaning, label) != label:
+            raise ValueError(
+                f"{about} both {first[meaning]!r} and {label!r}. If they are one class, spell them alike; "
+                f"if they are two, give --category {cells.name!r}."
+            )
+    return classes
+
+
+def _meanings(labels: list[str]) -> Sequence[float | str]:
+    """Give each label's number, or its loose spelling if it is no number."""
+    numbers = numbers_in(Cells.of(pd.Series(labels, dtype=object), "")).tolist()
+    return [loosened(label) if math.isnan(n) else n for label, n in zip(labels, numbers, strict=True)]

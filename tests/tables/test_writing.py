@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from python_calamine import CalamineWorkbook
 
 from swarmsamplers._files import remove_scratch
-from swarmsamplers.tables.files.workbook_writer import write_workbook
-from swarmsamplers.tables.files.writer import write_csv
+from swarmsamplers.tables.files.writer import write_csv, write_workbook
 from tests.tables.samples import CLEAN, CSV, new_rows, read
 
 TEXTS = st.text(

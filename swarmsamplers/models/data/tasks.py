@@ -16,9 +16,9 @@ from sklearn.utils import check_array, column_or_1d
 
 from swarmsamplers.reports import scores
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tables.classes import check_class_count
 from swarmsamplers.tables.labels import label_codes
 from swarmsamplers.tables.options import TaskName
+from swarmsamplers.tables.targets import check_class_count
 
 
 class Task(ABC):

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,9 @@ from swarmsamplers.tables.numbers import is_number, numbers_in
 BLANK, NOTE, UNITS, HEADER = "nothing", "a note", "units", "the header again"
 SUMMARY, SKIPPED = "totals or statistics", "--skip-rows"
 
+Figures = Iterator[tuple[float, Floats]]
+"""Each number in a row, with the numbers above it that it may sum up."""
+
 _TOTAL = r"(?i:(grand )?(totals?|sum|summe|gesamt|合计|总计):?)"
 _STATISTIC = (
     r"(?i:(average|avg|mean|median|min(imum)?|max(imum)?|s\.?[de]\.?|sem|std|var(iance)?|count|n|range"
@@ -25,9 +28,7 @@ _STATISTIC = (
 )
 _SUM_AND_MEAN: list[Any] = [np.sum, np.mean]
 _STATISTICS: list[Any] = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, np.std, partial(np.std, ddof=1)]
-_FIGURE = re.compile(r"\W{0,3}\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\d:]*\d?")
 _CLOSING_ROWS = 12
-_ROWS_TO_RULE_OUT_CHANCE = 10
 
 
 def find_notes(columns: Sequence[Cells], header: Sequence[str]) -> dict[int, str]:
@@ -38,51 +39,44 @@ def find_notes(columns: Sequence[Cells], header: Sequence[str]) -> dict[int, str
     found = dict.fromkeys(leading.rows[filled == 0], BLANK)
     if not leading.is_text or len(columns) == 1:
         return found
-    if len(lone := leading.take(np.flatnonzero((filled == 1) & flags(leading.array.is_valid())))):
-        found |= dict.fromkeys(
-            lone.rows[looks([[text] for text in lone.array.to_pylist()])[:, 0] == WORD], NOTE
-        )
+    if len(lone := leading.take((filled == 1) & flags(leading.array.is_valid()))):
+        found |= dict.fromkeys(lone.rows[looks([lone.array.to_pylist()])[0] == WORD], NOTE)
     starts = pa.array(["#", "//", *filter(None, [*names, *header])], TEXT)
     for at in np.flatnonzero(flags(pc.is_in(leading.array, starts))).tolist():
         if (row := [cells.at(at) for cells in columns]) == names:
             found[leading.rows[at]] = HEADER
         elif sorted(row) == sorted(names):
-            raise ValueError(f"row {leading.rows[at]} repeats the header in another order; give all rows one")
+            raise ValueError(f"row {leading.rows[at]} repeats the header in another order; use one order")
         elif leading.at(at) in {"#", "//"}.difference(names):
             found[leading.rows[at]] = NOTE
     return found
 
 
 def find_units(columns: Sequence[Cells]) -> dict[int, str]:
-    """Find a first row of units: it has no values, and words above numbers. Refuse several such rows."""
-    rows, top = columns[0].rows, range(min(len(columns[0]), 5))
+    """Find a first row of units, which has words above numbers and no values. Refuse several such rows."""
+    top = range(min(len(columns[0]), 5))
     worded = len(list(takewhile(lambda at: not any(is_number(cells.at(at)) for cells in columns), top)))
     if worded in (0, len(top)):
         return {}
-    *above, below = looks([[cells.at(at) for cells in columns] for at in range(worded + 1)])
-    over_numbers = [
-        columns[at] for at in np.flatnonzero((np.array(above) == WORD).all(0) & (below == NUMBER)).tolist()
-    ]
-    words = len(list(islice(filter(lambda cells: _occurs_once(cells, 0), over_numbers), 2)))
+    grid = looks([[cells.at(at) for cells in columns] for at in range(worded + 1)])
+    over_numbers = np.flatnonzero((grid[:-1] == WORD).all(axis=0) & (grid[-1] == NUMBER)).tolist()
+    # A word that recurs in its column is a label. One word alone may be a stray cell, unless in brackets.
+    words = sum(_occurs_once(columns[place], 0) for place in over_numbers[:20])
     bracketed = any(re.fullmatch(r"[\[(].*[])]", cells.at(0)) for cells in columns)
-    if TIME in np.array(above) or words < (1 if bracketed or worded > 1 else 2):
+    if TIME in grid[:-1] or words < (1 if bracketed or worded > 1 else 2):
         return {}
-    if worded > 1:
-        raise ValueError(
-            f"rows {' and '.join(map(str, rows[:worded]))} have words where the table has numbers; if they "
-            f"belong to the header, give --skip-rows {' '.join(map(str, rows[:worded]))}"
-        )
-    return {rows[0]: UNITS}
+    if len(rows := list(map(str, columns[0].rows[:worded]))) > 1:
+        advice = f"if they belong to the header, give --skip-rows {' '.join(rows)}"
+        raise ValueError(f"rows {' and '.join(rows)} have words where the table has numbers; {advice}")
+    return {columns[0].rows[0]: UNITS}
 
 
 def find_subtotals(columns: Sequence[Cells]) -> dict[int, str]:
     """Find the rows called a total or a mean whose numbers are that of the rows since the last such row."""
-    labels, pairs, found = _leading(columns), _pairs_in(columns), list[int]()
-    words = [
-        word for word in ("Total", "total", "TOTAL", "Mean", "Average") if labels.contains(word.encode())
-    ]
+    labels, figures, found = _leading(columns), partial(_figures, columns, cache(numbers_in)), list[int]()
+    words = [w for w in ("Total", "total", "TOTAL", "Mean", "Average") if labels.contains(w.encode())]
     for at in np.flatnonzero(matches(labels.array, f".*(?:{'|'.join(words)}).*")).tolist() if words else ():
-        if not _agree(pairs(at, found[-1] + 1 if found else 0, at), _SUM_AND_MEAN, new=0 if found else 1):
+        if not _agree(figures(at, found[-1] + 1 if found else 0, at), _SUM_AND_MEAN, new=0 if found else 1):
             break
         found.append(at)
     closes_the_table = len(found) == 1 and found[0] >= len(labels) - _CLOSING_ROWS
@@ -90,34 +84,29 @@ def find_subtotals(columns: Sequence[Cells]) -> dict[int, str]:
 
 
 def find_closing_rows(columns: Sequence[Cells]) -> dict[int, str]:
-    """Find the last rows that sum up the others, with those between and below them, such as quartiles.
+    """Find the first of the last rows that sum up the others, and all rows below it.
 
-    A name such as "Total" or "Max" could be a firm's or a person's, so it needs a second sign.
+    A name such as "Total" or "Max" could be a firm's or a person's, so it needs a second sign: a like name in
+    the next row, numbers that agree with those above, or a total's gaps or size.
     """
-    rows, pairs, found = columns[0].rows, _pairs_in(columns), list[int]()
+    rows, figures, found = columns[0].rows, partial(_figures, columns, cache(numbers_in)), list[int]()
     start = max(1, len(rows) - _CLOSING_ROWS)
     labels = {at: _label(columns, at) for at in range(start, len(rows))}
-    usually_filled = [
-        c for c in columns if not c.array[max(0, start - 100) : max(start, len(rows) // 2)].null_count
-    ]
     for at, label in labels.items():
         end = found[0] if found else at
-        enough = end >= _ROWS_TO_RULE_OUT_CHANCE
-        if label and (
-            labels.get(at - 1) or labels.get(at + 1) or _agree(pairs(at, 0, end), _STATISTICS, new=0)
-        ):
+        own, enough = partial(figures, at, 0, end), end >= 10  # fewer rows could agree by chance
+        if label and (labels.get(at - 1) or labels.get(at + 1) or _agree(own(), _STATISTICS, new=0)):
             found.append(at)
-        elif re.fullmatch(_TOTAL, label) or (enough and _agree(pairs(at, 0, end), _SUM_AND_MEAN, new=1)):
-            gaps = any(cells.at(at).lower() in MISSING for cells in usually_filled)
-            too_large = enough and any(value > 2 * np.abs(above).max() for value, above in pairs(at, 0, end))
-            if gaps or (too_large if label else _agree(pairs(at, 0, end), _SUM_AND_MEAN, new=2)):
+        elif re.fullmatch(_TOTAL, label) or (enough and _agree(own(), _SUM_AND_MEAN, new=1)):
+            sample = slice(max(0, start - 100), max(start, len(rows) // 2))
+            gaps = any(c.at(at).lower() in MISSING and not c.array[sample].null_count for c in columns)
+            too_large = enough and any(value > 2 * np.abs(above).max() for value, above in own())
+            if gaps or (too_large if label else _agree(own(), _SUM_AND_MEAN, new=2)):
                 found.append(at)
     for at in range(found[-1] + 1, len(rows)) if found else ():
-        if (figures := list(pairs(at, 0, found[0]))) and not _agree(figures, _STATISTICS, new=0):
-            raise ValueError(
-                f"row {rows[at]} lies under the totals or statistics in row {rows[found[0]]}; give "
-                "--skip-rows the numbers of all rows there that are not data"
-            )
+        if any(figures(at, 0, found[0])) and not _agree(figures(at, 0, found[0]), _STATISTICS, new=0):
+            advice = "give --skip-rows the numbers of all rows there that are not data"
+            raise ValueError(f"row {rows[at]} lies under the {SUMMARY} in row {rows[found[0]]}; {advice}")
     return dict.fromkeys(rows[found[0] :], SUMMARY) if found else {}
 
 
@@ -132,41 +121,30 @@ def _occurs_once(cells: Cells, at: int) -> bool:
 def _label(columns: Sequence[Cells], at: int) -> str:
     """Give a row's first word if it names a statistic, and is not one of its column's usual labels."""
     cells = next((cells for cells in columns if cells.at(at).lower() not in MISSING), columns[0])
-    return (
-        cells.at(at)
-        if re.fullmatch(f"{_TOTAL}|{_STATISTIC}", cells.at(at)) and _occurs_once(cells, at)
-        else ""
-    )
+    is_label = re.fullmatch(f"{_TOTAL}|{_STATISTIC}", cells.at(at)) and _occurs_once(cells, at)
+    return cells.at(at) if is_label else ""
 
 
-def _pairs_in(columns: Sequence[Cells]) -> Callable[[int, int, int], Iterator[tuple[float, Floats]]]:
-    """Give a function that yields each number in a row, with those from ``start`` to ``end`` above it."""
-
-    @cache
-    def numbers(cells: Cells) -> tuple[Floats, Any, Floats]:
-        every = numbers_in(cells)
-        return every, (known := np.flatnonzero(np.isfinite(every))), every[known]
-
-    def pairs(at: int, start: int, end: int) -> Iterator[tuple[float, Floats]]:
-        for every, known, values in (numbers(cells) for cells in columns if _FIGURE.fullmatch(cells.at(at))):
-            first, last = known.searchsorted([start, end])
-            if np.isfinite(every[at]) and first < last:
-                yield float(every[at]), values[first:last]
-
-    return pairs
+def _figures(
+    table: Sequence[Cells], read: Callable[[Cells], Floats], at: int, start: int, end: int
+) -> Figures:
+    """Yield each number in the row ``at``, with those of its column from ``start`` to ``end``."""
+    for cells in table:
+        if re.fullmatch(r"\W{0,3}\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\d:]*\d?", cells.at(at)):
+            value, above = read(cells)[at], read(cells)[start:end]
+            if np.isfinite(value) and (known := np.isfinite(above)).any():
+                yield float(value), above if known.all() else above[known]
 
 
-def _agree(pairs: Iterable[tuple[float, Floats]], statistics: list[Any], new: int) -> bool:
+def _agree(figures: Figures, statistics: list[Any], new: int) -> bool:
     """Tell whether each number is one of the ``statistics`` of those above it, perhaps rounded.
 
-    So many of them must be ``new`` to their columns, unlike the centre point of a designed experiment.
+    At least ``new`` of them must not occur above: a designed experiment's centre point is a mean too.
     """
     checked = 0
-    for value, above in pairs:
-        figures = (float(statistic(above)) for statistic in (statistics if len(above) > 1 else [np.sum]))
-        if not any(
-            math.isclose(value, round(f, places), rel_tol=1e-6) for f in figures for places in range(16)
-        ):
+    for value, above in figures:
+        results = (float(statistic(above)) for statistic in (statistics if len(above) > 1 else [np.sum]))
+        if not any(math.isclose(value, round(r, n), rel_tol=1e-6) for r in results for n in range(16)):
             return False
         checked, new = checked + 1, new - (value not in above)
     return checked > 0 and new <= 0

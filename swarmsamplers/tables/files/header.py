@@ -24,6 +24,7 @@ HEAD_ROWS = 100
 EMPTY, WORD, NUMBER, TIME = range(4)
 """What a cell looks like."""
 
+Head = list[list[str]]  # the cells of a file's first rows
 ROWS_COMPARED = 30
 _COLUMNS_COMPARED = 200
 
@@ -39,12 +40,12 @@ class Header(NamedTuple):
 
 
 def find_header(
-    head: list[list[str]], names: Collection[str], options: ReadOptions, expected: bool | None, aligned: bool
+    head: Head, names: Collection[str], options: ReadOptions, expected: bool | None, aligned: bool
 ) -> Header:
     """Find the header: the row that ``options`` state, the one with ``names``, or a first unlike the rest.
 
-    Whether one is ``expected`` is known after training. In an ``aligned`` file spaces separate the cells, so
-    a title can have more of them than the table.
+    ``expected`` says whether the training file had one, and is None in training. In an ``aligned`` file
+    spaces separate the cells, so a title can have more cells than the table.
     """
     counts = {at: sum(map(bool, map(str.strip, row))) for at, row in enumerate(head)}
     filled = [at for at, count in counts.items() if count and at + 1 not in options.skip_rows]
@@ -65,9 +66,7 @@ def find_header(
         # A header may also be written as a comment, or lie right above the table and leave most names blank.
         above = [at for at in filled if at < wide[0] and len(head[at]) == width and counts[at] > 1]
         above = [at for at in reversed(above) if at not in plain or at == wide[0] - 1]
-        position = _header_among(
-            {at: head[at] for at in wide}, {at: head[at] for at in above}, names, expected
-        )
+        position = _header_among(head, wide, above, names, expected)
     elif options.header > len(head):
         raise ValueError(f"--header {options.header} is past the file's first {len(head)} rows")
     else:
@@ -89,10 +88,8 @@ def looks(rows: Sequence[Sequence[str]]) -> np.ndarray:
     """Tell for each cell whether it is ``EMPTY``, a ``WORD``, a ``NUMBER``, or a date or ``TIME``."""
     width = max(map(len, rows))
     text = pa.array([cell.strip() for row in rows for cell in [*row, *[""] * (width - len(row))]], TEXT)
-    times = looks_like_date(text) | matches(
-        text, r"-?\d+:\d\d[\d:.,]*(?i: ?[ap]\.?m\.?)?|\d+ days?,? [\d:.]+"
-    )
-    tests = [among(text, MISSING), times, matches(text, BARE_NUMBER)]
+    clocks = matches(text, r"-?\d+:\d\d[\d:.,]*(?i: ?[ap]\.?m\.?)?|\d+ days?,? [\d:.]+")
+    tests = [among(text, MISSING), looks_like_date(text) | clocks, matches(text, BARE_NUMBER)]
     return np.select(tests, [EMPTY, TIME, NUMBER], WORD).reshape(len(rows), width)
 
 
@@ -110,14 +107,14 @@ def name_key(name: str) -> str:
 
 
 def _header_among(
-    wide: dict[int, list[str]], above: dict[int, list[str]], names: Collection[str], expected: bool | None
+    head: Head, wide: list[int], above: list[int], names: Collection[str], expected: bool | None
 ) -> int | None:
     """Choose the first row with the most ``names`` and then the most words, or else judge the first row."""
-    (first, top), words = next(iter(wide.items())), {name for name in names if not is_number(name)}
-    best, position, rows = (0, 0), None, list(wide.values())[: ROWS_COMPARED + 1]
-    for at, row in (wide | above).items() if words else ():
-        if count := count_names(row, words):
-            score = count, sum(not is_number(cell) for cell in row if cell.strip())
+    first, top, words = wide[0], head[wide[0]], {name for name in names if not is_number(name)}
+    best, position, rows = (0, 0), None, [head[at] for at in wide[: ROWS_COMPARED + 1]]
+    for at in [*wide, *above] if words else ():
+        if count := count_names(head[at], words):
+            score = count, sum(not is_number(cell) for cell in head[at] if cell.strip())
             best, position = (score, at) if score > best else (best, position)
         if best >= (len(words), 0.9 * len(top)):
             break
@@ -130,9 +127,9 @@ def _header_among(
             f"the numbers in row {first + 1} could be names, such as wavelengths. If they are, give "
             f"--header {first + 1} and name the --target; if they are data, give --header 0"
         )
-    if position is None or expected or not _recurs(row := (wide | above)[position], list(wide.values())):
+    if position is None or expected or not _recurs(head[position], [head[at] for at in wide]):
         return position
-    return position if _is_header([row, *rows[1:]], expected=False) else None
+    return position if _is_header([head[position], *rows[1:]], expected=False) else None
 
 
 def _is_data(row: list[str], example: list[str]) -> bool:
@@ -142,7 +139,7 @@ def _is_data(row: list[str], example: list[str]) -> bool:
 
 
 def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
-    """Tell whether the first row is unlike the rest, or is the 0, 1, 2 that pandas writes for no names."""
+    """Tell whether the first row is unlike the rest, or holds the default names of pandas: 0, 1, 2."""
     filled = [cell for cell in rows[0] if cell]
     if expected is None and len(filled) > 2 and filled == [str(at) for at in range(len(filled))]:
         return True
@@ -169,7 +166,7 @@ def _recurs(row: list[str], rows: list[list[str]]) -> bool:
 
 
 def _may_name_a_scale(rows: list[list[str]]) -> bool:
-    """Tell whether the first row's numbers run one way, in even steps or far from the values below them."""
+    """Tell whether the first row is like wavelengths: in order, and in even steps or far from the rest."""
     columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)][:_COLUMNS_COMPARED]
     if len(rows) <= 10 or len(columns) < 2:
         return False

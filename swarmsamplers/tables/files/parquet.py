@@ -16,12 +16,12 @@ def read_parquet(path: Path) -> pd.DataFrame:
     table = pd.read_parquet(path, dtype_backend="pyarrow", partitioning=None, use_threads=False)
     table = table.reset_index(drop=not any(table.index.names), allow_duplicates=True)
     for column in (pq.read_schema(path).pandas_metadata or {}).get("columns", ()):
-        if (name := column["name"]) in table and column["numpy_type"].startswith("period"):
+        if (name := column["name"]) not in table or "dictionary" in str(table[name].dtype):
+            continue
+        if column["numpy_type"].startswith("period"):
             table[name] = pa.array(table[name]).to_pandas()
-        elif name in table and column["pandas_type"] == "categorical":  # Parquet keeps only those of text
-            table[name] = (
-                table[name] if "dictionary" in str(table[name].dtype) else table[name].astype("category")
-            )
+        elif column["pandas_type"] == "categorical":  # Arrow restores only the categories that are text
+            table[name] = table[name].astype("category")
     return table
 
 
@@ -31,16 +31,14 @@ def _check_size(path: Path) -> None:
     chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
     limits.check_shape(metadata.num_rows, metadata.num_columns, size)
     limits.check_unpacked(sum(max(8 * c.num_values, c.total_uncompressed_size) for c in chunks), size)
-    # A text is stored once however often it repeats, so only reading shows its size. It is kept as a code
-    # where possible. Elsewhere no text is longer than its chunk, which bounds the rows to read at a time.
+    # Repeated text is stored once, so only reading shows its full size. Dictionaries are read undecoded.
+    # Shared prefixes must be decoded, but no text is longer than its chunk, which gives a safe batch size.
     texts = [chunk for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type]
     coded = [c.path_in_schema for c in texts if c.has_dictionary_page and c.physical_type == "BYTE_ARRAY"]
     longest = sum(c.total_uncompressed_size for c in texts if "DELTA_BYTE_ARRAY" in c.encodings)
     rows, unpacked = max(1, limits.most_unpacked(size) // (8 * longest + 1000)), 0
     with pq.ParquetFile(path, read_dictionary=coded) as file:
-        for batch in file.iter_batches(
-            rows, columns=list({c.path_in_schema for c in texts}), use_threads=False
-        ):
+        for batch in file.iter_batches(rows, columns=[*{c.path_in_schema for c in texts}], use_threads=False):
             limits.check_unpacked(unpacked := unpacked + _decoded_size(batch.to_struct_array()), size)
 
 

@@ -1,20 +1,13 @@
 """Reads the table in a file: its columns' names, its cells, and which rows are data."""
 
-import csv
-import lzma
-import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property, partial
 from pathlib import Path
 
-import clevercsv
-import numpy as np
 import pandas as pd
-import pyarrow
 
 from swarmsamplers.tables import limits
 from swarmsamplers.tables.cells import MISSING, Cells, listed
@@ -24,13 +17,10 @@ from swarmsamplers.tables.files.matlab import read_matrix
 from swarmsamplers.tables.files.parquet import read_parquet
 from swarmsamplers.tables.files.text import TextFile
 from swarmsamplers.tables.files.workbook import read_sheet
-from swarmsamplers.tables.layout import Layout
 from swarmsamplers.tables.numbers import is_number
-from swarmsamplers.tables.options import ReadOptions
+from swarmsamplers.tables.options import FileLayout, ReadOptions
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_UNREADABLE = ValueError, LookupError, OSError, EOFError, RuntimeError, csv.Error, clevercsv.Error
-_DAMAGED = pyarrow.ArrowException, zipfile.BadZipFile, zlib.error, lzma.LZMAError
 
 
 @dataclass
@@ -59,7 +49,7 @@ class Table:
         """The cells of the rows that are data."""
         if not self.asides:
             return self.cells
-        kept = np.flatnonzero(~self.rows.isin(self.asides))
+        kept = ~self.rows.isin(self.asides)
         return {name: cells.take(kept) for name, cells in self.cells.items()}
 
     @property
@@ -76,7 +66,7 @@ class Table:
         return [f"Skipped row {listed(self.rows_with(what), 12)}, with {what}." for what in kinds]
 
     def rows_with(self, what: str) -> list[int]:
-        """Give the numbers of the rows that hold one kind of aside."""
+        """Give the numbers of the rows that hold ``what`` instead of data."""
         return sorted(number for number, held in self.asides.items() if held == what)
 
     def find(self, name: str) -> str:
@@ -95,13 +85,27 @@ class Table:
 
     @property
     def listing(self) -> str:
-        """Names the columns, and says how to overrule the choice of the header if that was left open."""
+        """The columns' names for a message, with advice in case the header was chosen wrongly."""
         columns = f"Its columns are {listed(list(map(repr, self.cells)))}."
         if self.header is None:
             return f"{columns} If a row holds their names, give its number with --header."
-        return columns + " If those are data and not names, give --header 0." * any(
-            map(is_number, self.header)
-        )
+        advice = " If those are data and not names, give --header 0."
+        return columns + advice if any(map(is_number, self.header)) else columns
+
+    def find_targets(self, names: Sequence[str]) -> list[str]:
+        """Give the columns that ``names`` stand for: without a header, positions, or by default the last."""
+        if len(self.cells) < 2:
+            raise ValueError(f"The table needs inputs and a target, but has one column. {self.listing:.200}")
+        if self.header is None:
+            last = [name for name, cells in self.cells.items() if cells.array.null_count < len(cells)][-1]
+            names = [last if name in ("last", "-1") else name for name in names or ["last"]]
+            names = [f"column {name}" if name.isdigit() else name for name in names]
+        if not names:
+            raise ValueError(f"Name the table's column to predict with --target. {self.listing}")
+        targets = list(dict.fromkeys(map(self.find, names)))
+        if repeated := [target for target in targets if f"{target} (2)" in self.cells]:
+            raise ValueError(f"Several columns are called {repeated[0]!r}. Give the target its own name.")
+        return targets
 
     def check_short_rows(self, rows: pd.Index, columns: Collection[str]) -> None:
         """Refuse any of ``rows`` that ends before one of ``columns``: its cells may have shifted."""
@@ -114,9 +118,7 @@ class Table:
                 )
 
 
-def read_table(
-    path: Path, options: ReadOptions, names: Collection[str], trained: Layout | None = None
-) -> Table:
+def read_table(path: Path, options: ReadOptions, names: Collection[str], trained: FileLayout | None) -> Table:
     """Read the table whose header holds ``names``. After training, give the ``trained`` file's layout."""
     try:
         limits.check_bytes(path.stat().st_size)
@@ -127,12 +129,12 @@ def read_table(
             raise ValueError(f"--skip-rows {last} is past its last row, {table.rows[-1]}")
     except UnicodeError as error:
         raise ValueError(f"Cannot decode {path} ({error}). Name its encoding with --encoding.") from None
-    except (*_UNREADABLE, *_DAMAGED) as error:
-        raise ValueError(f"Cannot read {path}: {str(error).strip().rstrip('.')}.") from None
+    except Exception as error:  # each parser has errors of its own, and damage can cause any other
+        raise ValueError(f"Cannot read {path}: {str(error).strip().rstrip('.') or repr(error)}.") from error
     return table
 
 
-def _read(path: Path, options: ReadOptions, names: Collection[str], trained: Layout | None) -> Table:
+def _read(path: Path, options: ReadOptions, names: Collection[str], trained: FileLayout | None) -> Table:
     suffix, expected = path.suffix.lower(), trained.header if trained else None
     if suffix in (".parquet", ".pq"):
         frame = read_parquet(path)
@@ -144,16 +146,10 @@ def _read(path: Path, options: ReadOptions, names: Collection[str], trained: Lay
     if suffix in _WORKBOOKS:
         frame, head, notes = read_sheet(path, options.sheet, names)
         header = find_header(head, names, options, expected, aligned=False)
-        table = _laid_out(_columns_of(frame, header.start), header, options)
-        table.notes[:0] = notes
-        return table
+        return _laid_out(_columns_of(frame, header.start), header, options, notes)
     text = TextFile(path, options, names)
     header = find_header(text.head, names, options, expected, aligned=text.separator == " ")
-    arrays = text.read_columns(header.start, header.width)
-    rows = pd.RangeIndex(header.start + 1, header.start + 1 + len(arrays[0]))
-    table = _laid_out(
-        [Cells("", rows, array, semicolons=text.separator == ";") for array in arrays], header, options
-    )
+    table = _laid_out(text.read_columns(header.start, header.width), header, options)
     table.separator, table.empty_lines = text.separator, text.empty_lines
     table.short_rows = {} if options.short_rows else text.short_rows
     return table
@@ -165,15 +161,13 @@ def _columns_of(frame: pd.DataFrame, start: int) -> list[Cells]:
     return [Cells.of(values, str(name)) for name, values in frame.items()]
 
 
-def _laid_out(columns: list[Cells], header: Header, options: ReadOptions) -> Table:
+def _laid_out(columns: list[Cells], header: Header, options: ReadOptions, notes: Sequence[str] = ()) -> Table:
     """Name the columns, drop the empty ones without a name, and find the rows that are not data."""
-    names = header.names
-    if names is not None:
-        used = [
-            at for at, cells in enumerate(columns) if names[at].strip() or cells.array.null_count < len(cells)
-        ]
+    if (names := header.names) is not None:
+        used = [at for at, c in enumerate(columns) if names[at].strip() or c.array.null_count < len(c)]
         columns, names = [columns[at] for at in used], [names[at] for at in used]
     table = _named(columns, names, options)
+    table.notes += notes
     if header.lines_above:
         table.notes.append(f"Skipped {header.lines_above} line(s) above the table.")
     find_notes = partial(asides.find_notes, header=names or [])

@@ -11,12 +11,13 @@ from typing import Any
 
 import clevercsv
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+import pyarrow.csv as pacsv
 
 from swarmsamplers.tables import limits
-from swarmsamplers.tables.cells import TEXT
+from swarmsamplers.tables.cells import TEXT, Cells
 from swarmsamplers.tables.files.header import HEAD_ROWS, ROWS_COMPARED, is_comment
 from swarmsamplers.tables.files.unpacking import read_utf8
 from swarmsamplers.tables.numbers import is_number
@@ -24,7 +25,8 @@ from swarmsamplers.tables.options import ReadOptions
 
 _LONGEST_ROW = 4_000_000  # bytes
 _MOST_COMMENTS = 1000
-_SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?)+")  # in which a comma is the decimal mark
+_SPACED_NUMBERS = re.compile(r"-?\d+(,\d+)?( +-?\d+(,\d+)?)+")  # here a comma is the decimal mark
+_THOUSANDS = re.compile(r" *-?\d{1,3}( \d{3})+([.,]\d+)?\s*$")
 
 
 class TextFile:
@@ -48,34 +50,28 @@ class TextFile:
         """The number of cells in each row that has too few."""
         self.empty_lines: list[int] = []
 
-    def read_columns(self, start: int, width: int) -> list[pa.Array]:
+    def read_columns(self, start: int, width: int) -> list[Cells]:
         """Read ``width`` columns of the rows from position ``start`` on, noting short and empty rows."""
         skipped, codes = self._lines_above[start], np.frombuffer(self._content, np.uint8)
-        lines = (
-            max(int(np.count_nonzero(codes == end)) for end in b"\n\r" if end == 10 or end in self._content)
-            + 1
-            - skipped
-        )
+        lines = max(int(np.count_nonzero(codes == end)) for end in b"\n\r") + 1 - skipped
         limits.check_shape(lines, width, self._file_size)
         if lines <= 0:
             raise ValueError("it has no data rows")
         table, irregular = self._parse(skipped, width)
-        if irregular:
-            rows = [self._fitted(line, start + 1 + at, width) for at, line in irregular.items()]
-            added = pa.table(
-                [pa.array(column, TEXT) for column in zip(*rows, strict=True)], table.column_names
-            )
+        if fitted := [self._fitted(line, start + 1 + at, width) for at, line in irregular.items()]:
+            added = pa.table(list(map(list, zip(*fitted, strict=True))), schema=table.schema)
             positions = np.delete(np.arange(len(table) + len(added)), list(irregular))
             table = pa.concat_tables([table, added]).take(np.argsort(np.append(positions, list(irregular))))
         columns = [column.chunk(0) for column in table.combine_chunks().columns]
-        if len(table) != lines:
+        if len(table) != lines:  # so some cell has several lines
             for column in columns:
                 for at in pc.indices_nonzero(pc.match_substring_regex(column, "[\n\r]")).to_pylist():
                     self._check_quote(column[at].as_py(), start + 1 + at, width)
         elif all(column.null_count for column in columns):
             below = islice(_lines(self._content), skipped, None)
             self.empty_lines = [number for number, line in enumerate(below, start + 1) if line == "\n"]
-        return columns
+        rows = pd.RangeIndex(start + 1, start + 1 + len(table))
+        return [Cells("", rows, column, semicolons=self.separator == ";") for column in columns]
 
     def _parse(self, skipped: int, width: int) -> tuple[pa.Table, dict[int, str]]:
         """Give the rows that have ``width`` cells, and the text of the others by their positions."""
@@ -85,24 +81,18 @@ class TextFile:
             irregular[row.number - skipped - 1] = row.text
             return "skip"
 
-        names = list(map(str, range(width)))
-        reading = pa.csv.ReadOptions(
-            use_threads=False, column_names=names, skip_rows=skipped, block_size=_LONGEST_ROW
-        )
-        parsing = pa.csv.ParseOptions(
+        types = dict.fromkeys(map(str, range(width)), TEXT)
+        reading = pacsv.ReadOptions(column_names=list(types), skip_rows=skipped, block_size=_LONGEST_ROW)
+        reading.use_threads = False  # with threads, Arrow does not number the rows
+        parsing = pacsv.ParseOptions(
             delimiter=self.separator,
             newlines_in_values=b'"' in self._content,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         )
-        as_text = pa.csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(names, TEXT),
-            null_values=[""],
-            strings_can_be_null=True,
-        )
+        as_text = pacsv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True)
         try:
-            return pa.csv.read_csv(pa.BufferReader(self._content), reading, parsing, as_text), irregular
+            return pacsv.read_csv(pa.BufferReader(self._content), reading, parsing, as_text), irregular
         except pa.ArrowInvalid as error:
             raise ValueError(f'a row may be over 4 MB long, or a quote (") never closed ({error})') from None
 
@@ -112,18 +102,15 @@ class TextFile:
         for cell in cells:
             self._check_quote(cell, number, width)
         worded = self.separator == " " and not any(map(is_number, cells))
+        skip = f"If the row is not data, give --skip-rows {number}"
         if is_comment(line) or worded or not line.strip() or number in self._skip_rows:
             cells = [line.strip()]
         elif any(map(str.strip, cells[width:])):
-            raise ValueError(
-                f"row {number} has more cells than the table's {width}; name every column, and put quotes "
-                f"round cells that contain the separator. If the row is not data, give --skip-rows {number}"
-            )
+            advice = "name every column, and put quotes round cells that contain the separator"
+            raise ValueError(f"row {number} has more cells than the table's {width}; {advice}. {skip}")
         elif len(cells) < width and self.separator == " ":
-            raise ValueError(
-                f"row {number} has {len(cells)} cells, and the table {width}; spaces cannot show which are "
-                f"missing, so write NA in their place. If the row is not data, give --skip-rows {number}"
-            )
+            advice = "spaces cannot show which are missing, so write NA in their place"
+            raise ValueError(f"row {number} has {len(cells)} cells, and the table {width}; {advice}. {skip}")
         elif len(cells) < width:
             self.short_rows[number] = len(cells)
         return [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
@@ -131,15 +118,14 @@ class TextFile:
     def _check_quote(self, cell: str, number: int, width: int) -> None:
         """Refuse a cell of several lines if most look like rows of the table, as after a stray quote."""
         first, *lines = cell.strip("\r\n").splitlines() or [""]
-        # In prose a space follows each comma. The first line would end one row, and the last begin another.
-        mark = re.escape(self.separator) + "(?! )" * (not self.head[-1][-1:] or self.head[-1][-1][:1] != " ")
+        # A comma before a space is punctuation, unless the file pads its cells with spaces.
+        mark = re.escape(self.separator) + ("" if any(c.startswith(" ") for c in self.head[-1]) else "(?! )")
+        # After a stray quote, the first line would be the end of a row, and the last the start of another.
         rows = [re.split(mark, row) for row in (*lines[:-1], first + lines[-1])] if lines else []
-        whole = [row for row in rows if len(row) >= width and (len(rows) > 2 or any(map(is_number, row)))]
+        whole = [row for row in rows if len(row) == width and (len(rows) > 2 or any(map(is_number, row)))]
         if len(whole) > len(rows) / 2:
-            raise ValueError(
-                f'a quote (") in row {number} opens a cell that takes in the rows below it; remove that '
-                'quote, or write it as "" inside a quoted cell'
-            )
+            advice = 'remove that quote, or write it as "" inside a quoted cell'
+            raise ValueError(f'a quote (") in row {number} opens a cell that takes in later rows; {advice}')
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:
@@ -163,7 +149,7 @@ def _split(lines: Iterable[str], separator: str) -> Any:
 
 
 def _find_separator(lines: list[str], names: Collection[str]) -> str:
-    """Give the separator, which must be one found beside any of ``names``. A space stands for any padding."""
+    """Give the separator, which must occur in a line with one of ``names``. A space means aligned columns."""
     sought = [name.casefold() for name in islice(names, 20)]
     named = [line for line in lines if any(map(line.casefold().__contains__, sought))]
     candidates = [mark for mark in ",;\t| " if any(mark in line.strip() for line in named or lines)]
@@ -176,19 +162,11 @@ def _find_separator(lines: list[str], names: Collection[str]) -> str:
     separator = candidates[0] if candidates else "\t"
     if separator not in "\t " or not any("\t" in line.strip() for line in lines):
         return separator
-    # Tabs are padding if only then do the rows agree in length, or if else cells would hold several numbers.
-    by_tabs, by_spaces = (
-        list(_split(lines, "\t")),
-        _split(io.StringIO(_without_padding("".join(lines), " ")), " "),
-    )
-    tabbed, spaced = (max(Counter(map(len, rows)).values()) for rows in (by_tabs, by_spaces))
-    several = [
-        cell
-        for row in by_tabs
-        for cell in map(str.strip, row)
-        if " " in cell and all(map(is_number, cell.split()))
-    ]
-    crowded = not all(re.fullmatch(r"-?\d{1,3}( \d{3})+([.,]\d+)?", cell) for cell in several)
+    # Tabs may only align the columns. Then rows are of one length if split at all white space, and tabs alone
+    # give rows of several lengths, or cells of several numbers. "1 234" is one number.
+    tabbed, spaced = (max(Counter(len(line.split(at)) for line in lines).values()) for at in ("\t", None))
+    cells = [c.strip() for c in "\t".join(lines).split("\t") if " " in c.strip() and not _THOUSANDS.match(c)]
+    crowded = any(all(map(is_number, cell.split())) for cell in cells)
     return " " if spaced > 0.9 * len(lines) and (crowded or spaced > tabbed) else "\t"
 
 
@@ -197,9 +175,8 @@ def _without_padding(text: str, separator: str) -> str:
     pieces = f"\n{text}\n".split('"')
     for at, piece in enumerate(pieces[::2]):
         if separator == " ":
-            pieces[2 * at] = (
-                re.sub("  +", " ", piece.replace("\t", " ")).replace("\n ", "\n").replace(" \n", "\n")
-            )
+            single = re.sub("  +", " ", piece.replace("\t", " "))
+            pieces[2 * at] = single.replace("\n ", "\n").replace(" \n", "\n")
         elif piece.rstrip(" ").endswith(separator):  # a quote counts as one only at the start of its cell
             pieces[2 * at] = piece.rstrip(" ")
     return '"'.join(pieces)[1:-1]

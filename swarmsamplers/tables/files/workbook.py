@@ -1,7 +1,7 @@
 """Reads one sheet of an Excel or OpenDocument workbook.
 
-The parser allots memory for the whole rectangle up to a sheet's farthest cell, and a file need not
-state that truly. So the parser runs in a process of its own, which is stopped at the limit.
+The parser allots memory for the whole rectangle up to a sheet's farthest cell, and the size that a file
+states can be wrong. So the parser runs in a process of its own, which is stopped at the memory limit.
 """
 
 import pickle
@@ -19,7 +19,7 @@ import psutil
 
 from swarmsamplers.tables import limits
 from swarmsamplers.tables.cells import spelled
-from swarmsamplers.tables.files.header import HEAD_ROWS, count_names
+from swarmsamplers.tables.files.header import HEAD_ROWS, Head, count_names
 from swarmsamplers.tables.numbers import is_number
 
 _LOADER = Path(__file__).with_name("workbook_loader.py")
@@ -27,7 +27,7 @@ _LOADER = Path(__file__).with_name("workbook_loader.py")
 
 def read_sheet(
     path: Path, wanted: str | None, names: Collection[str]
-) -> tuple[pd.DataFrame, list[list[str]], list[str]]:
+) -> tuple[pd.DataFrame, Head, list[str]]:
     """Read the ``wanted`` sheet, or else the first with data and ``names``. Add its first rows, and notes."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
@@ -46,7 +46,7 @@ def read_sheet(
     return cells, heads[title], notes
 
 
-def _head(rows: list[list[Any]]) -> list[list[str]]:
+def _head(rows: list[list[Any]]) -> Head:
     """Give the first rows as text. Empty rows above them do not count towards the limit."""
     empty = next((at for at, row in enumerate(rows) if row.count(None) < len(row)), 0)
     return [[""]] * empty + [list(map(spelled, row)) for row in rows[empty : empty + HEAD_ROWS]]

@@ -29,12 +29,9 @@ def unpack(path: str, wanted: str | None = None) -> dict[str, list[list[Any]]]:
         top, left = sheet.start or (0, 0)
         empty: list[Any] = [None] * sheet.width
         sheets[title] = rows = [empty] * top + sheet.to_python(empty_as_none=True)
-        for (first, column), (last, _) in (
-            sheet.merged_cell_ranges if ods_merges is None else ods_merges[title]
-        ):
-            for row in (
-                rows[first + 1 : last + 1] if first >= top and 0 <= column - left < sheet.width else ()
-            ):
+        merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges[title]
+        for (first, column), (last, _) in merges:  # a merged cell's value goes to all its rows
+            for row in rows[first + 1 : last + 1] if first >= top and 0 <= column - left < len(empty) else ():
                 if row[column - left] not in (None, ""):  # pandas makes OpenDocument ranges too long
                     break
                 row[column - left] = rows[first][column - left]
