@@ -1,145 +1,180 @@
-"""Decides whether a running trial is unlikely to beat the leader in the end.
+"""Decides whether a running trial is unlikely to end on the front, which with one objective is the leader.
 
-A trial has to be both behind the leader's curve at the same steps, and falling too slowly to reach the end of
-that curve. The first condition spares trials like the leader, and the second spares slow starters.
+A trial's *deficit* to a rival on the front is the smaller of two gaps: how far it is behind the rival now,
+and how far its curve, carried on, ends above the rival's. No curve shows a gain that has yet to begin, so the
+study checks these forecasts in three ways:
+
+- The deficit has to exceed the most that the best trials gained beyond their own forecasts.
+- It needs a precedent: a trial that had at least half that deficit, and ran to its end.
+- A few trials are never stopped, so that a late winner can come to light.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
+import moocore
 import numpy as np
+from numpy.typing import NDArray
 
 from swarmsamplers.algorithms.base import Array
+from swarmsamplers.core.learning_curve import LearningCurve, Losses, Stretch
+from swarmsamplers.core.timeline import Timeline
 
-JUDGED = 1 / 16, 3 / 4  # between these shares of the longest trial's steps
-LEVEL_WINDOW = 0.7  # a curve's level is the mean of its reports after this share of the steps so far
-# The margin for being behind: a share of the way that the leader still had to go, plus standard errors.
-REMAINING_SHARE, NOISE_MARGIN = 0.1, 0.3
-# The fall over each doubling of the steps that is left, as a share of the fall over the last one. It is
-# greater for a curve that is still gathering speed.
-SLOWING_PACE, QUICKENING_PACE = 0.5, 1.6
-SURPRISES = 2  # a trial may gain so many times what the leader gained unexpectedly
-LONGER = 4  # where trials differ in length, one may run so many times as long as any before
-CORRELATION, WITNESSES = 0.98, 5  # of another metric with the result, over at least so many trials
-DIVERGED = 3  # reports in a row that are not finite, where the leader's were
+SPARED_EVERY = 20  # one trial in so many is never stopped
+BEST, LATEST = 3, 20  # so many complete trials check the forecasts, and so many serve as precedents
+DIVERGED = 3  # a trial stops after so many more NaN or infinite reports in a row than any complete one had
+# Reports of another metric count once they correlate so closely with the results of at least so many trials.
+CORRELATION, MIN_PAIRS = 0.98, 5
 
 
-class Reports(NamedTuple):
-    """A trial's finite reports, in the order of their steps."""
+class CompleteTrial(NamedTuple):
+    """A complete, feasible trial with finite losses."""
 
-    steps: Array
-    losses: Array
-
-    @classmethod
-    def of(cls, by_step: Mapping[int, float], sign: float) -> "Reports":
-        """Turn reported values into losses."""
-        steps, values = np.fromiter(by_step, float), np.fromiter(by_step.values(), float)
-        rows = steps.argsort()
-        rows = rows[np.abs(values[rows]) < 1e150]
-        return cls(steps[rows], sign * values[rows])
+    losses: Losses
+    curve: LearningCurve
 
 
-class Complete(NamedTuple):
-    """A complete trial's result, and its reported values by step. Both are in the study's own sign."""
-
-    result: float
-    reports: Mapping[int, float]
+def is_spared(number: int) -> bool:
+    """Say whether a trial runs to its end whatever its curve, as a check on the verdicts."""
+    return number % SPARED_EVERY == SPARED_EVERY - 1
 
 
-def is_hopeless(reports: Mapping[int, float], complete: Sequence[Complete], sign: int) -> bool:
-    """Judge a running trial's reports.
+def needed_rows(losses: Sequence[Losses]) -> list[int]:
+    """Return which of the complete trials, given from first to latest, a :class:`Judge` needs."""
+    if not losses:
+        return []
+    table, latest = np.array(losses), range(len(losses))[-LATEST:]
+    return sorted({*_front(table), *_best(table).ravel().tolist(), *latest})
 
-    Args:
-        reports: Its values by step.
-        complete: Some complete trials with reports. The first is the leader.
-        sign: 1 if results are minimised, and -1 if they are maximised.
+
+class Judge:
+    """Gives verdicts on running trials, from some complete ones, which are given from first to latest.
+
+    Attributes:
+        obstacle: What keeps it from judging any trial, with the remedy, or None.
     """
-    if not complete:
-        return False
-    leader, ends = complete[0], [max(trial.reports) for trial in complete]
-    if not _is_result_reported(leader):
-        pairs = sign * np.array([(t.result, t.reports[end]) for t, end in zip(complete, ends, strict=True)])
-        results, last_reports = pairs[(np.abs(pairs) < 1e150).all(axis=1)].T
-        sign *= _agreement(results, last_reports)
-    own, best = Reports.of(reports, sign), Reports.of(leader.reports, sign)
-    if not (sign and len(best.steps)):
-        return False
-    last_finite = own.steps[-1] if len(own.steps) else -math.inf
-    missed = (best.steps > last_finite) & (best.steps <= max(reports))
-    if missed.sum() >= DIVERGED and sum(step > last_finite for step in reports) >= DIVERGED:
-        return True
-    # The objective may return its best report, and then a trial with a better one has already won.
-    if len(own.steps) < 2 or own.losses.min() <= best.losses.min():
-        return False
-    return _trails(own, best, max(ends), LONGER if min(ends) < JUDGED[1] * max(ends) else 1)
+
+    def __init__(self, complete: Sequence[CompleteTrial]) -> None:
+        complete = [trial for trial in complete if trial.curve.reports]
+        self._curves = curves = [trial.curve for trial in complete]
+        self.obstacle: str | None = None
+        if not complete:
+            self.obstacle = (
+                "no trial with reports has ended with a finite, feasible result, so there is none to compare "
+                "with. Report each objective at every step, and enqueue a trial that is known to work."
+            )
+            return
+        self._losses = losses = np.array([trial.losses for trial in complete])
+        self._front, self._best = _front(losses), _best(losses)
+        signs = np.array([_sign(column, curves, objective) for objective, column in enumerate(losses.T)])
+        self._timelines = Timeline.most_alike(curves, signs)
+        if not signs.all():
+            which = f" of objective {np.abs(signs).argmin()}" if len(signs) > 1 else ""
+            self.obstacle = (
+                f"the reports{which} are of another metric than the result, and do not rank the trials as "
+                "it does. Report the value that the objective returns; of folds, the mean so far."
+            )
+        elif not all(timeline.has_time_to_judge() for timeline in self._timelines):
+            self.obstacle = (
+                "the trials report too seldom to be judged before they are nearly done. Report at least "
+                "three times, at even intervals."
+            )
+
+    def is_hopeless(self, curve: LearningCurve) -> bool:
+        """Judge a running trial. The verdict is the same however seldom it is asked for."""
+        if self.obstacle:
+            return False
+        if curve.gap >= DIVERGED + max(other.longest_gap for other in self._curves):
+            return not (curve.stretches and self._has_won(curve.stretches).all())
+        return _is_beaten(self, curve.closed) and _is_beaten(self, curve.stretches)
+
+    def warning(self, name: str, stopped: Sequence[bool]) -> str | None:
+        """Say why nothing is being pruned, if it is time to. ``stopped`` tells that of each ended trial."""
+        if self.obstacle and len(stopped) >= LATEST and not any(stopped[-LATEST:]):
+            return f"{name} has pruned none of the last {LATEST} trials, because {self.obstacle}"
+        return None
+
+    def _is_beaten_on(self, timeline: Timeline, stretches: Sequence[Stretch]) -> bool:
+        line, rivals = timeline.line(stretches), self._front
+        if not timeline.is_judged(line)[-1]:
+            return False
+        before, now = line.times[-2:]
+        # These arrays are by trial and objective. The running trial is the last.
+        times = np.array([now / 8, now / 4, now / 2, before, now, math.inf])
+        levels = np.array([each.at(times) for each in (*timeline.lines, line)]).transpose(2, 0, 1)
+        eighth, quarter, half, previous, level, final = levels
+        doublings = math.log2(timeline.horizon / now)
+        forecast = _forecast(quarter, half, level, doublings)
+        surprise = forecast - final
+        if now / 4 >= line.times[0]:  # this trial may start twice as late as the best did
+            surprise = np.maximum(surprise, _forecast(eighth, quarter, half, doublings + 1) - final)
+        of_best = np.take_along_axis(surprise, self._best, axis=0).max(axis=0, initial=0)
+
+        # These are by rival and objective. The latest complete trials have deficits as the running one does.
+        lags = level[-LATEST - 1 :, None] - level[rivals]
+        shortfalls = forecast[-LATEST - 1 :, None] - final[rivals]
+        deficits = np.where(timeline.adds_up, lags, np.minimum(lags, shortfalls))
+        deficit, precedent = deficits[-1], deficits[:-1].max(axis=0)
+        was_behind = previous[-1] - previous[rivals]  # so that one spike does not decide
+        excess = np.minimum(deficit - np.maximum(surprise[rivals], of_best), was_behind)
+
+        beats = ((excess >= 0) & (deficit <= 2 * precedent)).all(axis=1) & (excess > 0).any(axis=1)
+        beats &= [timeline.lines[row].times[0] <= before for row in rivals]
+        return bool(beats.any() and (beats & ~self._has_won(stretches)).any())
+
+    def _has_won(self, stretches: Sequence[Stretch]) -> NDArray[np.bool]:
+        """By rival: whether the objective returns its best report, and one of these is better than that."""
+        results = self._losses[self._front]
+        least = [_least(self._curves[row].stretches) for row in self._front]
+        wins = np.isclose(results, least, rtol=1e-6, atol=0) & (_least(stretches) < results)
+        return np.asarray(wins.any(axis=1))
 
 
-def _is_result_reported(trial: Complete) -> bool:
-    """Say whether a result is one of the trial's reports or their mean, and so of the same metric."""
-    values = trial.reports.values()
-    return any(math.isclose(trial.result, v, rel_tol=1e-6) for v in (sum(values) / len(values), *values))
+@lru_cache(maxsize=256)  # the closed stretches stay the same for many reports
+def _is_beaten(judge: Judge, stretches: tuple[Stretch, ...]) -> bool:
+    return len(stretches) > 1 and all(judge._is_beaten_on(each, stretches) for each in judge._timelines)
 
 
-def _agreement(results: Array, reports: Array) -> int:
-    """The sign of a close correlation, among all trials and among the better half, or else 0."""
-    if len(results) < WITNESSES:
+def _forecast(at_a_quarter: Array, at_half: Array, level: Array, doublings: float) -> Array:
+    """Carry a curve on. Its fall keeps growing or shrinking from one doubling of the time to the next.
+
+    That is exact for a power law. The growth is at most 2, which is that of a straight line.
+    """
+    fall, earlier_fall = np.maximum(at_half - level, 0), at_a_quarter - at_half
+    growth = fall / np.maximum(np.maximum(earlier_fall, fall / 2), 1e-300)
+    growth = np.where(np.abs(growth - 1) < 1e-6, 1 + 1e-6, growth)  # the sum below divides by growth - 1
+    return level - fall * growth * (growth**doublings - 1) / (growth - 1)
+
+
+def _sign(losses: Array, curves: Sequence[LearningCurve], objective: int) -> int:
+    """Return 1 if an objective's results rise with its reports, -1 if they fall, and 0 if that is unclear."""
+    reported = 0
+    for loss, curve in zip(losses.tolist(), curves, strict=True):
+        values = [part[objective] for stretch in curve.stretches for part in (stretch.last, stretch.least)]
+        values.append(sum(s.size * s.mean[objective] for s in curve.stretches) / curve.reports)
+        reported += any(math.isclose(loss, value, rel_tol=1e-6) for value in values)
+    if 2 * reported >= len(curves):  # the result is one of the reports, or their mean
+        return 1
+    if len(curves) < MIN_PAIRS:
         return 0
-    better = results.argsort(kind="stable")[: max(len(results) // 2, WITNESSES)]
+    # Most metrics tell good from bad, but few rank the good alike. So the better half has to agree too.
+    reports = np.array([curve.stretches[-1].last[objective] for curve in curves])
+    halves = slice(None), losses.argsort(kind="stable")[: max(len(losses) // 2, MIN_PAIRS)]
     with np.errstate(all="ignore"):
-        both = np.array([np.corrcoef(results[rows], reports[rows])[0, 1] for rows in (slice(None), better)])
+        both = np.array([np.corrcoef(losses[rows], reports[rows])[0, 1] for rows in halves])
     return int((both > CORRELATION).all()) - int((both < -CORRELATION).all())
 
 
-def _trails(own: Reports, best: Reports, last_step: float, stretch: float) -> bool:
-    # Time counts from one interval before the first step, unless the steps count from about 1 already.
-    first, interval = min(own.steps[0], best.steps[0]), own.steps[1] - own.steps[0]
-    origin = 0 if 0 < first <= 4 * interval else first - interval
-    times, end = own.steps - origin, last_step - origin
-    recent = (times > LEVEL_WINDOW * times[-1]) & (own.steps >= best.steps[0])
-    if not (recent.any() and JUDGED[0] * end <= times[-1] <= JUDGED[1] * end):
-        return False
-    leader, goal, doublings = np.interp(own.steps, *best), best.losses[-1], math.log2(end / times[-1])
-    lags, leader_level = (own.losses - leader)[recent], leader[recent].mean()
-    lag = min(lags.mean(), np.sort(lags)[(len(lags) - 1) // 2])  # one spike must not decide
-    # What the leader gained beyond its own pace, as after a warm-up or a drop of the learning rate.
-    surprise = max(leader_level - _pace(*_last_falls(times, leader)) * doublings - goal, 0)
-    margin = REMAINING_SHARE * abs(leader_level - goal) + SURPRISES * surprise
-    if lag <= margin + NOISE_MARGIN * _noise(best.losses) / math.sqrt(len(lags)):
-        return False
-    return bool(leader_level + lag - _reach(times, own.losses, doublings + math.log2(stretch)) > goal)
+def _front(losses: Array) -> list[int]:
+    return np.flatnonzero(moocore.is_nondominated(losses)).tolist()
 
 
-def _reach(times: Array, losses: Array, doublings: float) -> float:
-    """How far a trial may still fall. A curve that has yet to bend falls twice as far in each doubling."""
-    fall, earlier_fall = _last_falls(times, losses)
-    steady = _pace(fall, earlier_fall) * doublings
-    if fall <= 0 or (fall <= earlier_fall and len(times) > 2):
-        return steady
-    growth = fall / earlier_fall if fall / 2 < earlier_fall < fall else 2  # two reports show no bend
-    return max(steady, fall * growth * (growth**doublings - 1) / (growth - 1))
+def _best(losses: Array) -> NDArray[np.intp]:
+    """The rows of the best few trials in each objective."""
+    return losses.argsort(axis=0, kind="stable")[:BEST]
 
 
-def _pace(fall: float, earlier_fall: float) -> float:
-    """The fall to expect from each further doubling of the time."""
-    return max(fall, 0) * (SLOWING_PACE if fall < earlier_fall else QUICKENING_PACE)
-
-
-def _last_falls(times: Array, losses: Array) -> tuple[float, float]:
-    """The fall over the last doubling of the time, and over the one before."""
-    half = max(int(times.searchsorted(times[-1] / 2, "right")), 2)
-    return _fall(times, losses), _fall(times[:half], losses[:half])
-
-
-def _fall(times: Array, losses: Array) -> float:
-    """The least-squares fall over the last doubling of the time, from at least two reports."""
-    first = min(times.searchsorted(times[-1] / 2), len(times) - 2)
-    x = np.log2(times[first:])
-    x -= x.mean()
-    return float(-(x @ losses[first:]) / (x @ x))
-
-
-def _noise(losses: Array) -> float:
-    """The standard deviation of a report, from the median second difference of a curve's later half."""
-    bends = np.sort(np.abs(np.diff(losses[len(losses) // 2 - 1 :], 2)))
-    return float(bends[len(bends) // 2]) / (0.6745 * math.sqrt(6)) if len(bends) else 0.0
+def _least(stretches: Sequence[Stretch]) -> Array:
+    return np.min([stretch.least for stretch in stretches], axis=0)

@@ -1,83 +1,159 @@
 """The pruner."""
 
 import math
-from bisect import bisect_left
+import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from optuna import Study
+import numpy as np
+from optuna import Study, Trial
 from optuna.pruners import BasePruner
-from optuna.study import StudyDirection
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import FixedTrial, FrozenTrial, TrialState
+
+from swarmsamplers.core.learning_curve import LearningCurve
+from swarmsamplers.optuna import reports
 
 if TYPE_CHECKING:
-    from swarmsamplers.core.stopping import Complete
+    from swarmsamplers.core.stopping import Judge
 
-PERIODS_PER_DOUBLING = 3  # of a trial's reports. It is judged once a period, the study read once a doubling
-MAX_VERDICTS = 1024
-FIRST, LATEST = 5, 20  # the complete trials that show how long a trial is, and what its reports mean
+MAX_CACHED = 1024  # running trials
+
+_Key = tuple[Any, ...]
 
 
-class _Verdict(NamedTuple):
-    period: int
-    prune: bool
-    complete: "list[Complete]"
+class _Running(NamedTuple):
+    """What is cached of a running trial. The study is read again each time its reports have doubled."""
+
+    curve: LearningCurve = LearningCurve()
+    values: int = 0  # the intermediate values that are in the curve
+    doubling: int = -1  # at the last reading of the study
+    judge: "Judge | None" = None
 
 
 class SwarmPruner(BasePruner):
-    """Stops a trial when it is unlikely to beat the best one in the end. It works with any sampler.
+    """Stops a trial when it is unlikely to end as the best one, or on the front. It works with any sampler.
 
-    A trial stops if its curve is behind the best trial's at the same step, and is also falling too slowly to
-    catch up. So a slow starter that is still improving runs on. Nothing is pruned before a trial with reports
-    is complete, or in the first sixteenth or the last quarter of the steps.
+    A trial stops if its curve is behind the best trial's, and is also falling too slowly to catch up. The
+    pruner checks such forecasts against the complete trials, and stops less where they have been too gloomy.
+    It warns once if it has been unable to judge for 20 trials.
+
+    With one objective, give it to the study and call ``trial.report`` and ``trial.should_prune``. With
+    several, Optuna refuses those calls, so use :meth:`report` and :meth:`should_prune`.
+
+    Example:
+        >>> pruner = SwarmPruner()
+        >>> def objective(trial):
+        ...     for epoch in range(1, 41):
+        ...         loss, latency = train_one_epoch()
+        ...         pruner.report(trial, (loss, latency), epoch)
+        ...         if pruner.should_prune(trial):
+        ...             raise optuna.TrialPruned
+        ...     return loss, latency
     """
 
     def __init__(self) -> None:
-        self._verdicts: dict[tuple[Any, ...], _Verdict] = {}  # only a cache, of each trial's latest
+        # Three caches. All that decides a verdict is in the trials.
+        self._running: dict[_Key, _Running] = {}
+        self._curves: dict[_Key, LearningCurve] = {}
+        self._judge: tuple[_Key, Judge] | None = None
+        self._warned: set[str] = set()  # the names of studies
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_verdicts": {}}
+    def __reduce__(self) -> tuple[type["SwarmPruner"], tuple[()]]:
+        return type(self), ()
+
+    def report(
+        self, trial: Trial | FixedTrial | FrozenTrial, values: Sequence[float] | float, step: float
+    ) -> None:
+        """Report the value of each objective at a step.
+
+        Args:
+            trial: The running trial.
+            values: A value for each of the study's directions, in their order. An objective that is known
+                from the start, such as a model's size, is reported unchanged at every step.
+            step: The progress, such as the epoch or the number of updates. It has to grow from one report
+                to the next. With one objective, Optuna keeps only its whole part.
+        """
+        if isinstance(trial, FixedTrial | FrozenTrial):  # the objective is being run outside a study
+            return
+        directions = trial.study.directions
+        try:
+            each: Any = values if np.iterable(values) else [values]
+            numbers = [float(value) for value in each]
+            losses = reports.to_losses(numbers, directions)
+        except (TypeError, ValueError):
+            raise ValueError(
+                f"values={values!r} is not valid: give a number for each of the study's {len(directions)} "
+                "objectives, in the order of its directions."
+            ) from None
+        if not 0 <= step < math.inf:
+            raise ValueError(f"step={step!r} is not valid: give a finite number of at least 0.")
+        if len(directions) == 1:
+            trial.report(numbers[0], int(step))
+        else:
+            reports.write_report(trial, losses, float(step))
+
+    def should_prune(self, trial: Trial | FixedTrial | FrozenTrial) -> bool:
+        """Say whether to stop a trial, by the values that it has reported.
+
+        Args:
+            trial: The running trial.
+        """
+        if isinstance(trial, FixedTrial | FrozenTrial):
+            return False
+        return self.prune(trial.study, reports.as_it_stands(trial))
 
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
-        from swarmsamplers.core.stopping import is_hopeless  # the core loads at the first call, not at import
+        from swarmsamplers.core.stopping import is_spared  # the core loads at the first call, not at import
 
-        values = trial.intermediate_values
-        if len(values) < 2:
+        if is_spared(trial.number):
             return False
-        key, period = (study.study_name, trial.number, trial.datetime_start), _period(len(values))
-        last = self._verdicts.get(key)
-        sign = -1 if study.direction == StudyDirection.MAXIMIZE else 1
-        if last and last.period == period:
-            return last.prune and is_hopeless(values, last.complete, sign)
-        if last and last.period // PERIODS_PER_DOUBLING == period // PERIODS_PER_DOUBLING:
-            complete = last.complete
-        else:
-            complete = _complete_trials(study, sign)
-        # To stop, a trial must have been hopeless at the period's first report, and still be so.
-        count = bisect_left(range(len(values)), period, key=_period)
-        reports = {step: values[step] for step in sorted(values)[:count]}
-        verdict = _Verdict(period, is_hopeless(reports, complete, sign), complete)
-        if len(self._verdicts) >= MAX_VERDICTS:
-            self._verdicts = {}
-        self._verdicts[key] = verdict
-        return verdict.prune and is_hopeless(values, complete, sign)
+        last = self._running.get(key := _key(study, trial), _Running())
+        curve = reports.read_curve(study, trial, last.curve, last.values)
+        doubling = (curve.reports + curve.gap).bit_length()
+        judge = last.judge if last.judge and last.doubling == doubling else self._read(study)
+        if len(self._running) >= MAX_CACHED:
+            self._running = {}
+        self._running[key] = _Running(curve, len(trial.intermediate_values), doubling, judge)
+        return judge.is_hopeless(curve)
+
+    def _read(self, study: Study) -> "Judge":
+        """Return the judge of the study as it is now, and warn if it has long been of no use."""
+        ended = study.get_trials(
+            deepcopy=False, states=[TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL]
+        )
+        complete = [trial for trial in ended if trial.state is TrialState.COMPLETE]
+        state, cached = (len(complete), *(_key(study, trial) for trial in complete[-1:])), self._judge
+        if cached is None or cached[0] != state:
+            cached = self._judge = state, self._new_judge(study, complete)
+        judge = cached[1]
+        if judge.obstacle and study.study_name not in self._warned:
+            stopped = [trial.state is TrialState.PRUNED and reports.has_reports(trial) for trial in ended]
+            if message := judge.warning("SwarmPruner", stopped):
+                self._warned.add(study.study_name)
+                warnings.warn(message, stacklevel=4)
+        return judge
+
+    def _new_judge(self, study: Study, complete: list[FrozenTrial]) -> "Judge":
+        from swarmsamplers.core.stopping import CompleteTrial, Judge, needed_rows
+        from swarmsamplers.optuna.storage import read_constraints
+
+        directions = study.directions
+        usable = [
+            trial
+            for trial in complete
+            if reports.has_reports(trial)
+            and all(map(math.isfinite, trial.values))
+            and all(value <= 0 for value in read_constraints(trial))
+        ]
+        losses = [reports.to_losses(trial.values, directions) for trial in usable]
+        chosen, known = {}, self._curves
+        for row in needed_rows(losses):
+            key = _key(study, usable[row])
+            curve = known.get(key) or reports.read_curve(study, usable[row], LearningCurve(), 0)
+            chosen[key] = CompleteTrial(losses[row], curve)
+        self._curves = {key: trial.curve for key, trial in chosen.items()}
+        return Judge(list(chosen.values()))
 
 
-def _period(reports: int) -> int:
-    return int(PERIODS_PER_DOUBLING * math.log2(reports + 1))
-
-
-def _complete_trials(study: Study, sign: int) -> "list[Complete]":
-    """Return the best feasible trial with reports and then a few others, or nothing if there is none."""
-    from swarmsamplers.core.stopping import Complete
-    from swarmsamplers.optuna.storage import read_constraints
-
-    complete = [
-        trial
-        for trial in study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        if trial.intermediate_values and math.isfinite(trial.values[0])
-    ]
-    for leader in sorted(complete, key=lambda trial: sign * trial.values[0]):
-        if all(value <= 0 for value in read_constraints(leader)):
-            chosen = {trial.number: trial for trial in (leader, *complete[:FIRST], *complete[-LATEST:])}
-            return [Complete(trial.values[0], trial.intermediate_values) for trial in chosen.values()]
-    return []
+def _key(study: Study, trial: FrozenTrial) -> _Key:
+    return study.study_name, trial.number, trial.datetime_start

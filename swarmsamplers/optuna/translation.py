@@ -11,6 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
+from swarmsamplers.optuna.reports import last_report, to_losses
 from swarmsamplers.optuna.storage import read_constraints
 
 # Equal ranges become one object, which the core compares quickly.
@@ -61,15 +62,8 @@ def to_param(value: float, distribution: BaseDistribution) -> Any:
 
 def to_outcome(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> Outcome:
     """Return the result of a finished trial."""
-    signs = [-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in directions]
     if trial.state == TrialState.COMPLETE and trial.values is not None:
-        return completed(
-            [sign * value for sign, value in zip(signs, trial.values, strict=True)],
-            read_constraints(trial),
-        )
+        return completed(to_losses(trial.values, directions), read_constraints(trial))
     if trial.state == TrialState.PRUNED:
-        step = trial.last_step
-        if step is None:
-            return pruned(-1, None)
-        return pruned(step, signs[0] * trial.intermediate_values[step])
+        return pruned(*last_report(trial, directions))
     return FAILED

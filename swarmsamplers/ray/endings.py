@@ -43,6 +43,7 @@ class ProgressTracker:
 
     A trial is pruned if a scheduler stopped it at a point that another trial has been let past, or
     short of ``max_t`` where that is given. One that returned, or met a ``stop`` condition, is complete.
+    ``SwarmScheduler`` says which trials it has stopped, since their steps may be on different scales.
     """
 
     max_t: float | None = None
@@ -76,6 +77,7 @@ class ProgressTracker:
             if progress in (0, continued_at) or met_stop_condition or type(_scheduler()) is FIFOScheduler:
                 return Ending.of(value)
         short = progress <= self.furthest if self.max_t is None else progress < self.max_t
+        short = short or trial_id in getattr(_scheduler(), "stopped", ())
         return Ending.of(None if error and not result else given(value, metric), progress if short else None)
 
 

@@ -1,100 +1,137 @@
-"""``SwarmPruner`` behind Tune's scheduler interface."""
+"""``SwarmPruner``'s rule behind Tune's scheduler interface."""
 
+import math
 import warnings
 from typing import Any
 
-import optuna
-from optuna.trial import FrozenTrial, TrialState
 from ray.tune.experiment import Trial
 from ray.tune.result import DEFAULT_METRIC
 from ray.tune.schedulers import FIFOScheduler
 
-from swarmsamplers.optuna.pruner import SwarmPruner
-from swarmsamplers.optuna.quiet import quiet_optuna
+from swarmsamplers.core.learning_curve import LearningCurve, Losses
+from swarmsamplers.core.stopping import CompleteTrial, Judge, is_spared, needed_rows
 from swarmsamplers.ray.endings import TRAINING_ITERATION
-from swarmsamplers.ray.objectives import MODES, Result, finite
+from swarmsamplers.ray.objectives import Metric, Mode, Result, checked, each, finite, signs
 
 
 class SwarmScheduler(FIFOScheduler):
-    """Stops a trial when it is unlikely to beat the best one in the end. It works with any searcher.
+    """Stops a trial when it is unlikely to end as the best one, or on the front. It works with any searcher.
 
-    The rule is ``SwarmPruner``'s. Trials have to end by themselves, or by a ``stop`` condition.
+    The rule is ``SwarmPruner``'s. Trials have to end by themselves, or by a ``stop`` condition. Beside a
+    searcher that has a list of metrics, it judges all of them, so that it cuts off no part of the front.
 
     Args:
         time_attr: The reported value that counts progress.
-        metric: The reported value to judge, if it is not the Tuner's.
-        mode: ``"min"`` or ``"max"``, if it is not the Tuner's.
+        metric: The reported value to judge, if it is not the Tuner's or the searcher's. A list names several.
+        mode: ``"min"`` or ``"max"``, likewise. With several metrics, a list of them.
+
+    Attributes:
+        stopped: The ids of the trials that it has stopped.
+
+    Example:
+        >>> scheduler = SwarmScheduler(metric=["loss", "latency"], mode=["min", "min"])
+        >>> config = tune.TuneConfig(scheduler=scheduler, num_samples=100)
     """
 
     def __init__(
-        self, time_attr: str = TRAINING_ITERATION, metric: str | None = None, mode: str | None = None
+        self, time_attr: str = TRAINING_ITERATION, metric: Metric | None = None, mode: Mode | None = None
     ) -> None:
         super().__init__()
-        if not isinstance(metric, str | None) or mode not in (*MODES, None):
-            raise ValueError(
-                f"metric={metric!r} with mode={mode!r} is not valid: SwarmScheduler judges one objective. "
-                "Give its name, and 'min' or 'max'."
-            )
-        self._time_attr, self._metric, self._mode = time_attr, metric, mode
-        with quiet_optuna():
-            self._complete = optuna.create_study(
-                sampler=optuna.samplers.RandomSampler(), pruner=SwarmPruner()
-            )
-        self._running: dict[str, FrozenTrial] = {}  # by id, with the loss at each step
-        self._started = 0
+        self._time_attr = time_attr
+        self._metrics, self._mode = checked(metric, mode)
+        self.stopped: set[str] = set()
+        self._numbers: dict[str, int] = {}  # by id, in the order of starting
+        self._running: dict[str, LearningCurve] = {}
+        self._ended: list[bool] = []  # whether each was stopped
+        self._complete: list[CompleteTrial] = []
+        self._judge = Judge([])
+        self._has_warned = False
+
+    @property
+    def metric(self) -> str | None:
+        """The first metric. Tune checks that every report has it, and takes no list here."""
+        return each(self._metrics)[0] or (self._mode and DEFAULT_METRIC)  # type: ignore[return-value]
 
     def set_search_properties(self, metric: str | None, mode: str | None, **spec: Any) -> bool:
-        if (self._metric and metric) or (self._mode and mode):
-            return False
-        self._metric, self._mode = self._metric or metric or DEFAULT_METRIC, self._mode or mode
-        return True
+        # The Tuner may repeat an objective of ours, which it needs for its get_best_result.
+        for name, direction in zip(each(self._metrics), each(self._mode), strict=True):
+            if metric in (name or metric, None) and mode in (direction or mode, None):
+                self._metrics, self._mode = self._metrics or metric, self._mode or mode
+                return True
+        return False
 
     def on_trial_add(self, tune_controller: Any, trial: Trial) -> None:
+        searcher = getattr(tune_controller, "search_alg", None)
+        while hasattr(searcher, "searcher"):  # Tune's wrappers
+            searcher = searcher.searcher  # type: ignore[union-attr]
+        metric, mode = getattr(searcher, "metric", None), getattr(searcher, "mode", None)
+        # Judging one of the searcher's several metrics would cut off a part of its front.
+        has_fewer = len(each(metric)) > 1 and not isinstance(self._metrics, list)
+        if has_fewer or (self._mode is None and self._metrics in (metric, None)):
+            self._metrics, self._mode = checked(metric, mode)
         if self._mode is None:
             raise ValueError(
                 "SwarmScheduler does not know whether to minimise or maximise. Give metric and mode to the "
                 "TuneConfig, or to the scheduler."
             )
-        running = self._running[trial.trial_id] = optuna.create_trial(state=TrialState.RUNNING)
-        running.number = self._started  # the pruner tells trials apart by it
-        self._started += 1
+        self._numbers.setdefault(trial.trial_id, len(self._numbers))
+        self._running[trial.trial_id] = LearningCurve()
+        self.stopped.discard(trial.trial_id)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: Result) -> str:
-        running = self._running.get(trial.trial_id)
-        if running is None:  # it has been stopped, and Tune is still saving it
+        known = self._running.get(trial.trial_id)
+        if known is None:  # it has been stopped, and Tune is still saving it
             return self.STOP
-        is_new = self._note(running.intermediate_values, result)
-        if is_new and self._complete.pruner.prune(self._complete, running):
-            del self._running[trial.trial_id]
-            return self.STOP
-        return self.CONTINUE
+        curve = self._running[trial.trial_id] = self._extended(known, result)
+        if curve is known or is_spared(self._numbers[trial.trial_id]) or not self._judge.is_hopeless(curve):
+            return self.CONTINUE
+        self.stopped.add(trial.trial_id)
+        self._end(trial)
+        return self.STOP
 
     def on_trial_complete(self, tune_controller: Any, trial: Trial, result: Result) -> None:
-        running, loss = self._running.pop(trial.trial_id, None), self._loss(result)
-        if running is not None and loss is not None:
-            self._note(losses := running.intermediate_values, result)
-            if not losses:
-                warnings.warn(
+        curve, losses = self._running.get(trial.trial_id), self._losses(result)
+        if curve is not None and all(map(math.isfinite, losses)):
+            curve = self._extended(curve, result)
+            if curve.reports:
+                self._complete.append(CompleteTrial(losses, curve))
+                rows = needed_rows([complete.losses for complete in self._complete])
+                self._complete = [self._complete[row] for row in rows]
+                self._judge = Judge(self._complete)
+            else:
+                self._warn(
                     f"SwarmScheduler cannot stop trials that report no number as {self._time_attr!r}. "
-                    "Report it together with the metric, or give another time_attr.",
-                    stacklevel=2,
+                    "Report it together with the metric, or give another time_attr."
                 )
-            self._complete.add_trial(optuna.create_trial(value=loss, intermediate_values=losses))
+        self._end(trial)
 
     def on_trial_error(self, tune_controller: Any, trial: Trial) -> None:
-        self._running.pop(trial.trial_id, None)
+        self._end(trial)
 
     def debug_string(self) -> str:
         return "Using SwarmScheduler."
 
-    def _note(self, losses: dict[Any, float], result: Result) -> bool:
-        """Add a report, and say whether it was the metric's first at its step."""
-        step, loss = finite(result.get(self._time_attr)), self._loss(result)
-        if step is None or step in losses or self.metric not in result:
-            return False
-        losses[step] = float("nan") if loss is None else loss
-        return True
+    def _end(self, trial: Trial) -> None:
+        if self._running.pop(trial.trial_id, None) is not None:
+            self._ended.append(trial.trial_id in self.stopped)
+            self._warn(self._judge.warning("SwarmScheduler", self._ended))
 
-    def _loss(self, result: Result) -> float | None:
-        value = finite(result.get(self.metric))
-        return -value if value and self._mode == "max" else value
+    def _warn(self, message: str | None) -> None:
+        if message and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(message, stacklevel=3)
+
+    def _extended(self, curve: LearningCurve, result: Result) -> LearningCurve:
+        """Add a report, unless it lacks a metric or a new step."""
+        step = finite(result.get(self._time_attr))
+        if step is None or step <= curve.last_step or not all(name in result for name in self._names()):
+            return curve
+        return curve.extended(step, self._losses(result))
+
+    def _losses(self, result: Result) -> Losses:
+        values = (finite(result.get(name)) for name in self._names())
+        pairs = zip(signs(self._mode), values, strict=True)
+        return tuple(math.nan if value is None else sign * value for sign, value in pairs)
+
+    def _names(self) -> list[str]:
+        return each(self._metrics or DEFAULT_METRIC)

@@ -51,7 +51,7 @@ class SteppedObjective(ABC):
 
     def pruner(self) -> optuna.pruners.BasePruner:
         """Give the pruner that suits these steps."""
-        return SwarmPruner()
+        return SwarmPruner() if self.n_steps > 2 else optuna.pruners.NopPruner()  # two steps show no trend
 
     def evaluate(self, params: Params, threads: int = 1) -> Step:
         """Run all the steps and give the last."""

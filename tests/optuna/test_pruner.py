@@ -1,4 +1,4 @@
-"""`SwarmPruner`."""
+"""`SwarmPruner` with one objective."""
 
 import math
 import pickle
@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from optuna.trial import TrialState
 
 from swarmsamplers import HHOSampler, SwarmPruner
-from swarmsamplers.core.stopping import Complete, is_hopeless
+from swarmsamplers.core.learning_curve import LearningCurve
+from swarmsamplers.core.stopping import CompleteTrial, Judge
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error:SwarmPruner")
 STEPS = range(1, 41)
 
 
@@ -37,10 +38,12 @@ def run(study, curve, steps=STEPS, sign=1, result=lambda values: values[-1]):
 
 
 def led_by(curve, steps=STEPS, sign=1, result=lambda values: values[-1], **options):
+    """A study of the leader and of a trial far behind it, which is a precedent for any that follows."""
     study = optuna.create_study(
         direction="minimize" if sign > 0 else "maximize", pruner=SwarmPruner(), **options
     )
     assert run(study, curve, steps, sign, result) is None
+    assert run(study, lambda step: curve(step) + 10, steps, sign, result) is None
     return study
 
 
@@ -51,7 +54,7 @@ def test_a_trial_that_has_levelled_off_stops_and_a_slow_starter_goes_on(sign, st
     assert slow(8) > flat(8)
     assert run(study, flat, steps, sign) <= 10
     assert run(study, slow, steps, sign) is None
-    assert study.best_trial.number == 2
+    assert study.best_trial.number == 3
 
 
 @pytest.mark.parametrize("steps", [range(1, 1001), range(0, 1001, 50)], ids=str)
@@ -77,7 +80,8 @@ def test_a_lag_is_forgiven_while_the_leader_had_a_drop_to_come():
         return lambda step: plateau if step < 35 else final
 
     study = led_by(scheduled(0.5, 0.2))
-    assert run(study, scheduled(0.9, 0.1)) is None
+    assert run(study, scheduled(0.75, 0.1)) is None
+    assert run(study, scheduled(1.1, 0.05)) is None  # the trial before has shown a larger drop
     assert run(study, scheduled(3.0, 1.5)) is not None
 
 
@@ -107,7 +111,85 @@ def test_nothing_is_pruned_before_a_trial_with_reports_is_complete():
     study.add_trial(optuna.create_trial(value=0.0))
     study.add_trial(optuna.create_trial(state=TrialState.PRUNED, intermediate_values={1: 0.0, 40: 0.0}))
     assert run(study, learning(0.8)) is None
-    assert run(study, learning(0.9)) is not None
+
+
+def test_a_trial_stops_only_once_one_at_least_half_as_far_behind_has_run_to_its_end():
+    study = optuna.create_study(pruner=SwarmPruner())
+    stops = [run(study, lambda step, lag=lag: learning(0.2)(step) + lag) for lag in (0, 1, 1, 1.9, 3, 5)]
+    assert [stop is not None for stop in stops] == [False, False, True, True, False, True]
+
+
+def test_a_spared_trial_that_wins_late_clears_the_way_for_its_like():
+    study = led_by(learning(0.2))
+    stops = [run(study, lambda step, n=n: 0.9 if step < 35 else 0.1 + n / 1000) for n in range(2, 25)]
+    assert [stop is not None for stop in stops] == [True] * 17 + [False] * 6
+    assert study.best_trial.number == 19
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("some_never_learn", [False, True])
+def test_a_searched_warm_up_ends_as_well_as_without_pruning(seed, some_never_learn):
+    def objective(trial):
+        warm_up, rate = trial.suggest_int("warm_up", 1, 20), trial.suggest_float("rate", -1, 1)
+        final, speed = 0.4 - warm_up / 100 + rate**2 / 10, 0.002 if some_never_learn and rate < -0.4 else 0.25
+        for epoch in range(1, 61):
+            loss = final + (1 - final) * math.exp(-speed * max(epoch - warm_up, epoch / 50))
+            trial.report(loss, epoch)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return loss
+
+    study = optuna.create_study(sampler=HHOSampler(seed=seed), pruner=SwarmPruner())
+    study.optimize(objective, 30)
+    assert study.best_value < 0.25  # the optimum is 0.2
+
+
+@pytest.mark.parametrize("unit", ["updates", "seconds"])
+def test_trials_stop_at_the_same_epoch_whatever_their_steps_count(unit):
+    def epochs_run(scale_of):
+        study, rng, epochs = optuna.create_study(pruner=SwarmPruner()), np.random.default_rng(0), []
+        for _ in range(40):
+            curve, scale = (
+                learning(rng.uniform(0.1, 0.6), rng.uniform(0.5, 2)),
+                scale_of(rng.integers(8, 129)),
+            )
+            stop = run(study, lambda step: curve(step / scale), range(scale, 21 * scale, scale))  # noqa: B023
+            epochs.append(stop // scale if stop else 20)
+        return epochs
+
+    by_epoch = epochs_run(lambda batch: 1)
+    assert epochs_run(lambda batch: 4096 // batch if unit == "updates" else 3 + batch // 20) == by_epoch
+    assert sum(epochs < 20 for epochs in by_epoch) >= 25
+
+
+def test_trials_of_one_length_are_compared_by_step_however_often_they_report():
+    study = led_by(learning(0.2))
+    assert run(study, learning(0.19), range(4, 41, 4)) is None
+    assert run(study, learning(0.18), STEPS) is None
+    assert run(study, learning(0.4), range(4, 41, 4)) <= 16
+
+
+@pytest.mark.parametrize(
+    ("steps", "result", "reason"),
+    [
+        (STEPS, lambda values: round(100 * values[-1]) % 7, "another metric.*Report the value that"),
+        ([1, 2], lambda values: values[-1], "too seldom.*Report at least three times"),
+        ([1, 2, 100], lambda values: values[-1], "too seldom.*at even intervals"),
+        (STEPS, lambda values: math.inf, "no trial with reports has ended with a finite"),
+    ],
+)
+def test_it_warns_once_when_it_has_been_unable_to_judge_for_twenty_trials(steps, result, reason):
+    study, finals = optuna.create_study(pruner=SwarmPruner()), np.random.default_rng(0).random(45)
+    for final in finals[:20]:
+        run(study, learning(final), steps, result=result)
+    with pytest.warns(UserWarning, match=f"pruned none of the last 20 trials.*{reason}") as caught:
+        assert not any(run(study, learning(final), steps, result=result) for final in finals[20:])
+    assert len(caught) == 1
+
+
+def test_it_does_not_warn_when_every_trial_deserves_to_go_on():
+    study = optuna.create_study(pruner=SwarmPruner())
+    assert not any(run(study, learning(0.5 - number / 100)) for number in range(25))
 
 
 @pytest.mark.parametrize("slope", [100, -100])
@@ -129,7 +211,7 @@ def test_reports_that_say_nothing_of_the_result_prune_nothing():
 def test_a_trial_whose_best_report_has_won_goes_on():
     study = led_by(learning(0.2), result=min)
     assert run(study, lambda step: 0.1 + abs(step - 2) / 4, result=min) is None
-    assert study.best_trial.number == 1
+    assert study.best_trial.number == 2
 
 
 def test_folds_are_compared_with_the_leaders_same_folds():
@@ -145,7 +227,7 @@ def test_a_short_leader_does_not_stop_a_trial_that_needs_the_longest_length():
     study = led_by(learning(0.5), range(1, 201))
     run(study, learning(0.2, 3), range(1, 9))
     assert run(study, learning(0.1, 0.1), range(1, 201)) is None
-    assert study.best_trial.number == 2
+    assert study.best_trial.number == 3
 
 
 def test_a_diverged_trial_stops_but_missing_readings_do_not_stop_one():
@@ -161,7 +243,7 @@ def test_a_diverged_trial_stops_but_missing_readings_do_not_stop_one():
 
 def test_an_infeasible_trial_is_not_the_one_to_beat():
     def pruned_at(violation):
-        sampler = HHOSampler(constraints_func=lambda trial: [violation * (trial.number == 1)])
+        sampler = HHOSampler(constraints_func=lambda trial: [violation * (trial.number == 2)])
         study = led_by(learning(0.2), sampler=sampler)
         run(study, learning(0.01))
         return run(study, learning(0.15))
@@ -192,13 +274,21 @@ def test_the_verdict_is_the_same_however_seldom_a_trial_asks():
     assert verdicts == {False, True}
 
 
-_reports = st.dictionaries(st.integers(0, 40), st.floats() | st.sampled_from([0.0, 1.0]), min_size=1)
-_results = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0.0, 1.0])
+def curve_of(values):
+    curve = LearningCurve()
+    for step, value in values:
+        curve = curve.extended(step, [value])
+    return curve
 
 
-@given(st.lists(st.builds(Complete, _results, _reports), min_size=1, max_size=7), _reports)
-def test_any_reports_get_a_verdict_and_the_leaders_own_are_never_stopped(complete, reports):
-    leader = complete[0]
-    assert is_hopeless(reports, complete, 1) in (True, False)
-    for last in leader.reports:
-        assert not is_hopeless({s: v for s, v in leader.reports.items() if s <= last}, complete, 1)
+_values = st.floats() | st.sampled_from([0.0, 1.0])
+_reports = st.dictionaries(st.integers(0, 40), _values, min_size=1).map(lambda d: sorted(d.items()))
+
+
+@given(st.lists(_reports, min_size=1, max_size=7), _reports)
+def test_any_reports_get_a_verdict_and_the_leaders_own_are_never_stopped(others, reports):
+    curves = [(curve_of(each), each) for each in others if curve_of(each).reports]
+    judge = Judge([CompleteTrial(curve.stretches[-1].last, curve) for curve, _ in curves])
+    assert judge.is_hopeless(curve_of(reports)) in (True, False)
+    _, leader = min(curves, key=lambda pair: pair[0].stretches[-1].last, default=(None, []))
+    assert not any(judge.is_hopeless(curve_of(leader[: last + 1])) for last in range(len(leader)))

@@ -137,6 +137,22 @@ def test_a_scheduler_prunes_and_progress_is_in_its_unit(tmp_path, scheduler):
     assert searcher.leader.values == min((trial.values for trial in searcher.trials), key=bowl)
 
 
+def test_the_scheduler_takes_the_searchers_metrics_and_steps_on_any_scale(tmp_path):
+    def train(config):
+        for epoch in range(1, 7):
+            loss = 1 / epoch + config["flaw"] - config["size"]
+            tune.report({"loss": loss, "size": config["size"], "updates": epoch * config["batches"]})
+
+    # The leader, a precedent, a poor trial whose steps soon pass theirs, and a poor but small one.
+    settings = [(0, 0.5, 2), (1, 0.6, 3), (1, 0.6, 100), (1, 0.1, 2)]
+    points = [dict(zip(("flaw", "size", "batches"), each, strict=True)) for each in settings]
+    space = {"flaw": tune.uniform(0, 1), "size": tune.uniform(0, 1), "batches": tune.randint(1, 101)}
+    searcher = HHOSearch(metric=["loss", "size"], mode=["min", "min"], points_to_evaluate=points)
+    fit(tmp_path, train, space, searcher, scheduler=SwarmScheduler("updates"), num_samples=4)
+    assert [trial.ending.state for trial in searcher.trials] == ["complete", "complete", "pruned", "complete"]
+    assert [trial.values["size"] for trial in searcher.front] in ([0.5, 0.1], [0.1, 0.5])
+
+
 def test_several_objectives_are_searched_recorded_and_passed_on(tmp_path):
     def train(config):
         return {"score": -((config["x"] - 1) ** 2) - abs(config["y"]), "cost": {"ms": abs(config["x"] + 2)}}

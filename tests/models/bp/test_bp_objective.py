@@ -32,12 +32,12 @@ def test_any_sampler_continues_a_stored_study(sampler, tmp_path):
 
 @pytest.mark.parametrize("recipe", ["classic", "default"])
 def test_with_epochs_it_reports_and_is_pruned(recipe):
-    objective = BPObjective(X, y, hidden_layer_sizes=(3,), epochs=18, recipe=recipe)
+    objective = BPObjective(X, y, hidden_layer_sizes=(3,), epochs=58, recipe=recipe)
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(0), pruner=objective.pruner())
     study.optimize(objective, n_trials=25)
     reports = study.best_trial.intermediate_values
-    assert list(reports) == [1, 2, 3, 4]
-    assert study.best_value == reports[4] < reports[1]
+    assert list(reports) == list(range(1, 13))
+    assert study.best_value == reports[12] < reports[1]
     assert study.get_trials(states=[TrialState.PRUNED])
 
 
