@@ -12,7 +12,7 @@ from swarmsamplers.models.base.classifier import SwarmClassifier
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.base.predictor import Predictor, cross_validated
 from swarmsamplers.models.base.regressor import SwarmRegressor
-from swarmsamplers.models.blend.log_scale import LogScale, log_weight, logged, suits_log_scale
+from swarmsamplers.models.blend.log_scale import Logarithms, LogScale, log_weight, suits_log_scale
 from swarmsamplers.models.blend.mixture import Mixture, best_weights, mix
 from swarmsamplers.models.data.rows import Given, Indices, TrainingData
 from swarmsamplers.models.data.splits import Folds, look_forward, make_folds, trending_features
@@ -76,15 +76,16 @@ class BlendEstimator(SwarmEstimator):
         self.predictor_, predictions = self._weighed(parts, data, folds, rows)
         weights = dict(self.predictor_.weights)
         if getattr(self, "log_scale", False) and suits_log_scale(data):
-            # What the searches found suits the logarithm about as well as searches of its own would.
-            logs = logged(data)
-            refitted = {name: part.refit(logs, self.threads) for name, part in parts.items()}
-            mixture, of_logs = self._weighed(refitted, logs, folds, rows)
+            # The parts keep the settings that the searches found, which saves two further searches.
+            plain, logarithms = mix(predictions, weights), Logarithms.of(data)
+            logs = logarithms.rows(data)
+            mixture, of_logs = self._weighed(parts, logs, folds, rows)
             mixed = mix(of_logs, mixture.weights)
-            log = LogScale.of(mixture, data).calibrated(held, mixed[rows])
-            share = log_weight(held, mix(predictions, weights)[rows], log.restored(mixed[rows]))
-            self.predictor_ = replace(self.predictor_, log=log if share else None, log_weight=share)
-            predictions["log"] = log.restored(mixed)
+            logarithms = logarithms.calibrated(held, mixed[rows])
+            predictions["log"] = data.task.bounded(logarithms.restored(mixed))
+            if share := log_weight(held, plain[rows], predictions["log"][rows]):
+                log = LogScale(data.task, mixture.refit(logs, self.threads), logarithms)
+                self.predictor_ = replace(self.predictor_, log=log, log_weight=share)
             weights = {name: (1 - share) * weight for name, weight in weights.items()} | {"log": share}
         self._calibrate(data, folds, data.task.bounded(mix(predictions, weights)))
         summary = trees._search_summary | {
@@ -106,9 +107,8 @@ class BlendEstimator(SwarmEstimator):
         """Mix the parts by their errors on the validated ``rows``, and give their out-of-fold predictions."""
         predictions = {name: cross_validated(part, data, folds, self.threads) for name, part in parts.items()}
         weights = best_weights(data.take(rows), {name: values[rows] for name, values in predictions.items()})
-        return Mixture(
-            data.task, {name: parts[name] for name in parts if weights[name]}, weights
-        ), predictions
+        kept = {name: part for name, part in parts.items() if weights[name]}
+        return Mixture(data.task, kept, weights), predictions
 
     def _trees(self) -> Any:
         options = {each.name: getattr(self, each.name) for each in fields(LSBoostEstimator) if each.init}

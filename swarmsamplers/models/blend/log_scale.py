@@ -1,4 +1,4 @@
-"""A model of the target's logarithm. Where effects multiply, it is the better half of a blend."""
+"""A model of the target's logarithm, on which effects that multiply are easier to learn."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -12,62 +12,100 @@ from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 
 _SKEWED = 0.7
+_WIDEST = 1e9  # the ratio of an input's largest value to its unit
+_STEPS = 20  # the weight is a multiple of 5%
 
 
 def suits_log_scale(data: TrainingData) -> bool:
     """Tell whether the target is positive, and has a long upper tail."""
-    y = data.target
-    return bool(0 < y.min() < y.max() and skew((y - y.min()) / np.ptp(y)) > _SKEWED)
+    return bool(data.target.min() > 0) and _is_skewed(data.target)
 
 
-def logged(data: TrainingData) -> TrainingData:
-    """Give the rows with the logarithm of their target."""
-    return replace(data, target=np.log(data.target), task=REGRESSION)
+def _is_skewed(values: Floats) -> bool:
+    return len(np.unique(values)) > 2 and bool(skew((values - values.min()) / np.ptp(values)) > _SKEWED)
 
 
 @dataclass(frozen=True)
-class LogScale:
-    """Predicts ``factor`` times the exponential of what ``model`` does."""
+class Logarithms:
+    """The way to the log scale and back.
 
-    task: Task
-    model: Predictor
+    Skewed inputs that are never negative go there too. That makes a power law a straight line, and keeps
+    the exponential of a linear part from running away on the largest values.
+    """
+
+    units: list[float]
+    """For each feature, its least positive value, or 0 if the feature is left as it is."""
     ceiling: float
-    """On the log scale. A trend may rise as far again as the target has, and a typo overflows nothing."""
+    """The largest logarithm to predict: a trend may rise as far again as the target has."""
     factor: float = 1.0
-    """The exponential of a mean logarithm is below the mean."""
+    """Corrects the level, since the exponential of a mean logarithm is not the mean."""
 
     @classmethod
-    def of(cls, model: Predictor, data: TrainingData) -> Self:
-        """Wrap a model that was trained on ``logged(data)``."""
+    def of(cls, data: TrainingData, factor: float = 1.0) -> Self:
+        """Choose the inputs to transform."""
+        units = [0.0] * data.matrix.shape[1]
+        for feature, column in enumerate(data.matrix.T):
+            known = column[~np.isnan(column)]
+            if feature not in data.encoder.categorical and _is_skewed(known) and known.min() >= 0:
+                units[feature] = float(max(known[known > 0].min(), known.max() / _WIDEST))
         low, high = np.log([data.target.min(), data.target.max()]).tolist()
-        return cls(data.task, model, 2 * high - low)
+        return cls(units, 2 * high - low, factor)
+
+    def inputs(self, matrix: Floats) -> Floats:
+        """Transform an encoded table. Above one unit, arcsinh is all but a logarithm, and it also takes 0."""
+        features, logs = np.flatnonzero(self.units), matrix.copy()
+        logs[:, features] = np.arcsinh(matrix[:, features] / np.take(self.units, features))
+        return logs
+
+    def rows(self, data: TrainingData) -> TrainingData:
+        """Give rows to train on. Each weighs as much as its target, since large ones decide the MSE."""
+        weights = data.target / data.target.mean() * (1 if data.weights is None else data.weights)
+        matrix, target = self.inputs(data.matrix), np.log(data.target)
+        return replace(data, matrix=matrix, target=target, weights=weights, task=REGRESSION)
+
+    def restored(self, logs: Floats) -> Floats:
+        """Give predicted logarithms in the target's units."""
+        return self.factor * np.exp(np.minimum(logs, self.ceiling))
 
     def calibrated(self, held: TrainingData, logs: Floats) -> Self:
         """Set the factor, so that the out-of-fold predictions ``logs`` have the total of their rows."""
         actual, predicted = (np.average(v, weights=held.weights) for v in (held.target, self.restored(logs)))
         return replace(self, factor=float(self.factor * actual / predicted))
 
-    def restored(self, logs: Floats) -> Floats:
-        """Give predictions of ``model`` in the target's units."""
-        return self.task.bounded(self.factor * np.exp(np.minimum(logs, self.ceiling)))
+
+@dataclass(frozen=True)
+class LogScale:
+    """A ``model`` that was trained on ``logarithms.rows``, and predicts in the target's units."""
+
+    task: Task
+    model: Predictor
+    logarithms: Logarithms
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
-        return self.restored(self.model.predict(matrix, threads))
+        logs = self.model.predict(self.logarithms.inputs(matrix), threads)
+        return self.task.bounded(self.logarithms.restored(logs))
 
     def refit(self, data: TrainingData, threads: int = 1) -> Self:
         """Train on other rows, whose targets must be positive, and keep the factor."""
-        return replace(self.of(self.model.refit(logged(data), threads), data), factor=self.factor)
+        logarithms = Logarithms.of(data, self.logarithms.factor)
+        return type(self)(data.task, self.model.refit(logarithms.rows(data), threads), logarithms)
 
     def for_fold(self, index: int) -> Self:
-        """Give the model's stand-in."""
+        """Give the cheaper model to train in one fold."""
         return replace(self, model=self.model.for_fold(index))
 
     def to_json(self) -> dict[str, Any]:
         """Give plain data. The mixture that holds this part reads it back."""
-        return {"model": self.model.to_json(), "ceiling": self.ceiling, "factor": self.factor}
+        return {"model": self.model.to_json(), "logarithms": vars(self.logarithms)}
 
 
 def log_weight(held: TrainingData, plain: Floats, on_log_scale: Floats) -> float:
-    """Give the log scale's weight, a multiple of 5%, from both scales' out-of-fold predictions."""
-    return min((step / 20 for step in range(21)), key=lambda w: held.loss(w * on_log_scale + (1 - w) * plain))
+    """Give the log scale's weight with the least MSE, from both scales' out-of-fold predictions.
+
+    A few large rows decide that MSE, partly by luck. So the weight is at most the one that is inverse to each
+    scale's own MSE (Bates and Granger, 1969), which is a half if they are equally good.
+    """
+    most = held.loss(plain) / (held.loss(plain) + held.loss(on_log_scale) or 1)
+    weights = [step / _STEPS for step in range(round(most * _STEPS) + 1)]
+    return min(weights, key=lambda weight: held.loss(weight * on_log_scale + (1 - weight) * plain))

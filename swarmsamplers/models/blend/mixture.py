@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from swarmsamplers.models.base.predictor import Predictor
-from swarmsamplers.models.blend.log_scale import LogScale
+from swarmsamplers.models.blend.log_scale import Logarithms, LogScale
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
 from swarmsamplers.models.data.rows import TrainingData
 from swarmsamplers.models.data.tasks import REGRESSION, Task
@@ -49,7 +49,7 @@ class Mixture(Predictor):
         return replace(self, task=data.task, parts=parts, log=self.log.refit(data, threads))
 
     def for_fold(self, index: int) -> Self:
-        """Give each part's stand-in."""
+        """Give each part's cheaper model for one fold."""
         parts = {name: part.for_fold(index) for name, part in self.parts.items()}
         return replace(self, parts=parts, log=self.log and self.log.for_fold(index))
 
@@ -67,7 +67,7 @@ class Mixture(Predictor):
         """Rebuild the mixture from ``to_json``'s result."""
         parts = {name: PARTS[name].from_json(saved, task) for name, saved in state["parts"].items()}
         if log := state["log"]:
-            log = LogScale(task, cls.from_json(log["model"], REGRESSION), log["ceiling"], log["factor"])
+            log = LogScale(task, cls.from_json(log["model"], REGRESSION), Logarithms(**log["logarithms"]))
         return cls(task, parts, state["weights"], log, state["log_weight"])
 
 
