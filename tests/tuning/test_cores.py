@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from optuna.distributions import IntDistribution
 from sklearn.datasets import make_friedman1
 
 from swarmsamplers.models import SwarmLSBoostRegressor
@@ -54,3 +55,16 @@ def test_folds_side_by_side_give_the_same_model_and_print_nothing(cv, monkeypatc
         ]
         assert list(model.predict(X)) == list(one.predict(X))
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("linear_tree", [False, True])
+def test_the_machines_load_does_not_change_the_model_of_a_long_table(linear_tree, monkeypatch):
+    X, y = make_friedman1(10_000, 20, noise=1, random_state=0)
+    space = {"n_estimators": 3, "linear_tree": linear_tree, "num_leaves": IntDistribution(3, 5)}
+    results = []
+    for free in 1, 2:
+        monkeypatch.setattr(cores._meter, "read", lambda free=free: free)
+        model = SwarmLSBoostRegressor(space=space, n_trials=2, n_jobs=2, intervals=False, random_state=0)
+        model.fit(X, y - 10)
+        results.append([*(trial.value for trial in model.study_.trials), *model.predict(X)])
+    assert results[0] == results[1]

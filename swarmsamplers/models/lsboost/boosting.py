@@ -171,13 +171,11 @@ class TrainingSet(Standardised):
             matrix, self.y[rows], reference=train, weight=weights, init_score=scores, params=train.params
         ).construct()
 
-    def booster(
-        self, params: Params, train: lightgbm.Dataset, seed: int, threads: int, *, own_metric: bool = False
-    ) -> lightgbm.Booster:
-        """Set up a booster with no trees yet. With ``own_metric``, LightGBM computes no error itself."""
+    def booster(self, params: Params, train: lightgbm.Dataset, seed: int, threads: int) -> lightgbm.Booster:
+        """Set up a booster with no trees yet."""
         settings = {name: params.get(name, DEFAULTS[name]) for name in DEFAULTS if name not in OWN_PARAMETERS}
         fixed = self.task.objective() | {"deterministic": True, "force_col_wise": True, "verbosity": -1}
-        fixed |= {"metric": "None"} if own_metric else {}
+        fixed |= {"metric": "None"}
         threads = _useful(threads, self.matrix.size)
         try:
             return lightgbm.Booster(settings | fixed | {"seed": seed, "num_threads": threads}, train)
@@ -195,7 +193,7 @@ class TrainingSet(Standardised):
         share = float(np.mean([params.get("linear_start", False) for params in settings]))
         linear = fit_ridges(self, rows) if share else []
         removed = share * self._removed_by(linear) if share else np.zeros(self.matrix.shape[1])
-        together = min(threads := free_cores(threads), len(settings))
+        together, threads_each = divide_threads(threads := free_cores(threads), settings)
 
         def grow(booster: lightgbm.Booster, params: Params) -> None:
             for _ in range(params["n_estimators"]):
@@ -204,8 +202,8 @@ class TrainingSet(Standardised):
         growing, boosters = [], []
         for member, params in enumerate(settings):
             train = self.subset(rows, linear if params.get("linear_start") else [], params, threads)
-            growing.append(self.booster(params, train, (seed + member) % 2**31, threads // together))
-        with boosting_threads(together, threads // together, self) as each:
+            growing.append(self.booster(params, train, (seed + member) % 2**31, threads_each))
+        with boosting_threads(together, threads_each, self) as each:
             longest_first = sorted(
                 zip(growing, settings, strict=True), key=lambda pair: -pair[1]["n_estimators"]
             )
@@ -230,6 +228,16 @@ class TrainingSet(Standardised):
         spread = np.sum([[term.var() for term in ridge.terms(self.matrix)] for ridge in linear], axis=0)
         in_gains = 2 if self.task.classes else 1  # LightGBM's gains count the log loss twice
         return np.asarray(in_gains * max(loss([]) - loss(linear), 0) * spread / (spread.sum() or 1))
+
+
+def divide_threads(threads: int, settings: Sequence[Params]) -> tuple[int, int]:
+    """Give the number of boosters to grow at once, one for each setting, and the threads for each.
+
+    The threads follow the machine's load, and must not change the model. LightGBM's plain leaves are the
+    same with any number, but its linear leaves add up their rows thread by thread, so they get only one.
+    """
+    together = min(threads, len(settings))
+    return together, 1 if any(params.get("linear_tree") for params in settings) else threads // together
 
 
 def boosting_threads(

@@ -23,7 +23,7 @@ from swarmsamplers.models.data.splits import (
 )
 from swarmsamplers.models.data.tasks import Regression, task_of
 from swarmsamplers.models.linear.model import Ridge, fit_ridges
-from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads
+from swarmsamplers.models.lsboost.boosting import Ensemble, TrainingSet, boosting_threads, divide_threads
 from swarmsamplers.models.lsboost.pruner import TrailingPruner
 from swarmsamplers.models.lsboost.space import DEFAULTS, SpaceOption, build_space, nearest, opening_settings
 from swarmsamplers.tables.options import TaskName
@@ -42,7 +42,7 @@ Metric = Callable[[Any, lightgbm.Dataset], tuple[str, float, bool]]
 class _Curve:
     """One fold's booster, and its error on each of its validation sets after each tree."""
 
-    def __init__(self, booster: lightgbm.Booster, metric: Metric | None) -> None:
+    def __init__(self, booster: lightgbm.Booster, metric: Metric) -> None:
         self.booster, self.metric = booster, metric
         self.errors: list[list[float]] = []
 
@@ -96,15 +96,15 @@ class FoldObjective(SteppedObjective):
         """Yield the error of the folds so far, and last that of all folds at their best common tree count."""
         params = {**self.constants, **params}
         build_space(params, 0, 0)  # a misspelt name would otherwise go unnoticed
-        together = min(threads := free_cores(threads), len(self.folds))
+        together, threads = divide_threads(free_cores(threads), [params] * len(self.folds))
         curves: list[_Curve] = []
-        with boosting_threads(together, threads // together, self.data) as each:
+        with boosting_threads(together, threads, self.data) as each:
 
             def best(folds: int, progress: float = math.inf) -> tuple[float, int, bool]:
                 # Spare threads grow the next folds ahead of time. The smallest group comes first, since
                 # most trials are pruned after one fold.
                 while len(curves) < folds + (len(self.folds) - folds) % together:
-                    curves.append(self._curve(len(curves), params, threads // together))
+                    curves.append(self._curve(len(curves), params, threads))
 
                 def grow_to(trees: int) -> None:
                     list(
@@ -172,24 +172,28 @@ class FoldObjective(SteppedObjective):
         if key not in self._sets:
             self._sets[key] = self._prepare(fold, params, variants, threads)
         train, *validation_sets = self._sets[key]
-        metric = self._bounded_error(self.folds[fold][1])
-        booster = self.data.booster(params, train, self.seed, threads, own_metric=metric is not None)
+        booster = self.data.booster(params, train, self.seed, threads)
         for variant, rows in zip(variants, validation_sets, strict=True):
             booster.add_valid(rows, f"extrapolate={variant}")
-        return _Curve(booster, metric)
+        return _Curve(booster, self._metric(self.folds[fold][1]))
 
-    def _bounded_error(self, rows: Indices) -> Metric | None:
-        """Give the MSE of predictions held to the target's range. Without one, LightGBM's metric will do."""
-        data = self.data
-        if not isinstance(data.task, Regression) or np.isinf(data.task.limits).all():
-            return None
-        low, high = data.scaling.targets(data.task.limits).ravel().tolist()
+    def _metric(self, rows: Indices) -> Metric:
+        """Give the loss on ``rows``.
+
+        LightGBM's own metrics ignore the target's range, and their last digits depend on the threads.
+        """
+        data, task = self.data, self.data.task
         y, weights = data.y[rows], np.ones(len(rows)) if data.weights is None else data.weights[rows]
         shares = weights / weights.sum()
+        if isinstance(task, Regression):
+            low, high = data.scaling.targets(task.limits).ravel().tolist()
 
         def metric(predicted: Any, _: lightgbm.Dataset) -> tuple[str, float, bool]:
-            errors = predicted.clip(low, high) - y
-            return "l2", np.einsum("r,r,r", errors, errors, shares), False
+            if not task.classes:
+                predicted = predicted.clip(low, high)
+            elif predicted.ndim == 1:
+                predicted = np.column_stack([1 - predicted, predicted])
+            return task.loss_name, (task.losses(y, predicted) * shares).sum(), False
 
         return metric
 
