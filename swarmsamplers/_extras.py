@@ -15,3 +15,10 @@ def needs_extra(extra: str) -> Iterator[None]:
             f'Install it from your clone of swarmsamplers: pip install ".[{extra}]"',
             name=error.name,
         ) from None
+    except OSError as error:
+        if not any(library in str(error) for library in ("libgomp", "libomp")):
+            raise
+        raise OSError(
+            "LightGBM needs the OpenMP library, which could not be loaded. Install it: "
+            "apt-get install libgomp1 on Debian, or brew install libomp on macOS."
+        ) from error

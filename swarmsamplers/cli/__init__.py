@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with redirect_stdout(cast(TextIO, PrintableStream(sys.stdout))):
             command.run(args)
     except KeyboardInterrupt:
-        print("\nStopped. The same command continues from here.", file=sys.stderr)
+        print(f"\nStopped. {args.after_stop}".rstrip(), file=sys.stderr)
         return 130
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(printable(f"error: {' '.join(str(error).splitlines())}"), file=sys.stderr)

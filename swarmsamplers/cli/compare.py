@@ -14,7 +14,7 @@ from swarmsamplers.reports import compare_tables, verdicts
 
 def run(args: Namespace) -> None:
     """Run or resume the comparison, and print its table and verdict."""
-    recipe = recipe_options(args)
+    recipe, args.after_stop = recipe_options(args), "The same command continues from here."
     if len(args.target) > 1:
         raise ValueError("compare takes one --target. Leave any other target out with --ignore.")
     dataset = read_training_table(args, task_of_folder(args.out / SETTINGS, "comparison"))

@@ -40,6 +40,7 @@ def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="swarmsamplers", description="Tune regression and classification models on a table with a swarm."
     )
+    parser.set_defaults(after_stop="")  # what a command wants said after Ctrl-C
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, text: str) -> ArgumentParser:

@@ -52,6 +52,11 @@ def run(args: Namespace) -> None:
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
     if as_study := args.model != "bp" or spread_out:
         model.set_params(storage=args.storage or args.out / JOURNAL)
+    args.after_stop = (
+        "The same command continues from here."
+        if as_study
+        else "This BP search keeps no trials, so the same command starts it again."
+    )
     usual_study = f"{args.model}-{dataset.target}"
     model.set_params(study_name=args.study or (usual_study if as_study else None))
     budget = {option: getattr(model, parameter) for option, parameter in _BUDGET.items()}

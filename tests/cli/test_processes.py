@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import optuna
 import pandas as pd
@@ -171,3 +172,20 @@ def test_a_missing_extra_gives_its_install_command(command):
     [line] = result.stderr.splitlines()
     assert result.returncode == 1
     assert 'pip install ".[models]"' in line
+
+
+def test_a_stopped_bp_search_does_not_promise_to_continue(arguments, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("swarmsamplers.models.bp.search.minimize", Mock(side_effect=KeyboardInterrupt))
+    assert main([*arguments, "--model", "bp", "--hidden", "2", "--out", str(tmp_path / "run")]) == 130
+    assert capsys.readouterr().err.endswith("keeps no trials, so the same command starts it again.\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it hides the library from Linux's loader")
+def test_a_missing_openmp_library_gets_its_install_command(start, tmp_path, monkeypatch):
+    (tmp_path / "libgomp.so.1").touch()  # the loader finds this first, and cannot load it
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    process = start(tmp_path / "run")
+    said = process.communicate()[0]
+    assert process.returncode == 1
+    assert said.startswith("error: LightGBM needs the OpenMP library")
+    assert "libgomp1" in said
