@@ -20,7 +20,19 @@ from swarmsamplers.tables.cells import Floats
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class SwarmClassifier(ClassifierMixin, SwarmEstimator):
-    """The base of the classifiers."""
+    """The base of the classifiers.
+
+    Args:
+        threshold: For two classes, the probability from which ``predict`` gives the positive one. "balanced"
+            and "f1" choose the probability with the best out-of-fold balanced accuracy or F1. By default a
+            row gets its likeliest label.
+        positive: Which of two classes is the positive one; by default the rarer.
+
+    Attributes:
+        classes_: The labels, in the order of ``predict_proba``'s columns.
+        positive_: The positive class, or None if there are more than two.
+        threshold_: The threshold as a probability, or None.
+    """
 
     threshold: float | str | None = None
     positive: Any = None

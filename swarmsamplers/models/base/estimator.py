@@ -45,16 +45,34 @@ class SwarmEstimator(BaseEstimator):
     """The base of the swarm-tuned estimators, with the options that they share.
 
     An estimator inherits from two of its subclasses: one for the task, and one for the kind of model. As
-    dataclasses, they give it its constructor.
+    dataclasses, they give it its constructor, and ``documented`` joins their docstrings.
 
-    Attributes
-    ----------
-    encoder_ : Schema
-        How the input columns are read.
-    predictor_ : Predictor
-        The trained model.
-    study_ : optuna.Study or None
-        The search, if it ran as a study. It is no part of a saved model.
+    Args:
+        variant: The variant of a swarm that is given by name: "guided" (the default), "unguided" or "paper".
+        population_size: The number of that swarm's members.
+        max_iterations: Run that swarm for this many iterations, dives included, in place of ``n_trials``.
+        cv: How to validate: a number of folds, a share to hold out, "time" for later rows, a scikit-learn
+            splitter or pairs of row numbers. By default five shuffled folds, or a fifth of a long table.
+        group_copies: Keep the copies of a row on one side of every split, unless ``cv`` is your own.
+        timeout: Seconds after which no more trials start.
+        patience: Stop after this many trials without gain.
+        pruner: An Optuna pruner. By default, trials that trail the best ones are stopped early.
+        storage: A database URL, a journal file's path or an Optuna storage, in which a search resumes.
+            Machines can share a database, or a journal on NFS 3 or later.
+        study_name: The study's name in ``storage``. By default it follows from the data and the settings.
+        workers: The number of processes that run trials at once.
+        n_jobs: The most threads for all workers together; by default one for each core.
+        ray: The address of a Ray cluster on which to run the trials.
+        column_kinds: Maps columns to "number", "category", "date" or "ignored", in place of the guess.
+        random_state: The seed of the splits, the search and the training.
+        verbose: Show a progress bar.
+
+    Attributes:
+        study_: The Optuna study, if the search ran as one. It is no part of a saved model.
+        encoder_: How the input columns are read.
+        predictor_: The trained model.
+        oof_prediction_: Each training row's prediction by a model that had not seen it, or NaN where no
+            fold held the row out. It is None if the fit had no need of such predictions.
     """
 
     kind: ClassVar[str]
@@ -88,7 +106,14 @@ class SwarmEstimator(BaseEstimator):
     def fit(
         self, X: Table, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Search, then train on all of ``X``. Rows of one of the ``groups`` stay in one fold."""
+        """Search, then train on all rows. If that fails or is interrupted, the estimator stays as it was.
+
+        Args:
+            X: An array, or a DataFrame with numbers, text, dates and missing values.
+            y: The target.
+            sample_weight: Each row's weight.
+            groups: A label for each row. Rows that share one stay on one side of every split.
+        """
         model = self._copy()  # a fit that fails or is interrupted leaves this estimator as it was
         X = named = as_table(X)
         if isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns):
@@ -327,7 +352,19 @@ def build_estimator(kind: str, classifies: bool, **options: Any) -> Any:
 
 
 def load_model(path: str | os.PathLike[str]) -> Any:
-    """Load a model from the file that its ``save`` wrote, or from a run folder of ``swarmsamplers tune``."""
+    """Load a fitted estimator. No code in the file is run.
+
+    Args:
+        path: The file that an estimator's ``save`` wrote, or a run folder of ``swarmsamplers tune``.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from swarmsamplers.models import SwarmLSBoostRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> SwarmLSBoostRegressor(n_trials=2).fit(X, y).save("model.json")
+        >>> load_model("model.json").predict(X[:3]).shape
+        (3,)
+    """
     file = os.path.join(path, "model.json") if os.path.isdir(path) else path
     content = upgraded(read_document(file, "model", FORMAT))
     if (cls := estimator_class(content["kind"], bool(content["classes"]))) is None:

@@ -22,12 +22,15 @@ from swarmsamplers.tables.cells import Floats
 class SwarmRegressor(RegressorMixin, SwarmEstimator):
     """The base of the regressors.
 
-    Attributes
-    ----------
-    target_range_ : ndarray
-        The least and the most that a prediction can be; with several targets, a row for each.
-    oof_prediction_ : ndarray or None
-        Each training row's prediction by a model that had not seen it; NaN where no fold held the row out.
+    Args:
+        intervals: Train once more on each fold, for ``predict_interval``.
+        target_range: The (low, high) within which predictions and intervals stay; None leaves an end open.
+            By default it is 0 to 1 for a share, the ends of a short scale of whole numbers, or 0 upwards
+            for a target that is never negative.
+
+    Attributes:
+        target_range_: The least and the most that a prediction can be, with a row for each of several
+            targets.
     """
 
     intervals: bool = True

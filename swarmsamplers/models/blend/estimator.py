@@ -9,6 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from swarmsamplers.models.base.classifier import SwarmClassifier
+from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.base.predictor import Predictor, cross_validated
 from swarmsamplers.models.base.regressor import SwarmRegressor
@@ -24,7 +25,15 @@ from swarmsamplers.tables.cells import Floats
 
 @dataclass(repr=False, eq=False)
 class BlendEstimator(SwarmEstimator):
-    """The searches for both models and the choice of their weights, for either task."""
+    """The searches for both models and the choice of their weights, for either task.
+
+    Args:
+        hidden_layer_sizes: The units in each hidden layer of the networks. By default the table decides.
+
+    Attributes:
+        weights_: The weights of "lsboost", "bp" and "linear", which add up to 1.
+        best_params_: The winner of the search for the trees.
+    """
 
     kind = "blend"
     predictor_class = Mixture
@@ -115,24 +124,26 @@ class BlendEstimator(SwarmEstimator):
         return build_estimator("lsboost", is_classifier(self), **options)
 
 
+@documented(LSBoostEstimator)
 @dataclass(repr=False, eq=False)
 class SwarmBlendRegressor(SwarmRegressor, BlendEstimator):
     """Tuned boosted trees, networks and ridge regression, weighted by their errors on the same folds.
 
-    Its parameters are those of ``SwarmLSBoostRegressor``, which set the search for the trees, and the
-    networks' ``hidden_layer_sizes``. With ``log_scale``, all three parts also learn the logarithm of a
-    positive, skewed target.
+    The options of the search are those of the trees. The networks follow their default recipe.
 
-    Attributes
-    ----------
-    weights_ : dict
-        The weights of "lsboost", "bp" and "linear", which add up to 1. A part without weight is not kept.
-    log_weight_ : float
-        The share of those weights that lies on the log scale.
-    oof_prediction_ : ndarray
-        Each training row's prediction by parts that had not seen it.
-    study_, best_params_
-        The search for the trees, and its winner.
+    Args:
+        log_scale: Let all three parts also learn the logarithm of a positive, skewed target.
+
+    Attributes:
+        log_weight_: The share of the blend that comes from the log scale.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> model = SwarmBlendRegressor(n_trials=3, random_state=0).fit(X, y)
+        >>> low, high = model.predict_interval(X[:3], coverage=0.9)
+        >>> bool((low < model.predict(X[:3])).all())
+        True
     """
 
     log_scale: bool = field(default=True, kw_only=True)
@@ -143,10 +154,17 @@ class SwarmBlendRegressor(SwarmRegressor, BlendEstimator):
         return float(self.predictor_.log_weight)
 
 
+@documented(LSBoostEstimator)
 @dataclass(repr=False, eq=False)
 class SwarmBlendClassifier(SwarmClassifier, BlendEstimator):
     """Tuned boosted trees, networks and logistic regression, weighted by their log loss on the same folds.
 
-    Its parameters and attributes are those of ``SwarmBlendRegressor``, but in place of ``intervals``,
-    ``target_range`` and ``log_scale`` it has ``SwarmLSBoostClassifier``'s ``threshold`` and ``positive``.
+    The options of the search are those of the trees. The networks follow their default recipe.
+
+    Example:
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = SwarmBlendClassifier(n_trials=3, random_state=0).fit(X, y)
+        >>> model.predict(X[:2]).tolist(), model.predict_proba(X[:2]).shape
+        ([0, 0], (2, 3))
     """

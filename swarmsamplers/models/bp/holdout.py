@@ -15,13 +15,10 @@ from swarmsamplers.models.data.splits import hold_out
 class HoldoutResult:
     """What ``fit_with_holdout`` found.
 
-    Attributes
-    ----------
-    model : SwarmBPRegressor
-        Trained on every row, from the starts found on the training rows: see its ``initial_weights_``.
-    test_mse : dict
-        The held-out error, in the target's units squared, of the model ("swarm start"), of the same recipe
-        from random weights ("ordinary start"), and of one unregularised network ("plain BP").
+    Attributes:
+        model: Trained on every row, from the starts found on the training rows: see its ``initial_weights_``.
+        test_mse: The held-out error of the model ("swarm start"), of the same recipe from random weights
+            ("ordinary start"), and of one unregularised network ("plain BP").
     """
 
     model: SwarmBPRegressor
@@ -31,7 +28,21 @@ class HoldoutResult:
 def fit_with_holdout(
     X: Table, y: ArrayLike, *, test_size: float = 0.2, random_state: int = 0, **options: Any
 ) -> HoldoutResult:
-    """Fit ``SwarmBPRegressor(**options)``, and compare it on held-out rows with ordinary initialisation."""
+    """Fit a ``SwarmBPRegressor``, and compare it on held-out rows with ordinary initialisation.
+
+    Args:
+        X: An array or a DataFrame.
+        y: One or several targets.
+        test_size: The share of the rows to hold out, or their number.
+        random_state: The seed of the split and of the fits.
+        **options: Further options of ``SwarmBPRegressor``.
+
+    Example:
+        >>> from sklearn.datasets import load_diabetes
+        >>> result = fit_with_holdout(*load_diabetes(return_X_y=True), hidden_layer_sizes=(2,))
+        >>> list(result.test_mse)
+        ['swarm start', 'ordinary start', 'plain BP']
+    """
     data = TrainingData.read(X, y, None, options.get("column_kinds"), several_targets=True)
     data = data.grouped(None, copies=options.get("group_copies", True))
     train, test = hold_out(data, test_size if test_size < 1 else (test_size - 0.5) / len(data), random_state)

@@ -11,6 +11,9 @@ from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
 from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.models.base.docstrings import documented
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.bp.inputs import Layout
 from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import RECIPES, Recipe
@@ -115,38 +118,39 @@ class StartObjective(SteppedObjective):
         return np.array([params[name] for name in self.space], float)
 
 
+@documented(SwarmRegressor, SwarmEstimator)
 class BPObjective(StartObjective):
-    """Scores a set of starting weights, the trial's parameters ``w0``, ``w1`` and so on, within their bounds.
+    """Scores a set of starting weights, which are a trial's parameters ``w0``, ``w1`` and so on.
 
     Values are mean squared errors of the scaled targets. For classes they are log losses, except for the
     default recipe's fitness, which is a squared error too.
 
-    Parameters
-    ----------
-    X, y : DataFrame or array_like
-        The table, and one or several targets.
-    task : {"regression", "classification"}, optional
-        By default a target of words is classified, and any other regressed.
-    hidden_layer_sizes : tuple of int, optional
-        By default the recipe's.
-    epochs : int
-        With 0, a trial's value is the recipe's fitness. Otherwise the trial trains on four fifths of the
-        rows, and reports the error on the other fifth every five epochs, so that it can be pruned.
-    recipe : {"classic", "default"}
-        As in ``SwarmBPRegressor``.
-    regularize, feature_range, weight_bounds : optional
-        By default the recipe's.
-    sample_weight, groups, cv, group_copies, target_range : optional
-        As in ``SwarmBPRegressor`` and its ``fit``. Trials that train validate on the last fold.
-    random_state : int
-        Decides the validation rows. All workers of a study need the same number.
-    column_kinds : dict, optional
-        Overrides how columns are read.
+    Args:
+        X: An array, or a DataFrame with numbers, text, dates and missing values.
+        y: One or several targets.
+        task: "regression" or "classification". By default a target of words is classified.
+        sample_weight: Each row's weight.
+        groups: A label for each row. Rows that share one stay on one side of every split.
+        recipe: "classic" or "default", as in ``SwarmBPRegressor``. It sets the options that are left at None.
+        hidden_layer_sizes: The units in each hidden layer.
+        epochs: With 0, a trial's value is the recipe's fitness. Otherwise the trial trains, and reports its
+            validation error every five epochs, so that it can be pruned.
+        regularize: Whether training uses Bayesian regularisation.
+        feature_range: The (low, high) onto which inputs and targets are scaled.
+        weight_bounds: The (low, high) in which each weight is searched.
+        cv: As in ``SwarmBPRegressor``. Trials validate on its last fold, or by default on a fifth of the rows.
+        random_state: Decides the validation rows. All workers of a study need the same number.
 
-    Attributes
-    ----------
-    network : Network
-        Converts weight vectors to layers and back.
+    Attributes:
+        network: Converts weight vectors to layers and back.
+
+    Example:
+        >>> import optuna
+        >>> from sklearn.datasets import load_diabetes
+        >>> objective = BPObjective(*load_diabetes(return_X_y=True), hidden_layer_sizes=(2,))
+        >>> study = optuna.create_study()
+        >>> study.optimize(objective, n_trials=5)
+        >>> layers = objective.network.to_layers(objective.start(study.best_params))
     """
 
     def __init__(

@@ -55,7 +55,37 @@ SEARCH_OPTIONS: dict[str, Any] = {"workers": 1} | dict.fromkeys(
 
 @dataclass(repr=False, eq=False)
 class BPEstimator(SwarmEstimator):
-    """The search for starting weights and the training from them, for either task."""
+    """The search for starting weights and the training from them, for either task.
+
+    Args:
+        algorithm: What chooses the starting weights: "ihaoavoa", "hho", "ao", "avoa", "pso", "tpe", "random"
+            or an Optuna sampler. None gives ordinary random starts.
+        recipe: "default" aims at the best model, and "classic" follows the PSO-BP literature. The recipe
+            sets the options that are left at None.
+        variant: The variant of a swarm that is given by name: "unguided" (classic: "paper") or "guided".
+        population_size: The number of that swarm's members: 15 (classic: 30).
+        max_iterations: The iterations of each search: 10 (classic: 60).
+        n_trials: The exact number of evaluations in a search, in place of ``max_iterations``. A study of the
+            default recipe, whose trials train, has 45 unless told otherwise.
+        hidden_layer_sizes: The units in each hidden layer: one layer of 8, 16 or 32 (classic: 6).
+        regularize: Whether training uses Bayesian regularisation: True (classic: False).
+        n_networks: How many networks are averaged: 4 to 12, by their size (classic: 1).
+        epochs: The most epochs of training: 50 (classic: 100). With 0 the starting weights are kept.
+        feature_range: The (low, high) onto which inputs and targets are scaled. By default they are
+            standardised (classic: -1 to 1).
+        weight_bounds: The (low, high) in which the swarm searches each weight: -3 to 3.
+        patience: Stop a search after this many evaluations without gain.
+        timeout: Seconds after which no more networks or trials are begun.
+        pruner: An Optuna pruner, for a study whose trials train.
+
+    Attributes:
+        network_: The layer sizes, and conversions between layers and flat vectors.
+        weights_: For each network, a (matrix, biases) pair for each layer.
+        initial_weights_: The same before training.
+        search_curves_: For each search, rows of (evaluations so far, best fitness).
+        training_curves_: For each network, its loss at the start and after each epoch.
+        scaling_: The centres and scales of the inputs and targets, to which weights and curves refer.
+    """
 
     kind = "bp"
     predictor_class = NetworkEnsemble

@@ -21,22 +21,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What ``compare_optimizers`` found. Errors are in the target's units; times are CPU seconds.
+    """What ``compare_optimizers`` returns. Errors are in the target's units, and times are CPU seconds.
 
-    Attributes
-    ----------
-    records : list of dict
-        Each run's scores, with its convergence ``curve`` and, in the first repeat, its ``predictions``:
-        (actual, predicted) for each row or, of classes, for groups of rows with like probabilities.
-    roles : dict
-        Each method's part: "baseline", "rival", "swarm", "default" or "reference".
-    settings : dict
-    fitness : str
-        What the searches minimised.
-    overlap : float
-        The share of its test rows that one repeat has in common with another.
-    leaks : list
-        The input columns that give the target away, each as (column, "values" or "gaps").
+    Read the results from the DataFrames ``summary``, ``runs`` and ``tests``, and the sentences ``verdict``.
+
+    Attributes:
+        records: Each run's scores, with its convergence ``curve`` and, in the first repeat, its
+            ``predictions``: (actual, predicted) for each row or, of classes, for groups of like rows.
+        roles: Each method's part: "baseline", "rival", "swarm", "default" or "reference".
+        settings: The options that the runs share.
+        fitness: What the searches minimised.
+        overlap: The share of its test rows that one repeat has in common with another.
+        leaks: The input columns that give the target away, each as (column, "values" or "gaps").
     """
 
     records: list[dict[str, Any]] = field(repr=False)

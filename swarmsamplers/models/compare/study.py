@@ -70,49 +70,39 @@ def compare_optimizers(
 ) -> Comparison:
     """Compare the swarms with their baselines on repeated splits of one table.
 
-    Parameters
-    ----------
-    X, y : DataFrame or array_like
-        The table and one target.
-    model : {"lsboost", "bp"}
-    task : {"regression", "classification"}, optional
-        By default a target of words is classified, and any other regressed.
-    repeats : int, optional
-        The number of splits: 20 for BP and 12 for LSBoost.
-    n_trials : int, optional
-        Every search's evaluations: 1,830 for BP and 64 for LSBoost.
-    population_size : int, optional
-        The swarms' members.
-    max_iterations : int, optional
-        In place of ``n_trials``: every search gets members × (iterations + 1) evaluations. The members are
-        then 30 for BP and 15 for LSBoost, unless given.
-    algorithms : sequence of str, optional
-        All five by default.
-    variants : sequence of {"paper", "unguided", "guided"}, optional
-        Each algorithm runs in each. The default is "paper" for BP and "guided" for LSBoost.
-    hidden_layer_sizes : tuple of int, optional
-        For BP; by default each recipe's own.
-    recipe_options : dict, optional
-        Changes to the published recipe: ``space`` and ``cv`` for LSBoost; ``epochs``, ``feature_range`` and
-        ``weight_bounds`` for BP.
-    test_size : float
-        The share of the rows that each split holds out.
-    groups : array_like, optional
-        Rows of one group stay on one side of every split.
-    times : array_like of numbers or dates, optional
-        Always validate and test on later rows. Each repeat ends at another time.
-    shuffle : bool
-        With False, every repeat tests on the table's last rows, and only its seed differs.
-    random_state : int
-    workers : int, optional
-        Processes, of one thread each; by default one for each core. Only the times depend on it.
-    folder : path, optional
-        Keeps every finished run. Another call with the same data and settings makes only the missing runs,
-        so it resumes, and can add repeats, algorithms or variants.
-    column_kinds : dict, optional
-        Overrides how columns are read.
-    verbose : bool
-        Show progress.
+    Args:
+        X: An array or a DataFrame.
+        y: The target.
+        model: "lsboost" or "bp".
+        task: "regression" or "classification". By default a target of words is classified.
+        repeats: The number of splits: 20 for BP and 12 for LSBoost.
+        n_trials: Every search's evaluations: 1,830 for BP and 64 for LSBoost.
+        population_size: The number of each swarm's members.
+        max_iterations: In place of ``n_trials``, every search gets members × (iterations + 1) evaluations.
+            The members are then 30 for BP and 15 for LSBoost, unless given.
+        algorithms: The swarms' names; by default all five.
+        variants: Each algorithm runs in each of these. The default is "paper" for BP and "guided" for
+            LSBoost, and there is also "unguided".
+        hidden_layer_sizes: For BP, the units in each hidden layer; by default each recipe's own.
+        recipe_options: Changes to the published recipe: ``space`` and ``cv`` for LSBoost; ``epochs``,
+            ``feature_range`` and ``weight_bounds`` for BP.
+        test_size: The share of the rows that each split holds out.
+        groups: A label for each row. Rows that share one stay on one side of every split.
+        times: A number or date for each row. Validation and tests are then on later rows, and each repeat
+            ends at another time.
+        shuffle: With False, every repeat tests on the table's last rows, and only its seed differs.
+        random_state: The seed of the splits and the searches.
+        workers: Processes, of one thread each; by default one for each core. Only the times depend on it.
+        folder: Keeps every finished run. Another call with the same data and settings makes only the missing
+            runs, so it resumes, and can add repeats, algorithms or variants.
+        column_kinds: Maps columns to "number", "category", "date" or "ignored", in place of the guess.
+        verbose: Show a progress bar.
+
+    Example:
+        >>> from sklearn.datasets import make_friedman3
+        >>> X, y = make_friedman3(60, noise=0.1, random_state=0)
+        >>> comparison = compare_optimizers(X, y, repeats=2, n_trials=2, algorithms=["pso"], workers=1)
+        >>> text = comparison.to_markdown()
     """
     design = DESIGNS[_chosen("model", [model], list(DESIGNS))[0]]
     repeats = whole_number("repeats", repeats, 1, MAX_REPEATS) or design.repeats

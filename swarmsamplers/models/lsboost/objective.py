@@ -11,6 +11,9 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
+from swarmsamplers.models.base.docstrings import documented
+from swarmsamplers.models.base.estimator import SwarmEstimator
+from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.data.ranges import TargetRange, with_range
 from swarmsamplers.models.data.rows import Given, Indices, Table, TrainingData
 from swarmsamplers.models.data.splits import (
@@ -257,13 +260,29 @@ def subsample(data: TrainingSet, folds: Folds, size: int, seed: int) -> tuple[Tr
     return data.take(kept), usable(smaller)
 
 
+@documented(SwarmRegressor, SwarmEstimator)
 class LSBoostObjective(FoldObjective):
     """LSBoost's validation MSE or log loss on a table, to minimise in your own Optuna study or Ray Tuner.
 
     Call it with a trial, or give ``evaluate`` a dict of parameters. Unless the space holds
     ``n_estimators``, the tree count comes from early stopping and is kept in the user attr of that name.
-    The arguments are those of ``SwarmLSBoostRegressor`` and its ``fit``; ``threads`` is for each trial.
-    Unless ``task`` says otherwise, a target of words is classified, and any other regressed.
+
+    Args:
+        X: An array, or a DataFrame with numbers, text, dates and missing values.
+        y: The target.
+        task: "regression" or "classification". By default a target of words is classified.
+        sample_weight: Each row's weight.
+        groups: A label for each row. Rows that share one stay on one side of every split.
+        space: "wide", "classic", or a dict of Optuna distributions and constants.
+        random_state: The seed of the folds and the training. All workers of a study need the same one.
+        threads: The most threads for each trial.
+
+    Example:
+        >>> import optuna
+        >>> from sklearn.datasets import load_diabetes
+        >>> objective = LSBoostObjective(*load_diabetes(return_X_y=True))
+        >>> study = optuna.create_study(pruner=objective.pruner())
+        >>> study.optimize(objective, n_trials=2)
     """
 
     def __init__(

@@ -36,7 +36,23 @@ _MAX_TREES_ON_ALL_ROWS = 1000
 
 @dataclass(repr=False, eq=False)
 class LSBoostEstimator(SwarmEstimator):
-    """The search for boosted trees, for either task."""
+    """The search for boosted trees, for either task.
+
+    Args:
+        algorithm: What tunes the trees: "hho", "ao", "avoa", "ihaoavoa", "pso", "tpe", "random" or an Optuna
+            sampler.
+        n_trials: The study's total, counting trials that are in ``storage`` already.
+        space: The trees' parameters: "wide", "classic", or a dict of Optuna distributions and constants.
+        n_models: The most trials to average; by default 5 for the wide space and otherwise 1.
+        max_search_rows: A longer table is searched on a sample of this size, and the best settings are then
+            tried on all rows.
+
+    Attributes:
+        best_params_: The winner's parameters, with its tree count.
+        settings_: The parameters of each averaged model, the winner first.
+        validation_loss_: The winner's MSE or log loss. It won by being low, so expect more on new rows.
+        feature_importances_: Each input column's share of the loss that training removed.
+    """
 
     kind = "lsboost"
     predictor_class = Ensemble
