@@ -16,7 +16,7 @@ from benchmarks.models import PAGE, measured_version, real_tables
 from benchmarks.publish import CACHE, publish, table
 from swarmsamplers.algorithms import ALGORITHMS
 from swarmsamplers.models.bp import SwarmBPRegressor
-from swarmsamplers.models.bp.inputs import Layout, ScaledRows
+from swarmsamplers.models.bp.inputs import InputShape, ScaledRows
 
 # A prototype of the training was tried on diamonds, so it is no fair check here.
 TABLES = [name for name in real_tables.CHECK | real_tables.SPARE if name != "diamonds"]
@@ -49,7 +49,7 @@ def default_errors(name, seed):
 
     # The peers get the very inputs and target that our networks get: encoded, filled in and standardised.
     matrix = default.encoder_.transform(X)
-    rows = ScaledRows.scaled(matrix, y[:, None], Layout.of(default.encoder_, matrix), classic=False)
+    rows = ScaledRows.scaled(matrix, y[:, None], InputShape.of(default.encoder_, matrix), classic=False)
     inputs = rows.coding.inputs(default.encoder_.transform(X_test)).T
     for label, options in ("MLP", {}), ("MLP, L-BFGS", {"hidden_layer_sizes": hidden, "solver": "lbfgs"}):
         peer = MLPRegressor(random_state=seed, **options).fit(rows.x.T.astype(float), rows.y[0])

@@ -124,5 +124,5 @@ def error(actual: Floats, predicted: Floats) -> float:
 
 
 def unit_of(values: Floats) -> float:
-    """What to divide by before squaring, lest the squares overflow or vanish."""
+    """Give a number to divide by before squaring, so that the squares neither overflow nor vanish."""
     return float(np.abs(values).max()) or 1.0

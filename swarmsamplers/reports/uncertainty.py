@@ -18,7 +18,7 @@ Groups = NDArray[np.intp] | None
 _FEWEST_UNITS = 5
 _FEWEST_ROWS = 16
 _FEWEST_RARER_ROWS = 5  # outside the commonest class; without them the log loss shows none of its risk
-_NEXT_WORST = 1.5  # times the worst unit's loss
+_NEXT_WORST = 1.5  # an unseen unit's loss is allowed to be this many times the worst one seen
 
 
 def gain(actual: Floats, ours: Floats, other: Floats, groups: Groups) -> dict[str, Any]:
@@ -95,7 +95,8 @@ def _enough(units: NDArray[np.intp], codes: Floats | None) -> bool:
 def _jackknife(above: Floats, below: Floats) -> tuple[float, Floats]:
     """Give the log of the ratio of two totals, and each unit's share of its variance."""
 
-    def without_each(sums: Floats) -> Floats:  # subtracting from the total would lose all beside a huge unit
+    def without_each(sums: Floats) -> Floats:
+        # Subtracting a huge unit from the total would round the others away.
         return np.append(0, np.cumsum(sums)[:-1]) + np.append(np.cumsum(sums[::-1])[-2::-1], 0)
 
     logs = np.log(without_each(above) / without_each(below))
@@ -103,9 +104,10 @@ def _jackknife(above: Floats, below: Floats) -> tuple[float, Floats]:
 
 
 def _mean_interval(sums: Floats, rows: Any) -> Floats:
-    """Losses have a long tail, which a small test set tends to miss, and then looks both good and sure.
+    """Give the interval of the mean loss.
 
-    So the upper end allows for one more unit that is worse than any seen.
+    Losses have a long tail. A small test set tends to miss it, which lowers both the mean and its variance,
+    so the upper end allows for one more unit that is worse than any seen.
     """
     centre, shares = _jackknife(sums, rows)
     worse = _NEXT_WORST * np.max(sums / rows) * rows.mean()
@@ -115,7 +117,7 @@ def _mean_interval(sums: Floats, rows: Any) -> Floats:
 
 
 def _ratio_interval(ours: Floats, other: Floats) -> Floats:
-    """Where a few units make most of the variance, Satterthwaite's degrees of freedom count only those."""
+    """Give the interval of the ratio of two total losses, with Satterthwaite's degrees of freedom."""
     centre, shares = _jackknife(ours, other)
     variance = shares.sum()
     freedom = min(len(ours) - 2, 2 / np.sum((shares / variance) ** 2)) if variance else 1

@@ -209,7 +209,7 @@ def _change(comparison: dict[str, Any], test: dict[str, Any]) -> str:
     change = f"{'lowered' if gain >= 0 else 'raised'} the test {name}"
     low, high = (0, 0) if interval is None else interval if gain >= 0 else (-interval[1], -interval[0])
     chance = ", which could be chance." if low <= 0 else "."
-    if min(gain, *(interval or [gain])) < -1:  # beside an error near 0, or from a few rows, shares are absurd
+    if min(gain, *(interval or [gain])) < -1:  # a rise of over 100% reads better as the two errors
         ours = test["tuned"][key]
         return f"{change} from {number(ours / (1 - gain))} to {number(ours)}{chance}"
     if interval is None:

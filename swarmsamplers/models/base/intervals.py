@@ -59,7 +59,7 @@ class Errors:
             size, expected = _learn_size(data, _features(data.matrix, predicted, unit), scores, forward)
             scores = scores / expected
         count = min(len(scores), _MOST_SCORES)
-        # Each level lies just below k/count, lest rounding skip the kth score.
+        # Each level lies just below k/count, so that rounding cannot skip the kth score.
         levels = (np.arange(1, count + 1) - 1e-6) / count
         return cls(
             unit, size, np.quantile(scores, levels, weights=data.weights, method="inverted_cdf").tolist()
@@ -119,7 +119,7 @@ class Intervals:
         return predicted - half, predicted + half
 
     def _rank(self, coverage: float) -> int:
-        """A new row's score is one among ``count + 1``, so it lies below this one with that chance."""
+        """Give the rank of the known score that a new row's stays below with the chance ``coverage``."""
         return max(1, math.ceil((self.count + 1) * coverage - 1e-9))
 
     def to_json(self) -> dict[str, Any]:

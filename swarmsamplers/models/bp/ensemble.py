@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 
 from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.base.predictor import Predictor
-from swarmsamplers.models.bp.inputs import Coding, Layout, ScaledRows
+from swarmsamplers.models.bp.inputs import Coding, InputShape, ScaledRows
 from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network, chunks
 from swarmsamplers.models.bp.recipes import Recipe
@@ -86,7 +86,7 @@ class NetworkEnsemble(Predictor):
                 "This network was saved in format 1, which does not say how it was trained. It predicts, but "
                 "cannot refit: fit a new SwarmBPRegressor."
             )
-        rows = self.recipe.scale(data, Layout.of(data.encoder, data.matrix))
+        rows = self.recipe.scale(data, InputShape.of(data.encoder, data.matrix))
         if (given := len(rows.y)) != (outputs := self.network.sizes[-1]):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
         # New labels or gaps change how many inputs a column has. Further ones repeat its starting weights.

@@ -13,7 +13,7 @@ from swarmsamplers.models.bp.search import BPEstimator
 @documented()
 @dataclass(repr=False, eq=False)
 class SwarmBPRegressor(SwarmRegressor, BPEstimator):
-    """The mean of small tanh networks, whose starting weights a swarm chooses. ``y`` may have several columns.
+    """The mean of small tanh networks, whose starting weights a swarm chooses, for one or more targets.
 
     Each network gets a quick search of its own. With a sampler, ``storage``, several ``workers`` or ``ray``,
     there is one Optuna study instead, and its best distinct trials are the starts.

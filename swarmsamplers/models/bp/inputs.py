@@ -18,7 +18,7 @@ _AVERAGE_ROWS = 3  # added to every level, to draw a rare level's mean towards t
 
 
 @dataclass(frozen=True)
-class Layout:
+class InputShape:
     """What fixes the number of inputs: each column's number of categories (or None), and if it has gaps."""
 
     n_levels: list[int | None]
@@ -26,7 +26,7 @@ class Layout:
 
     @classmethod
     def of(cls, encoder: Schema, matrix: Array) -> Self:
-        """Read the layout off a training matrix."""
+        """Read the shape off a training matrix."""
         categorical = encoder.categorical
         return cls(
             [categorical.get(i) for i in range(matrix.shape[1])], [bool(np.isnan(c).any()) for c in matrix.T]
@@ -77,7 +77,7 @@ class ScaledRows:
         cls,
         matrix: Array,
         target: Array,
-        layout: Layout,
+        shape: InputShape,
         *,
         classic: bool,
         task: Task = REGRESSION,
@@ -91,7 +91,7 @@ class ScaledRows:
         if task.classes:
             y_centre, y_scale = np.zeros_like(y_centre), np.ones_like(y_scale)
         columns, blocks = [], []
-        for values, n_levels, gaps in zip(matrix.T, layout.n_levels, layout.gaps, strict=True):
+        for values, n_levels, gaps in zip(matrix.T, shape.n_levels, shape.gaps, strict=True):
             if n_levels is not None and n_levels > MAX_ONE_HOT:
                 column, block = _target_means(_codes(values, n_levels), n_levels, targets, weights)
             else:
@@ -167,7 +167,7 @@ def _one_hot(values: Array, n_levels: int, gaps: bool) -> dict[str, Any]:
 def _target_means(
     codes: Array, n_levels: int, targets: Array, weights: Array | None
 ) -> tuple[dict[str, Any], Array]:
-    """A training row gets its level's mean from the other folds, lest its input give its target away.
+    """Give a training row its level's mean from the other folds, so that its own target is no input.
 
     scikit-learn's ``TargetEncoder`` does the same, but takes no weights and only one target.
     """

@@ -14,7 +14,7 @@ from swarmsamplers._threads import one_blas_thread
 from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.estimator import SwarmEstimator
 from swarmsamplers.models.base.regressor import SwarmRegressor
-from swarmsamplers.models.bp.inputs import Layout
+from swarmsamplers.models.bp.inputs import InputShape
 from swarmsamplers.models.bp.network import Array
 from swarmsamplers.models.bp.recipes import RECIPES, Recipe
 from swarmsamplers.models.data.ranges import TargetRange, with_range
@@ -60,7 +60,7 @@ class StartObjective(SteppedObjective):
         elif plan.epochs:
             train, held = make_folds(data, 0.2 if cv is None else cv, seed, given)[-1]
             self._identity["folds"] = digest(train, held)
-        self._rows = rows = plan.scale(data.take(train), Layout.of(data.encoder, data.matrix))
+        self._rows = rows = plan.scale(data.take(train), InputShape.of(data.encoder, data.matrix))
         weights = None if data.weights is None or not len(held) else data.weights[held]
         self._validation = (
             rows.coding.inputs(data.matrix[held]),
@@ -138,7 +138,7 @@ class BPObjective(StartObjective):
         regularize: Whether training uses Bayesian regularisation.
         feature_range: The (low, high) onto which inputs and targets are scaled.
         weight_bounds: The (low, high) in which each weight is searched.
-        cv: As in ``SwarmBPRegressor``. Trials validate on its last fold, or by default on a fifth of the rows.
+        cv: As in ``SwarmBPRegressor``. Trials validate on its last fold, by default a fifth of the rows.
         random_state: Decides the validation rows. All workers of a study need the same number.
 
     Attributes:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from swarmsamplers.core.settings import whole_number
-from swarmsamplers.models.bp.inputs import Layout, ScaledRows
+from swarmsamplers.models.bp.inputs import InputShape, ScaledRows
 from swarmsamplers.models.bp.losses import loss_of
 from swarmsamplers.models.bp.network import Array, Network
 from swarmsamplers.models.bp.starts import AllWeights, HiddenWeights, ordinary_start
@@ -59,7 +59,7 @@ class Recipe:
             changes[key] = _range(key, changes[key])
         return replace(RECIPES[name], **changes)
 
-    def scale(self, data: TrainingData, layout: Layout) -> ScaledRows:
+    def scale(self, data: TrainingData, shape: InputShape) -> ScaledRows:
         """Give the rows in the network's units.
 
         Copies of a row become one weighted row. Otherwise the evidence would take them for further proof, and
@@ -69,7 +69,7 @@ class Recipe:
         return ScaledRows.scaled(
             data.matrix,
             data.target,
-            layout,
+            shape,
             classic=self.classic,
             task=data.task,
             onto=self.feature_range,
@@ -87,7 +87,7 @@ class Recipe:
         # With this many rows a bigger network hardly overfits, so no pilot run is needed.
         while larger and len(rows) >= _AMPLE_ROWS_PER_WEIGHT * larger[0].n_weights:
             best = larger.pop(0)
-        if not larger or rows.task.classes:  # labels say too little for pilot runs to pay
+        if not larger or rows.task.classes:  # for classes, pilot runs are too noisy to choose a size
             return best
         error = _pilot_error(best, rows, seed)
         for network in larger:

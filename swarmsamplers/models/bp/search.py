@@ -19,7 +19,7 @@ from swarmsamplers.models.base.earlier_formats import as_stored, ways_to_score, 
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.base.predictor import fold_models, out_of_fold
 from swarmsamplers.models.bp.ensemble import NetworkEnsemble
-from swarmsamplers.models.bp.inputs import Layout, ScaledRows
+from swarmsamplers.models.bp.inputs import InputShape, ScaledRows
 from swarmsamplers.models.bp.network import Array, Layer, Network
 from swarmsamplers.models.bp.objective import StartObjective
 from swarmsamplers.models.bp.recipes import Recipe
@@ -118,7 +118,7 @@ class BPEstimator(SwarmEstimator):
             # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
             validated = recipe.epochs and len(data) > 1 and (self._needs_folds() or self.cv is not None)
             folds = make_folds(data, self.cv, seed, given) if validated else None
-            rows = recipe.scale(data, Layout.of(data.encoder, data.matrix))
+            rows = recipe.scale(data, InputShape.of(data.encoder, data.matrix))
             with one_blas_thread():
                 return rows, recipe.network(rows, seed), folds
 

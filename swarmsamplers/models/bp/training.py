@@ -26,7 +26,7 @@ _EPOCHS_PER_ESTIMATE = 3
 # The evidence treats the network as linear in its weights, and so underrates how much noise it can fit.
 # Each well-determined weight therefore uses up this many observations, where MacKay counts one.
 _COST_OF_A_WEIGHT = 2.5
-# How many weights' worth of belief stand behind a variance: for one input column, and for a whole layer.
+# The strength of the prior on the weights' variance, counted in weights: for a column, and for a layer.
 _COLUMN_PRIOR, _LAYER_PRIOR = 0.1, 10.0
 
 
@@ -102,7 +102,7 @@ def _levenberg_marquardt(
                 return
         weights, deviance, damping = moved, moved_deviance, max(damping / down, 1e-20)
         optimism = 1.0 if evidence is None else evidence.optimism
-        # A new penalty can put the start ahead again, and then it stands until training overtakes it.
+        # Under a new penalty the start may score better again. It is then kept until training beats it.
         ahead = deviance + penalty @ weights**2 < first_deviance + penalty @ start**2
         best, loss = (
             (weights, deviance / network.loss.count(y))
@@ -173,7 +173,7 @@ class _Evidence:
         prior[first] = (squares[first].sum() + _LAYER_PRIOR / self._n_inputs) / (
             counts[first].sum() + _LAYER_PRIOR
         )
-        # Columns part ways gradually, or a weak one would be lost while the fit is still rough.
+        # The columns' penalties diverge slowly, or a weak column would be shut off early in training.
         strength[first], self._tie = (
             _COLUMN_PRIOR + self._tie,
             self._tie / 2,
@@ -204,7 +204,7 @@ def _choose_decay(
     network: Network, start: Array, x: Array, y: Array, roots: Array | None
 ) -> tuple[float, float]:
     """Weaken the penalty until the error on every fifth row has failed to fall twice."""
-    # Rows that run through the classes in turn must not give the holdout one class to itself.
+    # If the rows cycle through the classes, every fifth row could be of the same class.
     places = np.lexsort(y).argsort() if isinstance(network.loss, LogLoss) else np.arange(x.shape[1])
     held = places % 5 == 1
     fitting, holdout = ((x[:, r], y[:, r], part_of(roots, r)) for r in (~held, held))

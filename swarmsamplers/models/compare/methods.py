@@ -26,7 +26,7 @@ Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FittedMethod:
     """A trained model's numbers or probabilities, and the evaluations that its search spent.
 
     ``curve()`` gives rows of (evaluations, best fitness), an MSE in the target's units or a log loss.
@@ -45,7 +45,7 @@ class Method:
 
     name: str
     role: Role
-    fit: Callable[..., Outcome]
+    fit: Callable[..., FittedMethod]
 
 
 @dataclass(frozen=True)
@@ -84,15 +84,15 @@ def _bp_methods(
     yield from _REFERENCES
 
 
-def _fit_plain_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+def _fit_plain_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> FittedMethod:
     model = _model("bp", algorithm=None, recipe="classic", **options).fit(X, y, groups=groups)
     task, predict = options["task"], _predict(model)
-    return Outcome(predict, curve=lambda: [[0, task.losses(task.encode(y), predict(X)).mean()]])
+    return FittedMethod(predict, curve=lambda: [[0, task.losses(task.encode(y), predict(X)).mean()]])
 
 
 def _fit_restarted_bp(
     X: Table, y: ArrayLike, groups: Any, *, n_trials: int, random_state: int, **options: Any
-) -> Outcome:
+) -> FittedMethod:
     """Spend the swarm's budget on more random starts, and keep the network that fits best."""
     model = _model("bp", algorithm=None, recipe="classic", random_state=random_state, **options)
     model.fit(X, y, groups=groups)
@@ -109,18 +109,18 @@ def _fit_restarted_bp(
         )
         spent += epoch * max(1, len(model.training_curves_[0]) - 1)
         best = min(best, model, key=lambda fitted: fitted.training_curves_[0][-1])
-    return Outcome(_predict(best), math.ceil(spent), restarts=restarts)
+    return FittedMethod(_predict(best), math.ceil(spent), restarts=restarts)
 
 
-def _fit_classic_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+def _fit_classic_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> FittedMethod:
     model = _model("bp", recipe="classic", **options).fit(X, y, groups=groups)
     curve = model.search_curves_[0] * [1, model.scaling_.y_scale[0] ** 2]
-    return Outcome(_predict(model), int(curve[-1, 0]), curve.tolist)
+    return FittedMethod(_predict(model), int(curve[-1, 0]), curve.tolist)
 
 
-def _fit_default_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+def _fit_default_bp(X: Table, y: ArrayLike, groups: Any, **options: Any) -> FittedMethod:
     model = _model("bp", **options).fit(X, y, groups=groups)
-    return Outcome(_predict(model), int(sum(curve[-1, 0] for curve in model.search_curves_)))
+    return FittedMethod(_predict(model), int(sum(curve[-1, 0] for curve in model.search_curves_)))
 
 
 def _lsboost_methods(
@@ -140,30 +140,30 @@ def _lsboost_methods(
     yield from _REFERENCES
 
 
-def _fit_lsboost(X: Table, y: ArrayLike, groups: Any, **options: Any) -> Outcome:
+def _fit_lsboost(X: Table, y: ArrayLike, groups: Any, **options: Any) -> FittedMethod:
     model = _model("lsboost", **options).fit(X, y, groups=groups)
     losses = model.search_summary()["convergence"]
-    return Outcome(_predict(model), len(losses), lambda: list(enumerate(losses, 1)))
+    return FittedMethod(_predict(model), len(losses), lambda: list(enumerate(losses, 1)))
 
 
 def _fit_untuned_lsboost(
     X: Table, y: ArrayLike, groups: Any, *, task: Task, n_jobs: int, changes: dict[str, Any], **options: Any
-) -> Outcome:
+) -> FittedMethod:
     model = _model("lsboost", task, n_jobs=n_jobs, **options).untuned()
     model.set_params(space=model.space | changes).fit(X, y, groups=groups)
     objective = partial(LSBoostObjective, X, y, task=task.name, groups=groups, space=model.space, **options)
-    return Outcome(_predict(model), curve=lambda: [[0, objective().evaluate({}).loss]])
+    return FittedMethod(_predict(model), curve=lambda: [[0, objective().evaluate({}).loss]])
 
 
 def _fit_grid(
-    fit: Callable[..., Outcome],
+    fit: Callable[..., FittedMethod],
     space: SpaceOption,
     n_trials: int,
     X: Table,
     y: ArrayLike,
     groups: Any,
     **options: Any,
-) -> Outcome:
+) -> FittedMethod:
     shared = {"task": options["task"].name, "column_kinds": options["column_kinds"]}
     axes = grid(LSBoostObjective(X, y, space=space, **shared).space, n_trials)
     return fit(X, y, groups, algorithm=GridSampler(axes, seed=options["random_state"]), **options)
@@ -190,9 +190,9 @@ def _axis(distribution: Any, count: int) -> list[Any]:
 
 def _fit_reference(
     fit: Callable[..., references.Predict], X: Table, y: ArrayLike, groups: Any, **options: Any
-) -> Outcome:
+) -> FittedMethod:
     data = TrainingData.read(X, y, None, options["column_kinds"], task=options["task"])
-    return Outcome(fit(with_range(data, options.get("target_range")), options["random_state"]))
+    return FittedMethod(fit(with_range(data, options.get("target_range")), options["random_state"]))
 
 
 _REFERENCES = (

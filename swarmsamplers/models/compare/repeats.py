@@ -15,7 +15,7 @@ _SHORTEST_HISTORY = 0.6  # of the rows
 
 
 @dataclass(frozen=True)
-class Repeats:
+class RepeatedSplits:
     """Gives each repeat a seed and a split, which do not depend on how many repeats there are."""
 
     data: TrainingData

@@ -23,7 +23,7 @@ from swarmsamplers.core.variants import VariantName
 from swarmsamplers.models.base.thresholds import labelling_of
 from swarmsamplers.models.bp.recipes import Recipe
 from swarmsamplers.models.compare.methods import DESIGNS, Design, Method
-from swarmsamplers.models.compare.repeats import Repeats, Way
+from swarmsamplers.models.compare.repeats import RepeatedSplits, Way
 from swarmsamplers.models.compare.results import Comparison
 from swarmsamplers.models.compare.saved_runs import SETTINGS, SavedRuns
 from swarmsamplers.models.data.leaks import find_leaks
@@ -158,7 +158,9 @@ def compare_optimizers(
         positive = settings.get("positive", 1)
     settings |= members | {name: _described(value) for name, value in recipe.items()}
     # The splits need only the rows' number, groups and copies, and go to every worker.
-    splits = Repeats(replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data)))
+    splits = RepeatedSplits(
+        replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data))
+    )
     if way != "random":
         settings |= {"split": way, "split_by": digest(data.groups, splits.times)}
     overlap = splits.overlap(repeats)
@@ -253,7 +255,12 @@ def _swarms(
 
 
 def _run(
-    method: Method, X: Table, splits: Repeats, repeat: int, shared: dict[str, Any], positive: int | None
+    method: Method,
+    X: Table,
+    splits: RepeatedSplits,
+    repeat: int,
+    shared: dict[str, Any],
+    positive: int | None,
 ) -> dict[str, Any]:
     """Fit and score one method on one split, giving JSON data."""
     (train, test), y, groups = splits.split(repeat), splits.data.target, splits.data.groups

@@ -9,7 +9,7 @@ import pandas as pd
 from swarmsamplers.tables.cells import Cells, Flags, Floats, listed
 from swarmsamplers.tables.schema import Schema, TableWarning
 
-_PREDICTS_CALLER = 4  # frames up, so that a warning shows the user's line
+_USERS_FRAME = 4  # the stack level of the user's call to predict
 
 
 class UnseenBlankWarning(TableWarning):
@@ -29,9 +29,8 @@ def unseen_blanks(encoder: Schema, complete: Sequence[str], table: pd.DataFrame,
     for feature in np.flatnonzero(np.isnan(matrix).any(axis=0)):
         if (column := encoder.columns[sources[feature]]).name in watched:
             rows = np.isnan(matrix[:, feature])
-            if (
-                column.kind == "category"
-            ):  # an unseen label is encoded as a blank too, and has its own warning
+            # An unseen label is encoded as a blank too, but has its own warning.
+            if column.kind == "category":
                 rows &= Cells.of(table[labels[column.name]], column.name).missing(column.missing)
             blanks[column.name] = rows
     if counts := [f"{name} in {rows.sum():,} row(s)" for name, rows in blanks.items() if rows.any()]:
@@ -39,6 +38,6 @@ def unseen_blanks(encoder: Schema, complete: Sequence[str], table: pd.DataFrame,
             f"Blank, though never in training: {listed(counts, 10)}. The predictions for such rows are less "
             "sure, and have no interval.",
             UnseenBlankWarning,
-            stacklevel=_PREDICTS_CALLER,
+            stacklevel=_USERS_FRAME,
         )
     return np.any([np.zeros(len(matrix), bool), *blanks.values()], axis=0)

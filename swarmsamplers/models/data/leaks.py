@@ -34,7 +34,7 @@ class Leak(NamedTuple):
 
 
 def find_leaks(data: TrainingData, trusted: Container[str | None] = ()) -> list[Leak]:
-    """Examine each input but the ``trusted`` ones. A table's only input is meant to tell its target."""
+    """Examine each input but the ``trusted`` ones. If a table has only one input, that is no leak."""
     columns = data.encoder.columns
     if len(data.encoder.inputs) < 2 or all(column.name in trusted for column in data.encoder.inputs):
         return []
@@ -85,7 +85,7 @@ def _marks_a_class(rows: Flags, codes: Indices) -> bool:
 
 
 def _determines(values: Floats, target: Floats, groups: Indices, labels: bool, classes: bool) -> bool:
-    """Tell whether rows with the same or the next value have all but the same target: a class, or a rank."""
+    """Tell whether, in the order of ``values``, neighbours have nearly the same target: a class or a rank."""
 
     def unlike(first: Floats, second: Floats) -> float:
         return float(np.sum(first != second if classes else (first - second) ** 2))

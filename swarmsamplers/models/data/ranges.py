@@ -52,7 +52,7 @@ def natural_range(values: Floats) -> tuple[float, float]:
 
 
 def _stops_short(counts: Any) -> bool:
-    """Tell the end of a scale from the tail of a count, which thins out before it ends."""
+    """Tell whether the values end abruptly, as a scale does. Those of a count thin out before they end."""
     return bool(counts[-1] * min(1, counts[-1] / counts[-2]) >= _ROWS_EXPECTED_BEYOND)
 
 

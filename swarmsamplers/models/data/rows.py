@@ -97,7 +97,8 @@ class TrainingData:
                 raise ValueError("groups has a missing value. Give every row a group.")
             labels = np.unique(groups, return_inverse=True)[1]
         elif copies and self.task.classes and self.weights is not None:
-            # A table of counts has a row for each class of the same inputs. Apart, each belies the others.
+            # A table of counts has one weighted row for each class of the same inputs. They stay together:
+            # a model that trained on only some of them would learn that the held-out class never occurs.
             inputs = same_inputs(self.matrix)
             pairs = pd.unique(inputs * len(self.task.classes) + self.target)
             labels = inputs if 1 < inputs.max() + 1 < len(pairs) == len(self) else None

@@ -112,6 +112,6 @@ class Standardised:
 
 
 def _deviation(values: Floats) -> float:
-    """The squares of extreme values overflow or vanish. Dividing by a power of two first changes no digit."""
+    """Give the standard deviation. Scaling by a power of two keeps the squares finite, and is exact."""
     exponent = np.frexp(np.abs(values).max())[1]
     return float(np.ldexp(np.ldexp(values, -exponent).std(), exponent))

@@ -137,7 +137,7 @@ def hold_out(data: TrainingData, share: float, seed: int, times: Floats | None =
 
 
 def _without_copies(data: TrainingData, train: Indices, test: Indices) -> Fold:
-    """Where time or groups decide the sides, a copy of a training row is not scored."""
+    """Drop the test rows that are copies of training rows. A split by time or by groups can leave some."""
     if data.copies is None:
         return train, test
     return train, test[~np.isin(data.copies[test], data.copies[train])]

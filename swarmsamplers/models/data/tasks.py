@@ -72,7 +72,7 @@ class Regression(Task):
     name = "regression"
     loss_name = "MSE"
     ends: tuple[tuple[float, float], ...] | None = None
-    """The least and the most that each target can be. None is for a study from before there were ranges."""
+    """The least and the most that each target can be. None leaves the range out of a study's identity."""
 
     @classmethod
     def from_json(cls, ends: list[list[float | None]]) -> Self:
@@ -160,7 +160,7 @@ class Classification(Task):
         return self._places(labels)[codes]
 
     def _places(self, labels: NDArray[Any]) -> Floats:
-        """A like spelling counts too, since pandas reads a file's TRUE as True and its 01 as 1."""
+        """Find labels among the classes, also in another spelling: pandas reads TRUE as True and 01 as 1."""
         exact = {label: place for place, label in enumerate(self.classes)}
         alike = label_codes(pd.Categorical(list(map(str, labels))), list(map(str, self.classes)))
         return np.array([exact.get(label, like) for label, like in zip(labels, alike, strict=True)], float)
@@ -191,7 +191,7 @@ class Classification(Task):
         return (target[:, None] == ([1] if count == 2 else np.arange(count))).astype(float)
 
     def prior(self, target: Floats, weights: Floats | None = None) -> Floats:
-        """Give the scores that predict the classes' shares. Half a row more keeps them all finite."""
+        """Give the scores that predict the classes' shares. Adding half a row to each avoids log(0)."""
         relative = None if weights is None else weights / weights.mean()
         logs = np.log(np.bincount(self.strata(target), relative, len(self.classes)) + 0.5)
         return np.diff(logs) if len(logs) == 2 else logs - logs.mean()

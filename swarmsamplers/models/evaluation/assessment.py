@@ -32,7 +32,7 @@ _MOST_COLUMNS_SHUFFLED = 40
 _MOST_EFFECTS = 4
 # The rows that stand for all in an effect. Probabilities vary more from row to row than most numbers do.
 _ROWS_FOR_NUMBERS, _ROWS_FOR_CLASSES = 100, 400
-_HARDLY_EVER = 1 / 3  # of the positive rows are labelled so
+_HARDLY_EVER = 1 / 3  # below this sensitivity, a threshold is suggested
 
 
 def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator, Findings]:
@@ -116,7 +116,7 @@ def _measure(model: Any, rows: HeldOut, tested: Tested, seed: int) -> Iterator[T
             "validation": None
             if model.oof_prediction_ is None
             else _scores(own(train.y), own(model.oof_prediction_), labelling),
-            "test": _test_scores(actual, predicted, tested.labellings, ends, _resampled_together(test)),
+            "test": _test_scores(actual, predicted, tested.labellings, ends, _related_rows(test)),
             "checks": [
                 {"on": check.on, "advice": check.advice}
                 | {
@@ -178,8 +178,8 @@ def _time_axis(dataset: Dataset) -> pd.Series:
     )
 
 
-def _resampled_together(test: Dataset) -> Indices | None:
-    """Rows of a group err alike, and so do rows close in time, which are cut into about √n stretches."""
+def _related_rows(test: Dataset) -> Indices | None:
+    """Number the sets of rows whose errors are related: the groups, or about √n stretches of time."""
     if test.times is None:
         return test.groups
     steps = np.unique(test.times, return_inverse=True)[1]

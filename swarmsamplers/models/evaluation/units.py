@@ -20,7 +20,7 @@ _MOST_YEARS_OF_SCHOOL = 25
 _FEWEST_NAMED_GROUPS, _FEWEST_GROUPS = 5, 10
 _LARGEST_GROUP = 0.2  # of the rows
 _MOST_WORDS = 3
-_DISTINCT = 0.95  # of a panel's rows have a unit and a time of their own
+_DISTINCT = 0.95  # the share of a panel's rows whose pair of unit and time must be unique
 _MOST_PAIRED = 8
 
 
@@ -50,7 +50,7 @@ def _names_a_group(name: str, numbers: pd.Series | None) -> bool:
 
 
 def _are_group_labels(name: str, sizes: pd.Series) -> bool:
-    """Free text has many words, or a few stock answers among single ones. A level of education is common."""
+    """Tell groups' labels, which are short and repeated, from free text and from a few large categories."""
     if _TEXT.search(name) or _MEASURES.search(name):
         return False
     words = np.median([len(str(label).split()) for label in sizes.index])

@@ -146,7 +146,7 @@ class TrainingSet(Standardised):
                 params=settings | {"num_threads": _useful(threads, self.matrix.size)},
             ).construct()
         part = self._bins[key].subset([])
-        part.used_indices = rows  # type: ignore[assignment]  # subset() would box them, at 40 bytes each
+        part.used_indices = rows  # type: ignore[assignment]  # subset() would make a list, at 40 bytes a row
         scores = self.first_scores(self.matrix, linear)
         return part.construct() if scores is None else part.construct().set_init_score(scores[rows])
 
@@ -211,7 +211,7 @@ class TrainingSet(Standardised):
         for booster, params in zip(growing, settings, strict=True):
             rate = params.get("learning_rate", DEFAULTS["learning_rate"])
             removed += booster.feature_importance("gain") * rate * (2 - rate) / len(rows) / len(settings)
-            # A copy lets go of the data. For a small table that is not worth its time.
+            # A booster keeps its training data in memory, and a copy does not. Small tables need no copy.
             large = self.matrix.size > _SMALL_CELLS
             boosters.append(lightgbm.Booster(model_str=booster.model_to_string()) if large else booster)
         scaling = replace(self.scaling, unbounded=list(unbounded))
@@ -219,7 +219,7 @@ class TrainingSet(Standardised):
         return Ensemble(self.task, copied, seed, scaling, boosters, linear, share, removed.tolist())
 
     def _removed_by(self, linear: Sequence[Ridge]) -> Floats:
-        """Share out the loss that a linear start removes. Correlated features' own terms would overlap."""
+        """Divide the loss that a linear start removes among the features, by the variance of their terms."""
 
         def loss(ridges: Sequence[Ridge]) -> float:
             scores = self.first_scores(self.matrix, ridges)

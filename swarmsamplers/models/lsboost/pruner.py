@@ -12,7 +12,8 @@ _MARGIN = 0.03
 class TrailingPruner(optuna.pruners.BasePruner):
     """Stops a trial whose latest loss trails the median of the best finished trials at the same step.
 
-    Optuna's median pruner takes a trial's best loss over all steps, so one easy fold would shield it.
+    Optuna's median pruner takes a trial's best loss over all steps, so it would never stop one whose
+    first fold is easy.
     """
 
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:

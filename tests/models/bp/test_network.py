@@ -8,7 +8,7 @@ from scipy.optimize import approx_fprime
 
 from swarmsamplers.models.bp import Network, training
 from swarmsamplers.models.bp import network as network_module
-from swarmsamplers.models.bp.inputs import Layout, ScaledRows
+from swarmsamplers.models.bp.inputs import InputShape, ScaledRows
 from swarmsamplers.models.bp.losses import LogLoss
 from swarmsamplers.models.bp.starts import HiddenWeights, ordinary_start
 from swarmsamplers.models.bp.training import _normal_equations
@@ -125,7 +125,7 @@ def test_regularisation_fades_useless_inputs():
 
 def test_solved_fitness_is_the_penalised_error_of_the_start_it_gives():
     network, rng = Network((3, 5, 4, 2)), np.random.default_rng(0)
-    layout = Layout([None] * 3, [False] * 3)
+    layout = InputShape([None] * 3, [False] * 3)
     rows = ScaledRows.scaled(rng.normal(size=(80, 3)), rng.normal(size=(80, 2)), layout, classic=False)
     space = HiddenWeights(network, rows, 0)
     positions = rng.uniform(-3, 3, (4, space.size))
