@@ -1,12 +1,14 @@
-"""LSBoost on a wide table, and on a long one with two classes against a number. Linux only.
+"""LSBoost on a wide table, on a long one with two classes, and predicting many rows. Linux only.
 
-Name a part to run only that: wide, long.
+Name a part to run only that: wide, long, predict.
 """
 
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import optuna
@@ -20,7 +22,7 @@ from benchmarks.memory import with_peak
 from benchmarks.models import PAGE
 from benchmarks.models.lsboost_scale import COLUMNS, tune
 from benchmarks.publish import publish, table
-from swarmsamplers import models
+from swarmsamplers import cli, models
 
 TEST_ROWS = 2000
 
@@ -70,13 +72,38 @@ def wide(rows=300, columns=1000):
 
 
 def long(rows=1_000_000):
-    costs = {task: tune_long(task, rows) for task in ("regression", "classification")}
-    lines = [[task, *(f"{cost:.0f}" for cost in pair)] for task, pair in costs.items()]
-    lines.append(["ratio", *(f"{r:.2f}" for r in np.divide(costs["classification"], costs["regression"]))])
-    publish(PAGE, "long-classes", table([f"{rows:,} rows", "CPU seconds", "peak MB"], lines))
+    line = ["two classes", *(f"{cost:.0f}" for cost in tune_long("classification", rows))]
+    publish(PAGE, "long-classes", table([f"{rows:,} rows", "CPU seconds", "peak MB"], [line]))
+
+
+def predict(rows=54_000):
+    X, y = make_friedman1(rows, COLUMNS, noise=1, random_state=0)
+    X, y = pd.DataFrame(X).add_prefix("x"), np.asarray(pd.qcut(y, 5, list("abcde")))
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    model = models.SwarmLSBoostClassifier(n_trials=5, random_state=0, n_jobs=1).fit(X[:2000], y[:2000])
+    boosters, scaled = (
+        model.predictor_.boosters,
+        np.ascontiguousarray(model.predictor_.scaling.apply(X.values)),
+    )
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        model.save(saved := f"{folder}/model.json")
+        X.to_csv(new := f"{folder}/new.csv", index=False, float_format="%.5f")
+        ways = {
+            "LightGBM alone": lambda: [booster.predict(scaled, num_threads=1) for booster in boosters],
+            "`predict_proba`": lambda: model.predict_proba(X),
+            "`swarmsamplers predict`": lambda: cli.main(
+                ["predict", saved, new, "--out", f"{folder}/out.csv"]
+            ),
+        }
+        seconds = {name: timeit(way, timer=time.process_time, number=1) for name, way in ways.items()}
+    lines = [
+        [name, f"{each:.1f}", f"{each / seconds['LightGBM alone']:.2f}"] for name, each in seconds.items()
+    ]
+    trees = sum(booster.num_trees() for booster in boosters)
+    publish(PAGE, "predict", table([f"{rows:,} rows, {trees:,} trees", "CPU seconds", "ratio"], lines))
 
 
 if __name__ == "__main__":
-    parts = {"wide": wide, "long": long}
+    parts = {"wide": wide, "long": long, "predict": predict}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -22,6 +22,7 @@ from swarmsamplers.tuning.objective import Params, digest
 _RARE_LABEL = 20  # rows
 _SMALL_CELLS = 20_000
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
+_LEAVES_PER_THREAD = 1_000_000  # to look up in a prediction, one for each row and tree
 _PILOT: dict[str, Any] = {"n_estimators": 150, "learning_rate": 0.05, "num_leaves": 8, "max_bin": 15}
 _PILOT |= {"min_child_samples": 5, "subsample": 0.7, "colsample_bytree": 0.25, "min_data_per_group": 10}
 
@@ -42,7 +43,7 @@ class Ensemble(Predictor):
 
     def predict(self, matrix: Floats, threads: int = 1) -> Floats:
         """Predict from an encoded table."""
-        scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
+        scaled, threads = self.scaling.apply(matrix), self._threads_for(len(matrix), threads)
         linear = linear_scores(self.linear, scaled) if self.linear else 0.0
 
         def predicted(booster: lightgbm.Booster, setting: Params) -> Floats:
@@ -58,7 +59,7 @@ class Ensemble(Predictor):
 
     def score_parts(self, matrix: Floats, threads: int = 1) -> Iterator[Floats]:
         """Yield each booster's scores in parts, shape (rows, scores, features + 1), the baseline last."""
-        scaled, threads = self.scaling.apply(matrix), _useful(threads, matrix.size)
+        scaled, threads = self.scaling.apply(matrix), self._threads_for(len(matrix), threads)
         for booster, setting in zip(self.boosters, self.settings, strict=True):
             parts = contributions(booster, scaled, threads)
             for score, ridge in enumerate(self.linear if setting.get("linear_start") else []):
@@ -68,6 +69,10 @@ class Ensemble(Predictor):
             parts *= self.scaling.y_scale
             parts[..., -1] += self.scaling.y_centre
             yield parts
+
+    def _threads_for(self, rows: int, most: int) -> int:
+        trees = max(booster.num_trees() for booster in self.boosters)
+        return max(1, min(most, rows * trees // _LEAVES_PER_THREAD))
 
     def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
         """Train the same settings."""
