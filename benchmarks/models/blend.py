@@ -39,6 +39,7 @@ def ratio_table(names, columns):
     rows = [[name, *(f"{ratios[i]:.3f}" for ratios in columns.values())] for i, name in enumerate(names)]
     rows.append(["**all tables**", *(f"**{gmean(ratios):.3f}**" for ratios in columns.values())])
     if len(names) > 1:
+        rows.insert(-1, ["**the median table**", *(f"**{np.median(r):.3f}**" for r in columns.values())])
         rows.append(["without our best table", *(f"{gmean(np.sort(r)[1:]):.3f}" for r in columns.values())])
         rows.append(["our worst table", *(f"{max(ratios):.3f}" for ratios in columns.values())])
     return table(["", *columns], rows)

@@ -6,6 +6,7 @@ Name tables to print only their figures.
 import sys
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -21,16 +22,23 @@ NAMES = ["diamonds", "car_prices", "SaratogaHouses", "HousePrices", "airquality"
 SPLITS = 3
 
 
-def measure(name, seed):
+def fit(X, y, seed, log_scale):
+    started = time.process_time()
+    model = SwarmBlendRegressor(log_scale=log_scale, random_state=seed, n_jobs=1).fit(X, y)
+    return model, time.process_time() - started
+
+
+def measure(name):
     """Give the test RMSE and the CPU time with the log scale over those without it, and its weight."""
-    X, X_test, y, y_test = split(name, seed)
-    results = []
-    for log_scale in False, True:
-        started = time.process_time()
-        model = SwarmBlendRegressor(log_scale=log_scale, random_state=seed, n_jobs=1).fit(X, y)
-        seconds = time.process_time() - started
-        results.append([root_mean_squared_error(y_test, model.predict(X_test)), seconds])
-    return *np.divide(results[1], results[0]), model.log_weight_
+    errors, weights = [], []
+    for seed in range(SPLITS):
+        X, X_test, y, y_test = split(name, seed)
+        model, seconds = fit(X, y, seed, log_scale=True)
+        weights.append(model.log_weight_)
+        error = root_mean_squared_error(y_test, model.predict(X_test))
+        model.predictor_ = replace(model.predictor_, log=None)  # what log_scale=False would have fitted
+        errors.append(error / root_mean_squared_error(y_test, model.predict(X_test)))
+    return gmean(errors), seconds / fit(X, y, seed, log_scale=False)[1], np.mean(weights)
 
 
 def main(names):
@@ -38,9 +46,8 @@ def main(names):
     warnings.simplefilter("ignore")
     figures = {}
     for name in names:
-        errors, times, weights = np.transpose([measure(name, seed) for seed in range(SPLITS)])
-        figures[name] = gmean(errors), gmean(times), weights.mean()
-        print(name, errors.round(3), np.round(figures[name], 3), flush=True)
+        figures[name] = measure(name)
+        print(name, np.round(figures[name], 3), flush=True)
     errors, times, weights = np.transpose(list(figures.values()))
     figures["**all tables**"] = gmean(errors), gmean(times), weights.mean()
     figures["the median table"] = np.median([errors, times, weights], axis=1)
