@@ -21,6 +21,7 @@ from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.schema import Schema
 
 REPEATS = 5
+WIDE_UP_TO = 2000  # rows
 
 
 def tables(rows):
@@ -53,6 +54,15 @@ def tables(rows):
     yield "whole numbers of 2 digits", numbers.abs().astype(int), {}, {}
 
 
+def wide_tables(rows):
+    """Yield tables of 2,000 inputs and a target, as ``tables`` does."""
+    generator = np.random.default_rng(0)
+    numbers = pd.DataFrame(generator.normal(0, 9, (rows, 2000)).round(3)).add_prefix("x")
+    labels = pd.DataFrame(generator.choice(["AA", "AB", "BB"], numbers.shape)).add_prefix("x")
+    for name, table in {"numbers": numbers, "booleans": numbers > 0, "labels": labels}.items():
+        yield f"2,000 columns of {name}", table.assign(y=generator.normal(size=rows)), {}, {}
+
+
 def write(table, path, replaced):
     text = pa.BufferOutputStream()  # many times as fast as DataFrame.to_csv
     style = pyarrow.csv.WriteOptions(quoting_style="none")
@@ -78,7 +88,7 @@ def main(sizes):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for rows in sizes:
-            for name, table, replaced, options in tables(rows):
+            for name, table, replaced, options in (wide_tables if rows <= WIDE_UP_TO else tables)(rows):
                 write(table, path, replaced)
                 train = partial(read_dataset, path, ColumnRoles(["y"]), ReadOptions())
                 dataset = train()
@@ -92,4 +102,4 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    main([int(rows) for rows in sys.argv[1:]] or [100_000, 1_000_000])
+    main([int(rows) for rows in sys.argv[1:]] or [100_000, 1_000_000, 200, 2000])

@@ -126,6 +126,8 @@ class Cells:
         """The numbers and their decimal mark, if any, where all cells are as a program would write them."""
         if not self.is_text:
             return None
+        if len(self) and self.at(0).lower() in ("true", "false"):
+            return None if (truths := _cast(self.array, pa.bool_())) is None else (truths.astype(float), "")
         text, mark = self.array, "." if self.contains(b".") else "," * self.contains(b",")
         if mark == ",":
             # Replacing the commas in the raw bytes is ten times as fast as Arrow's own function.

@@ -203,7 +203,11 @@ def _kinds_by_role(
 def _remark(column: Column, values: Values, declared: bool) -> str | None:
     if column.kind == "category" and len(values.categories) > MAX_CATEGORIES:
         return too_many_labels(column.name, len(values.categories))
-    if column.kind == "number" and not declared and counts_rows(values):
+    guessed = column.kind == "number" and not declared
+    if guessed and 30_000 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 50_000:  # 1982 to 2036
+        advice = "If it holds dates, format it as such, or give it to --time."
+        return f"{column.name!r} could be a spreadsheet's count of days, and is learnt as a number. {advice}"
+    if guessed and counts_rows(values):
         return (
             f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
             "with --ignore: in a sorted file it gives the target away."

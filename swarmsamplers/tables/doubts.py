@@ -4,7 +4,6 @@ import re
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 
 from swarmsamplers.tables.cells import FEW_LABELS, Cells, Floats
 from swarmsamplers.tables.labels import COMMON
@@ -12,7 +11,7 @@ from swarmsamplers.tables.labels import COMMON
 
 def check_merging_labels(cells: Cells, numbers: Floats) -> None:
     """Refuse a column of a few values in which both 1.1 and 1.10 are common, as they may be two labels."""
-    if len(pd.unique(numbers[:300])) <= FEW_LABELS and cells.contains(b"."):
+    if cells.contains(b".") and np.count_nonzero(np.diff(np.sort(numbers[:300])) > 0) < FEW_LABELS:
         counts = Counter({pair["values"]: pair["counts"] for pair in cells.text.value_counts().to_pylist()})
         for label, count in counts.items():
             if re.fullmatch(r"\d+\.[1-9]", label or "") and min(count, counts[f"{label}0"]) >= COMMON:

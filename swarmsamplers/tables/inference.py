@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from swarmsamplers.tables.cells import FEW_LABELS, Cells, Flags, Floats, matches
+from swarmsamplers.tables.cells import FEW_LABELS, MISSING, Cells, Flags, Floats, matches, spelled
 from swarmsamplers.tables.columns import Column, Kind
 from swarmsamplers.tables.dates import check_short_years, day_comes_first, looks_like_date, with_zone
 from swarmsamplers.tables.durations import looks_like_duration, minutes_come_first
@@ -75,14 +75,18 @@ def with_spellings(known: Iterable[Column], table: Mapping[str, Cells], options:
             c = replace(c, day_first=day_comes_first(table[name], options.dates, c.day_first))
         elif c.kind == "duration":
             c = replace(c, minutes_first=minutes_come_first(table[name], options.times, c.minutes_first))
-        columns[name] = replace(c, decimal=marks.get(name), missing=[*c.missing, *options.missing])
+        if options.missing or marks.get(name) != c.decimal:
+            c = replace(c, decimal=marks.get(name), missing=[*c.missing, *options.missing])
+        columns[name] = c
     return list(columns.values())
 
 
 def guess_kind(cells: Cells, missing: Sequence[str] = (), alone: bool = False, target: bool = False) -> Kind:
     """Guess what a column holds. A ``target``, or an input that is ``alone``, is never an id or constant."""
     alone |= target
-    # Most columns are plain numbers that vary, which needs no further look at their text.
+    # Most columns are a few words, or plain numbers that vary. Spotting those first keeps wide tables fast.
+    if cells.is_text and not missing and _is_a_few_words(cells):
+        return "category"
     plain = not (missing or cells.categorical) and cells.plain
     if plain and (plain[0][1:] > plain[0][:-1]).any():
         return "id" if not target and _numbers_the_rows(cells, alone) else "number"
@@ -111,8 +115,17 @@ def counts_rows(numbers: Floats, *, from_first: bool = True) -> bool:
 
 def _blank_column(name: str, kind: Kind | Column) -> Column:
     """Give a column without labels or a range, which are learnt from the rows that a model is fitted to."""
-    column = kind if isinstance(kind, Column) else Column(name, kind)
-    return replace(column, name=name, categories=[], missing_label=None, range=None)
+    if isinstance(kind, Column):
+        return replace(kind, name=name, categories=[], missing_label=None, range=None)
+    return Column(name, kind)
+
+
+def _is_a_few_words(cells: Cells) -> bool:
+    if not len(cells) or not cells.at(0)[:1].isalpha() or len(cells.array[:100].unique()) > FEW_LABELS:
+        return False
+    words = {spelled(word).strip().lower() for word in cells.array.unique().to_pylist()} - MISSING
+    numeric = re.search(r"\d|true|false|inf", " ".join(words))
+    return 1 < len(words) <= min(FEW_LABELS, len(cells) / 2) and not numeric
 
 
 def _values(cells: Cells, missing: Sequence[str]) -> Cells:

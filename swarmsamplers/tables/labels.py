@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from swarmsamplers.tables.cells import Cells, Floats, among
+from swarmsamplers.tables.cells import FEW_LABELS, Cells, Floats, among
 from swarmsamplers.tables.numbers import holds_code, parse_numbers
 
 MAX_CATEGORIES = 1000
@@ -22,18 +23,19 @@ ZERO_DECIMALS = r"(?:\.0+|,00?)"
 """An ending that leaves a number whole. After a comma, three zeros could be thousands."""
 
 _WHOLE_NUMBER = re.compile(rf"^(?:\+|(-))?0*(\d+){ZERO_DECIMALS}?$")
+_shared_type = lru_cache(1000)(pd.CategoricalDtype)  # slow to make, and alike in many columns of a wide table
 
 
 def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     """Read a column of labels. Only an empty cell and the words in ``missing`` are missing."""
-    encoded = cells.array.dictionary_encode()
-    distinct = Cells(cells.name, pd.RangeIndex(len(encoded.dictionary)), encoded.dictionary)
-    labels = distinct.text.to_numpy(zero_copy_only=False)
+    encoded = cells.array.dictionary_encode(null_encoding="encode")
+    distinct = Cells(cells.name, cells.rows, encoded.dictionary)  # no message names their rows
+    labels = np.array([(label or "").strip() or None for label in distinct.written.to_pylist()], object)
     if missing:
         labels[holds_code(*parse_numbers(distinct, "."), missing) | among(distinct.text, missing)] = None
     codes, names = pd.factorize(labels)
-    of_rows = pa.array(codes, pa.int32()).take(encoded.indices).fill_null(-1)
-    return pd.Categorical.from_codes(of_rows.to_numpy(), names, validate=False)
+    dtype = _shared_type(tuple(names)) if len(names) <= FEW_LABELS else pd.CategoricalDtype(names)
+    return pd.Categorical.from_codes(codes[encoded.indices.to_numpy()], dtype=dtype, validate=False)
 
 
 def commonest_labels(labels: pd.Categorical) -> list[str]:

@@ -97,7 +97,7 @@ def read_new_rows(
     X, kinds = schema.frame(values, rows), {found[column.name]: column.kind for column in columns}
     # Predictions are written with the mark of the inputs (a comma sorts first), or else the next best sign.
     marks = [*sorted(c.decimal for c in schema.columns if c.decimal), options.mark]
-    others = (shown_mark(cells) for cells in table.data.values() if cells.plain)
+    others = (shown_mark(cells) for name, cells in table.data.items() if name not in kinds and cells.plain)
     trained = [layout.decimal] if table.separator == layout.separator else []
     mark = next(filter(None, chain(marks, others, trained)), ".") if table.separator else "."
     return NewRows(table, X[~bare] if bare.any() else X, mark, notes, kinds)

@@ -1,10 +1,13 @@
 """The schema from end to end: ``tune`` settles it, and ``predict`` and the loaded model apply it."""
 
+import csv
 import json
+import re
 import shutil
 import tempfile
 import warnings
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -191,3 +194,15 @@ def test_all_three_commands_skip_rows(tmp_path, file, capsys):
     small = ["--algorithms", "hho", "--repeats", 2, "--trials", 2, "--workers", 1]
     assert run("compare", path, "--target", "y", "--out", tmp_path / "comparison", *small, *skip) == 0
     assert f"Read {ROWS} rows" in capsys.readouterr().out
+
+
+def test_control_characters_and_formulas_in_labels_harm_no_output(tmp_path, file, capsys):
+    labels, name = ["a\r=1+1", "\x1b[2J温"], "x\x1b[0m\x01"
+    table = pd.DataFrame({name: X, "y": np.where(X + NOISE > 5, *labels)})
+    path = file(table.to_csv(index=False, quoting=csv.QUOTE_ALL))
+    assert tune(path, folder := tmp_path / "run", "--target", "y") == 0
+    assert run("predict", folder, path, "--out", folder / "out.csv") == 0
+    assert not re.search("[\x00-\x09\x0b-\x1f]", capsys.readouterr().out)
+    assert set(pd.read_csv(folder / "out.csv")["prediction"]) == set(labels)
+    assert set(pd.read_csv(folder / "test_predictions.csv")["actual"]) == set(labels)
+    assert {ElementTree.parse(svg).getroot().tag[-3:] for svg in folder.glob("figures/*.svg")} == {"svg"}

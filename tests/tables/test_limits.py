@@ -74,6 +74,9 @@ def write_small_files(folder):
     far_cell_in_open_document(folder / "far cell.ods")
     parquet(folder / "many rows.parquet", np.zeros(10_000_000, np.int8))
     parquet(folder / "long text.parquet", pa.DictionaryArray.from_arrays([0] * 20_000, ["a" * 100_000]))
+    noise = np.random.default_rng(0).bytes(640_000).hex()  # so that the file may unpack to 640 MB
+    varied = pa.DictionaryArray.from_arrays([1] + [0] * 20_000, ["a" * 100_000, noise])
+    parquet(folder / "varied text.parquet", varied)
     prefixed = pa.chunked_array([pa.array(["a" * 100_000] * 100)] * 200)  # stored as one shared prefix
     parquet(
         folder / "prefixes.parquet", prefixed, use_dictionary=False, column_encoding={"x": "DELTA_BYTE_ARRAY"}

@@ -1,5 +1,6 @@
 """Ordinary files are read without a needless stop, and nothing but their data is learnt from."""
 
+import struct
 import zipfile
 
 import numpy as np
@@ -145,6 +146,27 @@ def test_hidden_sheets_and_charts_are_passed_over(tmp_path):
         writer.book.create_chartsheet("chart", 0).add_chart(openpyxl.chart.BarChart())
     assert_clean(read(path))
     assert read(path, sheet="old").y.tolist() == list(range(30))
+
+
+def record(kind, content=b""):
+    """Give a short record of Excel's binary format."""
+    return bytes([kind, len(content)] if kind < 128 else [kind, 1, len(content)]) + content
+
+
+def test_a_chart_sheet_does_not_spoil_a_binary_workbook(tmp_path):
+    sheets = {"r1": "chartsheets/sheet1.bin", "r2": "worksheets/sheet1.bin"}
+    links = "".join(f'<Relationship Id="{name}" Target="{part}"/>' for name, part in sheets.items())
+    listed = [record(0x9C, bytes(8) + (struct.pack("<I", 2) + n.encode("utf-16-le")) * 2) for n in sheets]
+    cells = [record(0x81), record(0x94, struct.pack("<4I", 0, 29, 0, 2)), record(0x91)]
+    for number, row in enumerate(NUMBERS):
+        cells.append(record(0, struct.pack("<I13x", number)))
+        cells += [record(5, struct.pack("<IId", place, 0, value)) for place, value in enumerate(row)]
+    with zipfile.ZipFile(path := tmp_path / "book.xlsb", "w") as archive:
+        archive.writestr("xl/_rels/workbook.bin.rels", f"<Relationships>{links}</Relationships>")
+        archive.writestr("xl/workbook.bin", b"".join([record(0x83), *listed, record(0x90), record(0x84)]))
+        archive.writestr(f"xl/{sheets['r1']}", record(0x81) + record(0x82))
+        archive.writestr(f"xl/{sheets['r2']}", b"".join([*cells, record(0x92), record(0x82)]))
+    np.testing.assert_array_equal(read(path, None).y, NUMBERS[:, 2])
 
 
 def test_parquet_keeps_integer_categories_and_periods(tmp_path):

@@ -27,6 +27,8 @@ def kind_of(name, values):
         ("size", NOISE, "number"),
         ("size", NOISE.astype(str), "number"),
         ("cured", ["TRUE", "false"] * 20, "number"),
+        ("cured", ["true", "NA", "False", None] * 10, "number"),
+        ("cured", ["true", "maybe", "false", "no"] * 10, "category"),
         ("year", range(1980, 2020), "number"),
         ("humid", range(50, 90), "number"),
         ("site_id", [3, 7] * 20, "number"),

@@ -78,7 +78,9 @@ def test_a_time_of_day_is_a_quantity_and_joins_its_date(tmp_path, suffix, time):
 def test_a_serial_number_given_as_the_time_is_a_date(file):
     serial = (CLEAN["cast"] - pd.Timestamp("1899-12-30")).dt.days
     assert read(file(with_column(cast=serial)), time="cast").X["cast"].tolist() == CLEAN["cast"].tolist()
-    assert read(file(with_column(cast=serial))).kinds["cast"] == "number"
+    dataset = read(file(with_column(cast=serial)))
+    assert dataset.kinds["cast"] == "number"
+    assert "'cast' could be a spreadsheet's count of days" in dataset.notes[0]
 
 
 @pytest.mark.parametrize(("column", "code"), [("strength", "-200"), ("mass", "-999"), ("temp", "9999")])

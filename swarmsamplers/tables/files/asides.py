@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from swarmsamplers.tables.cells import MISSING, TEXT, Cells, Floats, among, flags, matches
-from swarmsamplers.tables.files.header import NUMBER, TIME, WORD, looks
+from swarmsamplers.tables.files.header import COLUMNS_COMPARED, NUMBER, TIME, WORD, looks
 from swarmsamplers.tables.numbers import is_number, numbers_in
 
 BLANK, NOTE, UNITS, HEADER = "nothing", "a note", "units", "the header again"
@@ -129,7 +129,7 @@ def _figures(
     table: Sequence[Cells], read: Callable[[Cells], Floats], at: int, start: int, end: int
 ) -> Figures:
     """Yield each number in the row ``at``, with those of its column from ``start`` to ``end``."""
-    for cells in table:
+    for cells in table[:COLUMNS_COMPARED]:
         if re.fullmatch(r"\W{0,3}\d[\d.,'\s]*(?:[eE][-+]?\d+)?[^\d:]*\d?", cells.at(at)):
             value, above = read(cells)[at], read(cells)[start:end]
             if np.isfinite(value) and (known := np.isfinite(above)).any():

@@ -26,7 +26,7 @@ EMPTY, WORD, NUMBER, TIME = range(4)
 
 Head = list[list[str]]  # the cells of a file's first rows
 ROWS_COMPARED = 30
-_COLUMNS_COMPARED = 200
+COLUMNS_COMPARED = 200
 
 
 class Header(NamedTuple):
@@ -160,14 +160,14 @@ def _recurs(row: list[str], rows: list[list[str]]) -> bool:
     A column of ticks, which holds only its own name or nothing, does not count.
     """
     columns = map(set, zip_longest(*(other for other in rows if other != row), fillvalue=""))
-    pairs = zip(cells := row[:_COLUMNS_COMPARED], columns, strict=False)
+    pairs = zip(cells := row[:COLUMNS_COMPARED], columns, strict=False)
     recurring = [cell for cell, column in pairs if cell in column and column != {cell, ""}]
     return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(cells) / 2
 
 
 def _may_name_a_scale(rows: list[list[str]]) -> bool:
     """Tell whether the first row is like wavelengths: in order, and in even steps or far from the rest."""
-    columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)][:_COLUMNS_COMPARED]
+    columns = [at for at, cell in enumerate(rows[0]) if is_number(cell)][:COLUMNS_COMPARED]
     if len(rows) <= 10 or len(columns) < 2:
         return False
     cells = pd.DataFrame(rows)[columns].to_numpy(str)
