@@ -1,6 +1,6 @@
 """The samplers' own time and memory, as ratios to peers in the same run. Run it on a quiet machine.
 
-Name parts to run only those: early, late, awkward, memory, minimize, imports.
+Name parts to run only those: early, late, cost, awkward, memory, minimize, imports.
 """
 
 import compileall
@@ -129,6 +129,17 @@ def late():
     publish(PAGE, "time-late", table(["near trial", "`HHOSampler`", "TPE", "ratio"], rows))
 
 
+def with_cost():
+    def study(seed):
+        return optuna.create_study(sampler=OURS["hho"](seed=seed, cost="time"))
+
+    pairs = [[milliseconds(each, 100) for each in (study(seed), study_of("tpe", seed))] for seed in range(5)]
+    (own, peer), long = np.median(pairs, axis=0), study(0)
+    later = " and ".join(f"{milliseconds(long, n, window=200):.2f} ms near trial {n:,}" for n in (1000, 3000))
+    text = f'With `cost="time"`, a trial takes {own:.2f} ms near trial 100, which is {own / peer:.2f} of'
+    publish(PAGE, "time-cost", f"{text} TPE's time.\nIt takes {later}.")
+
+
 def _long_run(name, size):
     study = study_of(name)
     with threadpool_limits(1):
@@ -180,6 +191,7 @@ if __name__ == "__main__":
     parts = {
         "early": early,
         "late": late,
+        "cost": with_cost,
         "awkward": awkward,
         "memory": memory,
         "minimize": minimize_rate,

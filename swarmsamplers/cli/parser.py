@@ -29,6 +29,10 @@ _VARIANTS = ["guided", "unguided", "paper"]
 _SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
+def _trials(text: str) -> float:
+    return -1 if text == "-1" else _COUNT(text)
+
+
 def _threshold(text: str) -> float | str:
     with suppress(ValueError, ArgumentTypeError):
         return text.lower() if text.lower() in ("balanced", "f1") else _SHARE(text)
@@ -179,7 +183,8 @@ def _add_tuning(parser: ArgumentParser) -> None:
         help="default: hho, or ihaoavoa for bp",
     )
     add("--variant", choices=_VARIANTS, help="the swarm's variant")
-    _add_budget(group, "the total, counting earlier runs (lsboost: 30)", "run this many, dives included")
+    trials = "the total, counting earlier runs (lsboost: 30), or -1 for as many as --timeout allows"
+    _add_budget(group, trials, "run this many, dives included", _trials)
     add(
         "--timeout",
         metavar="SECONDS",
@@ -217,10 +222,10 @@ def _add_comparison(parser: ArgumentParser) -> None:
     _add_held_out(parser)
 
 
-def _add_budget(group: Any, trials: str, iterations: str) -> None:
+def _add_budget(group: Any, trials: str, iterations: str, count: Callable[[str], float] = _COUNT) -> None:
     group.add_argument("--population", metavar="N", type=_MEMBERS, help="the swarm's members")
     add = group.add_mutually_exclusive_group().add_argument
-    add("--trials", metavar="N", type=_COUNT, help=trials)
+    add("--trials", metavar="N", type=count, help=trials)
     add("--iterations", metavar="N", type=_COUNT, help=f"in place of --trials: {iterations}")
 
 

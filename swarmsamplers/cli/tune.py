@@ -50,7 +50,7 @@ def run(args: Namespace) -> None:
     model.set_params(**_task_options(args, dataset, scoring))
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
-    if as_study := args.model != "bp" or spread_out:
+    if as_study := args.model != "bp" or spread_out or args.trials == -1:
         model.set_params(storage=args.storage or args.out / JOURNAL)
     args.after_stop = (
         "The same command continues from here."

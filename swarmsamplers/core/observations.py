@@ -16,6 +16,7 @@ class Observation:
         "_position",
         "_row",
         "_space",
+        "cost",
         "number",
         "outcome",
         "params",
@@ -23,8 +24,11 @@ class Observation:
         "remapped",
     )
 
-    def __init__(self, number: int, params: Point, outcome: Outcome, record: Record | None) -> None:
+    def __init__(
+        self, number: int, params: Point, outcome: Outcome, record: Record | None, cost: float | None = None
+    ) -> None:
         self.number, self.params, self.outcome, self.record = number, params, outcome, record
+        self.cost = cost  # positive, or None if it is unknown
         self.remapped: Point | None = None  # the proposed values that lay outside the trial's own ranges
         self._space: Space | None = None
 

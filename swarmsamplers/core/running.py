@@ -56,9 +56,9 @@ class Running:
                 self._fingerprints[self._places[number][1]] += 1
         self._unlocated.clear()
 
-    def rows(self) -> list[Array]:
-        """Return the places of the latest trials, oldest first."""
-        return [self._places[number][0] for number in self._numbers[-LATEST:] if number in self._places]
+    def places(self) -> dict[int, Array]:
+        """Return the places of the latest trials by their numbers, oldest first."""
+        return {n: self._places[n][0] for n in self._numbers[-LATEST:] if n in self._places}
 
     def option_counts(self) -> Counter[tuple[str, float]]:
         """Return how many of the latest trials take each value of a choice, or of a short range."""

@@ -117,6 +117,14 @@ class Settings:
         constants = zlib.crc32(json.dumps(asdict(self.algorithm), sort_keys=True).encode())
         return f"{self.algorithm.name}/{self.variant.name}/{self.population_size}/{constants:08x}"
 
+    def check_weighs_cost(self, cost: object) -> None:
+        """Refuse a ``cost`` option that this variant could not honour."""
+        if not self.variant.screened:
+            raise ValueError(
+                f'cost={cost!r} needs variant="guided": a {self.variant.name} search runs each move as it is '
+                "drawn, so it cannot pick a cheaper one. Leave out either the cost or the variant."
+            )
+
     def clock(self, trials: int, iteration: int) -> tuple[float, float]:
         """Return the papers' t and T for a move in ``iteration`` that follows ``trials`` trials.
 

@@ -14,6 +14,8 @@ from swarmsamplers.core.records import SECOND_DIVE, START, Record, RecordError
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
+BLIND_STARTS = 2  # of a swarm that weighs cost: later trials can already be kept cheap
+
 
 class Swarm:
     """Proposes trials from the set of trials that it has been told of, and from nothing else.
@@ -21,16 +23,17 @@ class Swarm:
     A host calls :meth:`ask`, stores the record with the trial, calls :meth:`start`, and reads the
     trial's parameters with :meth:`values`. It calls :meth:`start` for other workers' trials too, and
     :meth:`tell` for every finished one, in any order. Replaying those calls rebuilds the swarm.
+    A swarm that ``weighs_cost`` is also told what the trials cost, and starts near one point.
     """
 
-    def __init__(self, settings: Settings, objectives: int = 1) -> None:
+    def __init__(self, settings: Settings, objectives: int = 1, weighs_cost: bool = False) -> None:
         if objectives > 1 and settings.variant.synchronous:
             raise ValueError(
                 f'variant="{settings.variant.name}" runs the published algorithms, which take one objective, '
                 f"not {objectives}. Leave the variant out, or combine the objectives into one value."
             )
         self.settings = settings
-        self._streams = Streams(settings)
+        self._streams = Streams(settings, {} if weighs_cost else None)
         self._history = History()
         self._ranking = new_ranking(objectives)
         self._population = Population(settings, self._ranking)
@@ -69,6 +72,11 @@ class Swarm:
         """Announce parameters that no finished trial has shown yet."""
         self._history.ranges.declare(dimensions)
 
+    def start_near(self, point: Point) -> None:
+        """If the swarm weighs cost, put its start round a point, in place of the centre."""
+        if self._streams.origin is not None:
+            self._streams.origin = point
+
     def owns(self, record: Record) -> bool:
         """Say whether a record is of this swarm, and raise :class:`RecordError` if it only claims to be."""
         if record.swarm != self.settings.swarm:
@@ -92,11 +100,12 @@ class Swarm:
         dimensions: Mapping[str, Dimension],
         outcome: Outcome,
         record: Record | None = None,
+        cost: float | None = None,
     ) -> None:
         """Take in a finished trial, once. Without a record of this swarm it is an outside point."""
         if number in self._history.finished:
             return
-        trial = Observation(number, params, outcome, record if record and self.owns(record) else None)
+        trial = Observation(number, params, outcome, record if record and self.owns(record) else None, cost)
         self._history.add(trial, dimensions)
         if trial.record:
             self._turns.note(trial.record)
@@ -106,13 +115,20 @@ class Swarm:
             self._outside_points += trial.record is None
             self._waiting.append(trial)
 
-    def ask(self, number: int, undecided: Sequence[int] = (), pinned: Point | None = None) -> Record:
+    def ask(
+        self,
+        number: int,
+        undecided: Sequence[int] = (),
+        pinned: Point | None = None,
+        running_costs: Mapping[int, float] | None = None,
+    ) -> Record:
         """Choose the move of trial ``number``. Nothing is noted until :meth:`start`.
 
         Args:
             number: The trial's number, which with the seed decides its random numbers.
             undecided: The running trials of other workers that have yet to choose their moves.
             pinned: Values that the host will use whatever is proposed.
+            running_costs: What the running trials have cost so far, by number.
         """
         turn = self._turns.take(number, undecided, self._history.finished)
         self._admit(turn.iteration)
@@ -133,7 +149,7 @@ class Swarm:
             self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
         )
         clock = self.settings.clock(trials, turn.iteration)
-        return self._proposer.propose(record, turn, clock, pinned or {})
+        return self._proposer.propose(record, turn, clock, pinned or {}, running_costs or {})
 
     def values(self, record: Record, dimensions: Mapping[str, Dimension]) -> Point:
         """Return a move's values for some parameters, in the ranges that the objective now asks for."""
@@ -148,7 +164,7 @@ class Swarm:
     def _starts_at_random(self, turn: Turn) -> bool:
         """Say whether a turn belongs to the random start. Enough outside points take the start's place."""
         size, given = self.settings.population_size, self.settings.n_startup_trials
-        starts = size if given is None else given
+        starts = given if given is not None else size if self._streams.origin is None else BLIND_STARTS
         if turn.member not in self._population.members and starts >= size:
             return True  # its own start is still running
         due = max(starts - self._outside_points, min(starts, size)) if self._outside_points < starts else 0

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from optuna import Study
@@ -14,6 +15,7 @@ from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Point
 from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.optuna import storage
+from swarmsamplers.optuna.costs import Cost, cost_of, running_costs
 from swarmsamplers.optuna.translation import (
     to_dimension,
     to_dimensions,
@@ -29,16 +31,20 @@ QUIET_AFTER = 64  # later trials
 class Mirror:
     """One study's swarm. It is only a cache: a new one rebuilds itself from the storage."""
 
-    def __init__(self, study: Study, settings: Settings, declared: Mapping[str, BaseDistribution]) -> None:
+    def __init__(
+        self, study: Study, settings: Settings, declared: Mapping[str, BaseDistribution], cost: Cost | None
+    ) -> None:
         self._identity = storage.identity(study)
-        self._settings, self._declared = settings, declared
+        self._settings, self._declared, self._cost = settings, declared, cost
         self._problems: set[str] = set()
         self._forget(study)
 
     def _forget(self, study: Study) -> None:
-        self.swarm = Swarm(self._settings, len(study.directions))
+        self.swarm = Swarm(self._settings, len(study.directions), self._cost is not None)
         self._distributions: dict[str, BaseDistribution] = {}
         self._seen = 0
+        self._starts: dict[int, datetime] = {}  # of the running trials that are not quiet
+        self._first: FrozenTrial | None = None  # trial 0, if it was enqueued
         self._unfinished: set[int] = set()
         self._quiet: set[int] = set()  # trials that have run for so long that only their end is looked for
         self._undecided: list[int] = []
@@ -72,6 +78,9 @@ class Mirror:
         self, study: Study, trial: FrozenTrial, space: Mapping[str, BaseDistribution]
     ) -> dict[str, Any]:
         """Return the trial's values for some parameters."""
+        if self._cost is not None and self._first is not None:
+            known = {**self._first.distributions, **self._distributions, **space}
+            self.swarm.start_near(_point(storage.enqueued_params(self._first), known))
         values = self.swarm.values(self._move(study, trial), to_dimensions(space))
         return {name: to_param(value, space[name]) for name, value in values.items()}
 
@@ -80,21 +89,14 @@ class Mirror:
         if trial.number not in self._moves and self._read_for != trial.number:
             self._catch_up(study, trial)
         if trial.number not in self._moves:
-            pinned = self._pinned(storage.fixed_params(study, trial))
-            record = self.swarm.ask(trial.number, [*self._undecided, trial.number], pinned)
+            pinned = _point(storage.fixed_params(study, trial), self._distributions)
+            costs = running_costs(self._starts, trial, self._cost)
+            record = self.swarm.ask(trial.number, [*self._undecided, trial.number], pinned, costs)
             if not storage.is_enqueued(trial):  # an outside point uses up no move
                 storage.write_record(study, trial, record)
                 self.swarm.start(record)
             self._moves[trial.number] = record
         return self._moves[trial.number]
-
-    def _pinned(self, fixed: Mapping[str, Any]) -> Point:
-        point: Point = {}
-        for name, value in fixed.items():
-            # Optuna judges the value itself, against the distribution that the objective asks for.
-            with suppress(ValueError, TypeError):
-                point |= to_point({name: value}, self._distributions)
-        return point
 
     def _catch_up(self, study: Study, asking: FrozenTrial) -> None:
         """Read the study once, and look only at the trials that are new or were unfinished."""
@@ -117,22 +119,29 @@ class Mirror:
         for number in sorted(self._unfinished | self._quiet if sparse else self._unfinished):
             if (trial := stored(number)) is None:
                 continue
+            if number == 0 and storage.is_enqueued(trial):
+                self._first = trial
             if trial.state.is_finished() or (self._landmark is None and trial.datetime_start):
                 self._landmark = trial
             if trial.state.is_finished():
                 record, outcome = self._record(trial), to_outcome(trial, study.directions)
                 params, dimensions = to_trial_point(trial, record), to_dimensions(trial.distributions)
-                self.swarm.tell(number, params, dimensions, outcome, record)
+                cost = None if self._cost is None else cost_of(trial, self._cost)
+                self.swarm.tell(number, params, dimensions, outcome, record, cost)
                 if record:  # an added trial may have distributions that Optuna would refuse to this objective
                     self._distributions.update(trial.distributions)
                 self._unfinished.discard(number)
                 self._quiet.discard(number)
                 self._moves.pop(number, None)
                 self._foreign.discard(number)
+                self._starts.pop(number, None)
             elif trial.state == TrialState.RUNNING:
                 if not (number in self._moves or number in self._foreign):
                     self._note_running(study, trial)
+                if trial.datetime_start:
+                    self._starts[number] = trial.datetime_start
                 if number < count - QUIET_AFTER:
+                    self._starts.pop(number, None)
                     self._unfinished.discard(number)
                     self._quiet.add(number)
 
@@ -165,6 +174,16 @@ class Mirror:
                 )
             return None
         return record
+
+
+def _point(given: Mapping[str, Any], distributions: Mapping[str, BaseDistribution]) -> Point:
+    """Return those of a user's values that fit the known distributions."""
+    point: Point = {}
+    for name, value in given.items():
+        # Optuna judges the value itself, against the distribution that the objective asks for.
+        with suppress(ValueError, TypeError):
+            point |= to_point({name: value}, distributions)
+    return point
 
 
 def _is_same(earlier: FrozenTrial | None, stored: Callable[[int], FrozenTrial | None]) -> bool:

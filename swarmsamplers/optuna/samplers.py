@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
@@ -12,6 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.variants import VariantName
+from swarmsamplers.optuna.costs import Cost, check_cost, checked_cost
 
 if TYPE_CHECKING:
     from swarmsamplers.optuna.mirror import Mirror
@@ -29,6 +30,9 @@ class SwarmSampler(BaseSampler):
     Args:
         seed:
             Makes a serial study repeatable, also across restarts. Workers may share a seed.
+        cost:
+            Seek the best result for what is spent, and not for the number of trials. ``"time"`` takes each
+            trial's duration. A function gets a finished trial, and returns any positive number.
         variant:
             ``"guided"`` screens each move on a surrogate, ``"unguided"`` does not, and ``"paper"`` applies
             the published equations on a fixed box.
@@ -36,7 +40,7 @@ class SwarmSampler(BaseSampler):
             The number of members: by default 5 when guided, and otherwise 15.
         n_startup_trials:
             The number of random trials at the start, as for ``TPESampler``. By default it is the
-            ``population_size``, if that is given, and otherwise the start grows with the space.
+            ``population_size``.
         n_trials:
             The planned length of the whole study, which paces the algorithm's schedule. It stops nothing.
             Without a plan, or past it, the schedule runs in cycles of growing length.
@@ -57,6 +61,7 @@ class SwarmSampler(BaseSampler):
         self,
         *,
         seed: int | None = None,
+        cost: Cost | Literal[False] | None = None,
         variant: VariantName = "guided",
         population_size: int | None = None,
         n_startup_trials: int | None = None,
@@ -87,6 +92,9 @@ class SwarmSampler(BaseSampler):
                 f"constraints_func={constraints_func!r} is not valid: give a function that takes a trial and "
                 "returns a list of numbers."
             )
+        self._cost = checked_cost(cost)
+        if self._cost is not None:
+            self._settings.check_weighs_cost(cost)
         self._declared = dict(space)
         self._constraints_func = constraints_func
         self._lock = threading.Lock()
@@ -128,6 +136,8 @@ class SwarmSampler(BaseSampler):
             from swarmsamplers.optuna.storage import write_constraints
 
             write_constraints(study, trial, state, self._constraints_func)
+        if self._cost is not None and state == TrialState.COMPLETE:
+            check_cost(trial, values, self._cost)
 
     def _mirror_of(self, study: Study) -> "Mirror":
         if not (self._mirrors and self._mirrors[-1].reflects(study)):
@@ -136,7 +146,7 @@ class SwarmSampler(BaseSampler):
             known = [mirror for mirror in self._mirrors if mirror.reflects(study)]
             others = [mirror for mirror in self._mirrors if mirror not in known]
             self._mirrors = others[1 - MAX_STUDIES :] + (
-                known or [Mirror(study, self._settings, self._declared)]
+                known or [Mirror(study, self._settings, self._declared, self._cost)]
             )
         return self._mirrors[-1]
 

@@ -38,12 +38,17 @@ def read_again(study: Study, trial: FrozenTrial) -> FrozenTrial:
 
 def fixed_params(study: Study, trial: FrozenTrial) -> dict[str, Any]:
     """Return the values that were enqueued for the trial or that a ``PartialFixedSampler`` holds."""
-    return {**getattr(study.sampler, "_fixed_params", {}), **trial.system_attrs.get("fixed_params", {})}
+    return {**getattr(study.sampler, "_fixed_params", {}), **enqueued_params(trial)}
+
+
+def enqueued_params(trial: FrozenTrial) -> Mapping[str, Any]:
+    """Return the values that the user chose for the trial."""
+    return trial.system_attrs.get("fixed_params") or {}
 
 
 def is_enqueued(trial: FrozenTrial) -> bool:
     """Say whether the user chose some of the trial's values."""
-    return bool(trial.system_attrs.get("fixed_params"))
+    return bool(enqueued_params(trial))
 
 
 def write_constraints(

@@ -1,5 +1,6 @@
 """All that a searcher knows, and its stored form: one JSON document."""
 
+import math
 import os
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
@@ -22,12 +23,14 @@ class SearchTrial:
         values: The parameters by name. For a choice it is the option's index.
         record: The swarm's move, or None for an outside point.
         ending: The state and value, or None while the trial runs.
+        cost: Its seconds, or the metric that ``cost`` names, once it has ended with a positive one.
     """
 
     id: str | None
     values: Values
     record: Record | None = None
     ending: Ending | None = None
+    cost: float | None = None
 
 
 @dataclass
@@ -52,7 +55,9 @@ def write_checkpoint(
     assert state.space is not None
     document = {"metric": metric, "mode": mode} | vars(state)
     document["space"], document["progress"] = state.space.to_json(), asdict(state.progress)
-    document["trials"] = [[t.id, t.values, t.record and t.record.to_json(), t.ending] for t in state.trials]
+    document["trials"] = [
+        [t.id, t.values, t.record and t.record.to_json(), t.ending, t.cost] for t in state.trials
+    ]
     write_document(path, KIND, document, VERSION, one_line=True)
 
 
@@ -104,10 +109,14 @@ def damaged(path: str | os.PathLike[str]) -> ValueError:
     )
 
 
-def _trial(metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any) -> SearchTrial:
+def _trial(
+    metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any, cost: Any = None
+) -> SearchTrial:
     if ending is not None:
         state, value, progress = ending
         ending = Ending.of(given(value, metric), float(progress) if state == "pruned" else None)
         if ending.state != state:
             raise ValueError(state)
-    return SearchTrial(id, values, record and Record.from_json(record), ending)
+    if cost is not None and not 0 < cost < math.inf:
+        raise ValueError(cost)
+    return SearchTrial(id, values, record and Record.from_json(record), ending, cost)

@@ -13,7 +13,7 @@ import moocore
 import numpy as np
 from ray.tune import ExperimentAnalysis, ResultGrid
 from ray.tune.experiment import Trial
-from ray.tune.result import DEFAULT_METRIC, DONE
+from ray.tune.result import DEFAULT_METRIC, DONE, TIME_TOTAL_S
 from ray.tune.search import Searcher
 from ray.tune.utils import flatten_dict
 
@@ -23,12 +23,13 @@ from swarmsamplers.core.swarm import Swarm
 from swarmsamplers.core.variants import VariantName
 from swarmsamplers.ray import checkpoint
 from swarmsamplers.ray.checkpoint import SearchTrial, State
+from swarmsamplers.ray.costs import CostMeter, CostOption, cost_metric
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
 from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, given, reported, signs
 from swarmsamplers.ray.space import Config, TuneSpace
 
 _SHARED = ("seed", "variant", "population_size", "n_startup_trials", "n_trials", "max_iterations")
-_PLAN = ("n_trials", "max_iterations")
+_MAY_CHANGE = ("n_trials", "max_iterations", "cost")
 
 
 class SwarmSearch(Searcher):
@@ -44,6 +45,8 @@ class SwarmSearch(Searcher):
         points_to_evaluate: Configs to run first. The swarm fills in the parameters that one leaves out.
         evaluated_rewards: The metric of each of those points, which are then not run again.
         max_t: The progress of a full trial, in the scheduler's unit. By default the reports show it.
+        cost: ``"time"``, or the name of a reported metric, to seek the best result for what is spent. By
+            default time is weighed if it is the Tuner's only budget, and ``False`` turns that off.
         seed: Makes a run of one trial at a time repeatable.
         variant: ``"guided"``, ``"unguided"`` or ``"paper"``, as for the samplers.
         population_size: The number of members, with the samplers' default.
@@ -65,6 +68,7 @@ class SwarmSearch(Searcher):
         points_to_evaluate: Sequence[Config] | None = None,
         evaluated_rewards: Sequence[float | Sequence[float]] | None = None,
         max_t: float | None = None,
+        cost: CostOption = None,
         seed: int | None = None,
         variant: VariantName = "guided",
         population_size: int | None = None,
@@ -89,12 +93,14 @@ class SwarmSearch(Searcher):
             max_iterations,
         )
         options = {name: v for name, v in zip(_SHARED, shared, strict=True) if v is not None} | constants
+        options |= {} if cost is None else {"cost": cost}
+        self._meter, self._only_time_is_limited = CostMeter(cost_metric(cost)), False
         self._state = State(self.algorithm.name, options, secrets.randbits(53), ProgressTracker(max_t))
         self._new_swarm(self._state, self._mode)  # refuses bad options at once
         self._swarm: Swarm | None = None  # only a cache of the state
         self._numbers: dict[str, int] = {}
         self._waiting_for_space: list[tuple[Config, Config | None, Ending | None]] = []
-        self._restore_error: ValueError | None = None
+        self._error: ValueError | None = None  # for the next suggest: elsewhere Tune would hide it
 
         points = [] if points_to_evaluate is None else points_to_evaluate
         if not (isinstance(points, Sequence) and all(isinstance(point, dict) for point in points)):
@@ -181,16 +187,21 @@ class SwarmSearch(Searcher):
             self._set_space(space)
         samples = spec.get("num_samples") or 0
         state.planned = len(state.trials) + samples if 0 < samples < sys.maxsize else None
+        self._only_time_is_limited = state.planned is None and bool(spec.get("time_budget_s"))
         state.run_start, self._swarm = len(state.trials), None
         state.progress.set_stop_conditions(spec.get("stop"))
         return True
 
     def suggest(self, trial_id: str) -> Config:
-        if self._restore_error:
-            raise self._restore_error
+        if self._error:
+            raise self._error
         swarm, space, queue = self._current_swarm(), self.space, self._state.queue
         fixed = queue.pop(0) if queue else {}
-        record = swarm.ask(len(self.trials), pinned=space.point(fixed))
+        running = {
+            self._numbers[id]: cost for id, cost in self._meter.running().items() if id in self._numbers
+        }
+        record = swarm.ask(len(self.trials), (), space.point(fixed), running)
+        self._meter.start(trial_id)
         proposed = swarm.values(record, space.dimensions)
         config, values = space.config({n: space.parameters[n].value(x) for n, x in proposed.items()} | fixed)
         self._add(SearchTrial(trial_id, values, None if fixed else record))  # a given point uses up no move
@@ -199,10 +210,17 @@ class SwarmSearch(Searcher):
     def on_trial_result(self, trial_id: str, result: Config) -> None:
         report = flatten_dict(result)
         self._state.progress.note_report(trial_id, report, self.metric)
+        self._meter.note_report(trial_id, report)
 
     def on_trial_complete(self, trial_id: str, result: Config | None = None, error: bool = False) -> None:
         report, trial = flatten_dict(result or {}), self.get_trial(trial_id)
         ending = self._state.progress.ending(trial_id, report, self.metric, error)
+        cost, name = self._meter.end(trial_id, report), self._meter.metric
+        if cost is None and ending.state == "complete" and name != TIME_TOTAL_S:
+            self._error = ValueError(
+                f"cost={name!r} needs a positive number under that name in each trial's reports, and trial "
+                f"{trial_id} gave {report.get(name)!r}. Report it, or correct the name. The results are kept."
+            )
         if trial is None:
             # Tuner.restore(restart_errored=True) runs a failed config again, under an id of its own.
             flat = {
@@ -214,11 +232,11 @@ class SwarmSearch(Searcher):
                 with suppress(TypeError):  # its keys hold slashes, and cannot be nested again
                     self._add_outside_point(unflatten_dict(flat), flat, ending, trial_id)
         elif trial.ending is None:
-            trial.ending = ending
+            trial.ending, trial.cost = ending, cost
             if self._swarm:
                 self._tell_swarm(self._swarm, self._state, self._numbers[trial_id], self._mode)
         elif trial.ending.state == "failed":  # Tuner.restore(resume_errored=True) has run it again
-            trial.ending, self._swarm = ending, None
+            trial.ending, trial.cost, self._swarm = ending, cost, None
 
     def add_evaluated_point(
         self,
@@ -278,9 +296,14 @@ class SwarmSearch(Searcher):
         } | self._state.options
         try:
             saved = {"algorithm": state.algorithm, "metric": metric, "mode": mode} | state.options
-            changed = [n for n, v in ours.items() if v is not None and n not in _PLAN and saved.get(n) != v]
+            changed = [
+                n for n, v in ours.items() if v is not None and n not in _MAY_CHANGE and saved.get(n) != v
+            ]
             if not changed:
                 state.options |= self._state.options
+                meter = CostMeter(cost_metric(state.options.get("cost")))
+                if meter.metric != cost_metric(saved.get("cost")):  # the saved costs are in another unit
+                    state.trials = [replace(trial, cost=None) for trial in state.trials]
                 swarm = self._replay(state, mode)
                 numbers = {trial.id: n for n, trial in enumerate(state.trials) if trial.id is not None}
         except checkpoint.DAMAGE as error:
@@ -291,14 +314,15 @@ class SwarmSearch(Searcher):
                 f"and this searcher has {ours[changed[0]]!r}. Give it the same options, or none."
             )
         self._state, self._metric, self._mode, self._numbers = state, metric, mode, numbers
-        self._swarm, self._waiting_for_space, self._restore_error = swarm if mode else None, [], None
+        self._meter = meter
+        self._swarm, self._waiting_for_space, self._error = swarm if mode else None, [], None
 
     def restore_from_dir(self, checkpoint_dir: str) -> None:
         """Continue from the newest checkpoint in an experiment's folder."""
         try:
             super().restore_from_dir(checkpoint_dir)
         except ValueError as error:
-            self._restore_error = error  # Tune would only log it, and start the experiment afresh
+            self._error = error  # Tune would only log it, and start the experiment afresh
             raise
 
     def _take_tuners_objective(self, tuners_metric: Any, tuners_mode: Any) -> None:
@@ -379,17 +403,24 @@ class SwarmSearch(Searcher):
     def _tell_swarm(swarm: Swarm, state: State, number: int, mode: Mode | None) -> None:
         trial, space = state.trials[number], state.space
         assert space is not None
+        if number == 0 and trial.record is None:
+            swarm.start_near(space.point(trial.values))
         if trial.ending:
             dimensions = {name: space.dimensions[name] for name in trial.values}
             outcome = trial.ending.outcome(mode)
-            swarm.tell(number, space.point(trial.values), dimensions, outcome, trial.record)
+            swarm.tell(number, space.point(trial.values), dimensions, outcome, trial.record, trial.cost)
         elif trial.record and number >= state.run_start:
             swarm.start(trial.record)
 
     def _new_swarm(self, state: State, mode: Mode | None) -> Swarm:
         constants = {"seed": state.seed, "n_trials": state.planned} | state.options
         shared: dict[str, Any] = {name: constants.pop(name) for name in _SHARED if name in constants}
-        return Swarm(Settings.checked(self.algorithm, constants, **shared), len(each(mode)))
+        cost = constants.pop("cost", None)
+        settings = Settings.checked(self.algorithm, constants, **shared)
+        if cost:
+            settings.check_weighs_cost(cost)
+        by_default = self._only_time_is_limited and settings.variant.screened
+        return Swarm(settings, len(each(mode)), by_default if cost is None else bool(cost))
 
 
 class HHOSearch(SwarmSearch):

@@ -1,5 +1,6 @@
 """How many trials a search makes: a given number, or as many as a swarm needs for its iterations."""
 
+import sys
 from collections.abc import Sequence
 
 from optuna.samplers import BaseSampler
@@ -7,7 +8,9 @@ from optuna.trial import FrozenTrial, TrialState
 
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna import SwarmSampler, read_record
-from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.options import NO_LIMIT, Search
+
+UNLIMITED = sys.maxsize
 
 
 class Budget:
@@ -15,6 +18,8 @@ class Budget:
 
     def __init__(self, search: Search, sampler: BaseSampler) -> None:
         self._iterations, self._planned = search.iterations, search.n_trials
+        if search.n_trials == NO_LIMIT:
+            self._planned = UNLIMITED
         if search.iterations is not None:
             assert isinstance(sampler, SwarmSampler)
             self._planned = sampler.settings.population_size * (search.iterations + 1)

@@ -12,7 +12,7 @@ import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import FrozenTrial, TrialState
 
-from swarmsamplers.tuning.budget import Budget
+from swarmsamplers.tuning.budget import UNLIMITED, Budget
 from swarmsamplers.tuning.heartbeats import Heartbeats, without_retried
 from swarmsamplers.tuning.identity import open_study
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, report_step
@@ -61,7 +61,7 @@ class Coordinator:
         self._next_in_line = threading.Lock()  # so that only one idle worker polls the storage
         self._started = time.monotonic()
         done = len(self._finished())
-        self._bar = progress_bar(wanted=search.progress, total=self._total(), initial=done, unit="trial")
+        self._bar = progress_bar(wanted=search.progress, initial=done, unit="trial")
         self._heartbeats = Heartbeats(self.study, self._storage)
 
     def close(self) -> None:
@@ -73,7 +73,8 @@ class Coordinator:
         """Tell whether the search is over, and bring the progress bar up to date."""
         finished, search = self._finished(), self.search
         complete = [(t.value, rank) for rank, t in enumerate(finished, 1) if t.state == TrialState.COMPLETE]
-        self._bar.total = total = self._total()
+        total = self._total()
+        self._bar.total = None if total == UNLIMITED else total
         over = len(finished) >= total
         if complete:  # neither time nor patience ends a search that has no result
             best, rank = min(complete)

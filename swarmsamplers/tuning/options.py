@@ -15,6 +15,8 @@ from swarmsamplers.optuna import SAMPLERS
 from swarmsamplers.tuning.objective import SteppedObjective
 from swarmsamplers.tuning.storage import Storage
 
+NO_LIMIT = -1  # as n_trials, like Tune's num_samples
+
 
 @dataclass(frozen=True, kw_only=True)
 class Search:
@@ -23,7 +25,8 @@ class Search:
     Attributes:
         algorithm: "hho", "ao", "avoa", "ihaoavoa", "pso", "tpe", "random", or an Optuna sampler.
         sampler_options: More keywords for the named algorithm's sampler, such as ``variant``.
-        n_trials: The study's total, counting earlier runs and other machines.
+        n_trials: The study's total, counting earlier runs and other machines. With ``NO_LIMIT`` and a
+            timeout, a guided swarm weighs each trial's time.
         iterations: A named swarm's iterations, dives included, in place of ``n_trials``.
         seed: The named algorithm's seed.
         storage: A database URL, a journal file's path, an Optuna storage, or None for memory.
@@ -54,9 +57,15 @@ class Search:
 
     def __post_init__(self) -> None:
         counts = {"n_trials": self.n_trials, "workers": self.workers}
-        for name, value in (
-            counts if self.patience is None else counts | {"patience": self.patience}
-        ).items():
+        if self.n_trials == NO_LIMIT:
+            del counts["n_trials"]
+            if self.timeout is None and self.patience is None and self.iterations is None:
+                raise ValueError(
+                    "With no limit on the trials the search would never end. Give a timeout too."
+                )
+        if self.patience is not None:
+            counts["patience"] = self.patience
+        for name, value in counts.items():
             if not isinstance(value, Integral) or value < 1:
                 raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}.")
         if self.sampler_options and self.algorithm not in SAMPLERS:
@@ -89,6 +98,9 @@ class Search:
         plan: dict[str, Any] = {"n_trials": self.n_trials, "search_space": objective.space}
         if self.iterations is not None:
             plan |= {"n_trials": None, "max_iterations": self.iterations}
+        elif self.n_trials == NO_LIMIT:
+            by_time = self.timeout is not None and options.get("variant", "guided") == "guided"
+            plan |= {"n_trials": None, "cost": "time" if by_time else None}
         return SAMPLERS[self.algorithm](**plan | options)
 
 

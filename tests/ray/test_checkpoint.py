@@ -47,7 +47,8 @@ def test_a_checkpoint_of_version_1_opens_whole(tmp_path):
     searcher.save(tmp_path / "again")
     again = json.loads((tmp_path / "again").read_text())
     old = json.loads(FIXTURE.read_text().replace('"referee":', '"progress":'))
-    assert again == old | {"version": 3, "sha256": again["sha256"]}
+    rows = [[*row, None] for row in old["trials"]]  # it has no costs
+    assert again == old | {"version": 3, "sha256": again["sha256"], "trials": rows}
     assert searcher.leader.values == {"x": 1.0, "net/sizes": 1, "net/n": 4}
     searcher.on_trial_complete("pending", {"loss": -1})
     assert searcher.leader.id == "pending"

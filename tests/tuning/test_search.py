@@ -138,3 +138,28 @@ def test_iterations_are_run_to_their_end_dives_included(algorithm, variant, seed
     assert len(study.trials) == count
     study.optimize(Bowl(), n_trials=1)
     assert read_record(study.trials[-1]).iteration == 5  # no dive was still due
+
+
+@pytest.mark.parametrize(
+    ("options", "cost"),
+    [
+        ({"n_trials": -1, "timeout": 0.3}, "time"),
+        ({"n_trials": -1, "timeout": 0.3, "sampler_options": {"variant": "paper"}}, None),
+        ({"n_trials": -1, "patience": 3}, None),
+        ({"n_trials": 9, "timeout": 0.3}, None),
+    ],
+)
+def test_time_is_weighed_where_it_is_the_only_budget(options, cost, tmp_path):
+    study = run_search(Bowl(), Search(storage=tmp_path / "journal", **options))
+    assert study.sampler._cost == cost
+    assert all(trial.state.is_finished() for trial in study.trials)
+    more = {"n_trials": len(study.trials) + 2, "timeout": None, "patience": None}
+    assert (
+        len(run_search(Bowl(), Search(storage=tmp_path / "journal", **options | more)).trials)
+        == more["n_trials"]
+    )
+
+
+def test_a_search_without_any_limit_is_refused():
+    with pytest.raises(ValueError, match="never end. Give a timeout"):
+        Search(n_trials=-1)

@@ -1,7 +1,7 @@
 """Turns a member's turn into the record of one trial: runs its strategy, and picks one candidate."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import chain
@@ -50,18 +50,26 @@ class Proposer:
         self._warned = False
 
     def start(self, record: Record) -> Record:
-        """Give the member a starting point that depends on no result."""
+        """Give the member a starting point that depends on no result, or an untried one near that."""
         history, space = self._history, self._history.ranges.space
         points = np.array([[self._streams.start(record, *axis) for axis in space.dimensions.items()]])
         if (
             self._settings.variant.avoids_repeats
             and history.first_untried(points, history.as_run(points)) is None
         ):
-            points = self._streams.of_trial(record.trial).random((CANDIDATES, len(space)))
-            points = points[history.first_untried(points, history.as_run(points)) or 0 :]
+            others = self._streams.of_trial(record.trial).random((CANDIDATES, len(space)))
+            others = others[np.linalg.norm(others - points, axis=1).argsort()]
+            points = others[history.first_untried(others, history.as_run(others)) or 0 :]
         return replace(record, position=space.decode(points[0]).tolist())
 
-    def propose(self, record: Record, turn: Turn, clock: tuple[float, float], pinned: Point) -> Record:
+    def propose(
+        self,
+        record: Record,
+        turn: Turn,
+        clock: tuple[float, float],
+        pinned: Point,
+        running_costs: Mapping[int, float],
+    ) -> Record:
         """Choose the trial's point by a strategy, and note how it was made."""
         history, screen, population = self._history, self._screen, self._population
         rng, shared = self._streams.of_trial(record.trial), self._streams.of_iteration(turn.iteration)
@@ -72,9 +80,10 @@ class Proposer:
                 trials, held = trials.since(history.since), history.fixed() | pinned
             if screen and (change := screen.change(trials, record.trial)):
                 trials = population.archive.since(change)
-            choice = self._choose(
-                record.trial, situation, Scope.of(situation, trials, trials.allowing(held), held)
-            )
+            if screen and self._streams.origin is not None:
+                situation = replace(situation, costs=screen.costs(trials, running_costs))
+            whole = Scope.of(situation, trials, trials.allowing(held), held)
+            choice = self._choose(record.trial, situation, whole)
         return self._described(replace(record, since=change), turn, *choice)
 
     def _described(
@@ -112,10 +121,10 @@ class Proposer:
     def _choose(self, number: int, situation: Situation, whole: Scope) -> _Choice:
         """Return the most promising candidate that has not been tried."""
         history, space, screen, contested = self._history, situation.space, self._screen, None
-        for strategy in strategies(situation, whole):
-            factors = (
-                [strategy.gain(screen), *screen.safety(whole.modelled, whole.leaders[0])] if screen else []
-            )
+        leader, costs, offered = whole.leaders[0], situation.costs, list(strategies(situation, whole))
+        shared = (screen.safety(whole.modelled, leader) if screen else []) + ([costs.score] if costs else [])
+        for strategy in offered:
+            factors = [strategy.gain(screen), *shared] if screen else []
             for candidates in _batches(strategy):
                 if not self._settings.variant.avoids_repeats:
                     return _Choice(strategy, candidates, 0)
@@ -127,6 +136,13 @@ class Proposer:
                 if situation.turn.racing:
                     free = uncontested(points, as_run, strategy.mover.leader, space, number)[order]
                 if (row := self._first_untried(points, as_run, order[free])) is not None:
+                    is_detour = strategy is not offered[-1]
+                    if (
+                        costs
+                        and is_detour
+                        and not costs.affords(as_run[row], leader.row(space), situation.rng)
+                    ):
+                        break
                     return _Choice(strategy, candidates, row)
                 if not contested and (row := self._first_untried(points, as_run, order[~free])) is not None:
                     contested = _Choice(strategy, candidates, row)

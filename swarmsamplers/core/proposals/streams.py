@@ -8,16 +8,21 @@ import numpy as np
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.settings import Settings
-from swarmsamplers.core.space.dimensions import Dimension
+from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
 _TRIAL, _ITERATION, _STRATA, _VALUE, _OPTIONS = range(5)
+NEAR = 0.4  # the share of each range that a start round an origin covers
 
 
 class Streams:
-    """The independent streams of one swarm."""
+    """The independent streams of one swarm.
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    Attributes:
+        origin: If there is one, the start keeps near it, and near the centre of any range that it lacks.
+    """
+
+    def __init__(self, settings: Settings, origin: Point | None = None) -> None:
+        self._settings, self.origin = settings, origin
         self._seed = int.from_bytes(os.urandom(8)) if settings.seed is None else settings.seed
 
     def _rng(self, *stream: int) -> np.random.Generator:
@@ -33,7 +38,16 @@ class Streams:
         return self._rng(_ITERATION, iteration).random(count) if count else np.empty(0)
 
     def start(self, record: Record, name: str, axis: Dimension) -> float:
-        """One coordinate of a starting point. It needs no other parameter, as none may be known yet.
+        """One coordinate of a starting point. It needs no other parameter, as none may be known yet."""
+        share = self._spread(record, name, axis)
+        if self.origin is None or not (axis.ordered or name in self.origin):
+            return share
+        at = Space({name: axis}).coordinates(name, [self.origin[name]])[0] if name in self.origin else 0.5
+        reach = NEAR / 2 if axis.ordered and record.trial else 0
+        return float(np.interp(share, (0, 1), (max(at - reach, 0), min(at + reach, 1))))
+
+    def _spread(self, record: Record, name: str, axis: Dimension) -> float:
+        """A coordinate anywhere on the axis.
 
         With a stratified start, the members of an iteration form a Latin hypercube, and a choice
         runs through all its options before it repeats one.

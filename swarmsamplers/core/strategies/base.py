@@ -21,6 +21,7 @@ from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Point, Space
 
 if TYPE_CHECKING:  # SciPy is slow to import, and an unguided search does without it
+    from swarmsamplers.core.surrogate.costs import CostModel
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
 PATIENCE, PATIENCE_PER_PARAMETER = 10, 3  # the search has stalled after so many trials without a new best,
@@ -44,6 +45,7 @@ class Situation:
     rng: np.random.Generator
     clock: tuple[float, float]  # the papers' t and T
     shared: Array  # the random numbers of the trial's iteration
+    costs: "CostModel | None" = None  # if the search weighs cost
 
     @property
     def space(self) -> Space:

@@ -13,9 +13,8 @@ if TYPE_CHECKING:
     from swarmsamplers.core.surrogate.model import Model
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
-# The predicted variance is multiplied by one of these. Once there are enough trials, every second is greedy.
-EXPLORING, GREEDY = 2.5, 0.25
-GREEDY_AFTER = 25
+TRUSTED_AFTER = 25  # trials; from then on every second trial is greedy, and idle parameters are redrawn
+EXPLORING, GREEDY = 2.5, 0.25  # factors on the predicted variance
 
 
 class Leader(Strategy):
@@ -37,15 +36,17 @@ class Leader(Strategy):
             self.scope = replace(scope, leaders=[used[best], *scope.leaders[1:]])
         # Running trials compete too, unless they may lie outside the strategy's reach.
         bar = running.min(initial=fitted[best]) if self.name == "leader" and not scope.held else fitted[best]
-        greedy = len(scope.modelled) >= GREEDY_AFTER and self.rng.random() < 0.5
+        greedy = len(scope.modelled) >= TRUSTED_AFTER and self.rng.random() < 0.5
         return screen.improvement(self._model, bar, GREEDY if greedy else EXPLORING)
 
     def draws(self) -> Iterator[Candidates]:
         if not self.situation.screen:
             yield self.mover.moves(1)
         candidates = self.mover.mutated_moves(CANDIDATES)
-        if self._model:
-            # An idle parameter that stayed at the leader's value would look important afterwards.
+        if self._model and len(self.scope.modelled) >= TRUSTED_AFTER:
+            # An idle parameter that stayed at the leader's value would look important afterwards. All
+            # candidates share its new value, unless there is a cost to choose it by.
             idle = self._model.idle(self.scope.leaders[0].row(self.space))
-            candidates.put(idle, self.rng.random(len(self.space)))
+            rows = CANDIDATES if self.situation.costs else 1
+            candidates.put(idle, self.rng.random((rows, len(self.space))))
         yield candidates

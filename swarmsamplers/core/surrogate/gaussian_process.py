@@ -166,10 +166,11 @@ def fit_kernel(x: Array, y: Array, counts: Indices, varying: float, is_round: bo
 class Posterior:
     """Predicts from values at the first ``len(y)`` rows of ``x``, which come best first.
 
-    The other rows are pending: they add no value, but leave less to learn nearby.
+    The other rows are pending: they add no value, but leave less to learn nearby. A ``guess`` of the
+    variance counts like one more value.
     """
 
-    def __init__(self, kernel: Kernel, x: Array, y: Array) -> None:
+    def __init__(self, kernel: Kernel, x: Array, y: Array, guess: float = 0) -> None:
         n = len(y)
         self._kernel, self._centre = kernel, _centre(x[:n])
         self._z, self._terms = (
@@ -180,6 +181,7 @@ class Posterior:
         self._whitener = _whitener(covariance, kernel.noise)
         self._mean, self._white, self._variance = _residuals(self._whitener[:n, :n], y)
         self.fitted = self._mean + covariance[:, :n] @ (self._white @ self._whitener[:n, :n])
+        self._variance += guess / n
         self.noise = kernel.noise * self._variance
         self.cost = _cost(self._whitener[:n, :n], self._variance)
 

@@ -16,8 +16,8 @@ from swarmsamplers.core.surrogate.features import feature_counts, to_features
 from swarmsamplers.core.surrogate.gaussian_process import Kernel, Posterior, fit_kernel
 from swarmsamplers.core.surrogate.warps import Warp, unwarped
 
-IDLE_LENGTH = 2  # an idle parameter's length scale is so many times the shortest,
-IDLE_EFFECT = 4  # and its predicted effect is under so many standard deviations
+IDLE_LENGTH = 5  # an idle parameter's length scale is so many times the shortest,
+IDLE_EFFECT = 6  # and its predicted effect is under so many standard deviations
 _LINE = np.linspace(0, 1, 5)
 
 
@@ -44,15 +44,17 @@ def fit(space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwar
 class Model:
     """Predicts warped values. Rows beyond the values are pending: they leave less to learn nearby.
 
+    A ``guess`` of the values' variance keeps a model of very few from being sure of itself.
+
     Attributes:
         fitted: The predicted mean at each of the rows.
         noise: The variance of one reading.
         inverse: Turns warped values back into the given ones.
     """
 
-    def __init__(self, space: Space, rows: Array, values: Array, fit: Fit) -> None:
+    def __init__(self, space: Space, rows: Array, values: Array, fit: Fit, guess: float = 0) -> None:
         y, _, self.inverse = fit.warp(values)
-        self._space, self._posterior = space, Posterior(fit.kernel, to_features(rows, space), y)
+        self._space, self._posterior = space, Posterior(fit.kernel, to_features(rows, space), y, guess)
         self._lengths = fit.kernel.lengths
         self.fitted, self.noise = self._posterior.fitted, self._posterior.noise
 

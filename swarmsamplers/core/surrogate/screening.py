@@ -1,6 +1,6 @@
 """Scores candidates on models of the trials, so that a trial is spent on the most promising one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from swarmsamplers.core.surrogate.acquisition import (
     log_expected_improvement,
     log_worth_measuring,
 )
+from swarmsamplers.core.surrogate.costs import CostModel
 from swarmsamplers.core.surrogate.features import rows_of
 from swarmsamplers.core.surrogate.gaussian_process import Posterior, quadratic_kernel
 from swarmsamplers.core.surrogate.model import Model
@@ -47,12 +48,16 @@ class Screen:
         if not used:
             return used, None
         fit = self._fits.get(archive, space, targets.gaps, [warps.square_root])
-        return used, Model(space, rows_of(used, space, self._history.running.rows()), values, fit)
+        return used, Model(space, rows_of(used, space, self._history.running.places().values()), values, fit)
 
     def change(self, archive: Archive, number: int) -> int | None:
         """Return the first trial of a changed objective, if trial ``number`` is due to look and finds one."""
         space = self._history.ranges.space
         return None if number % changes.RUN else changes.first_after_change(archive, space, self._fits)
+
+    def costs(self, archive: Archive, running_costs: Mapping[int, float]) -> CostModel | None:
+        """Return the model of what trials cost, if the cost of any is known."""
+        return CostModel.learn(self._history, archive, running_costs, self._fits)
 
     def volume_gain(
         self, archive: Archive, leader: Observation, front: Array, rng: np.random.Generator
@@ -74,7 +79,10 @@ class Screen:
     def improvement_in_frame(self, trials: list[Observation], in_frame: Callable[[Array], Array]) -> Score:
         """Model only some trials, in a frame of their own where one length scale serves all axes."""
         used, values = targets.gaps(trials)
-        x, models = in_frame(rows_of(used, self._history.ranges.space, self._history.running.rows())), []
+        x, models = (
+            in_frame(rows_of(used, self._history.ranges.space, self._history.running.places().values())),
+            [],
+        )
         for warp, noise in VALLEY_MODELS:
             y, log_jacobian, _ = warp(values)
             model = Posterior(quadratic_kernel(x.shape[1], noise), x, y)

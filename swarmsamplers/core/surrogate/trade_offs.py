@@ -41,7 +41,7 @@ def volume_gain(
     space = history.ranges.space
     probes = history.as_run(rng.random((PROBES, len(space))))
     by_objective = [targets.losses(trials, objective) for objective in range(front.shape[1])]
-    known = rows_of(by_objective[0][0], space, history.running.rows())
+    known = rows_of(by_objective[0][0], space, history.running.places().values())
     models, columns = [], []
     for objective, (_, losses) in enumerate(by_objective):
         gaps, fit = targets.Gaps(losses), fits.get(archive, space, gaps_of(objective), WARPS)

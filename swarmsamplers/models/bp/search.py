@@ -31,7 +31,7 @@ from swarmsamplers.models.data.splits import Folds, look_forward, make_folds, tr
 from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.standalone.minimize import minimize
 from swarmsamplers.tables.cells import Floats
-from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.options import NO_LIMIT, Search
 from swarmsamplers.tuning.search import run_search
 
 _TRAINING_TRIALS = 45
@@ -107,7 +107,9 @@ class BPEstimator(SwarmEstimator):
         options = {name: getattr(self, name) for name in Recipe.__dataclass_fields__ if name != "classic"}
         recipe, seed, began = Recipe.named(self.recipe, **options), self._seed(), time.monotonic()
         search = self._search(recipe, seed)
-        batched = self.storage is None and self.ray is None and self.workers == 1
+        batched = (
+            self.storage is None and self.ray is None and self.workers == 1 and self.n_trials != NO_LIMIT
+        )
         self._refuse_unused_options(recipe, batched)
 
         splits = ways_to_split(data, given)

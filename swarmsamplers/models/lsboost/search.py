@@ -41,7 +41,8 @@ class LSBoostEstimator(SwarmEstimator):
     Args:
         algorithm: What tunes the trees: "hho", "ao", "avoa", "ihaoavoa", "pso", "tpe", "random" or an Optuna
             sampler.
-        n_trials: The study's total, counting trials that are in ``storage`` already.
+        n_trials: The study's total, counting trials that are in ``storage`` already. With -1 there is no
+            limit, and the search seeks the best model for its ``timeout``.
         space: The trees' parameters: "wide", "classic", or a dict of Optuna distributions and constants.
         n_models: The most trials to average; by default 5 for the wide space and otherwise 1.
         max_search_rows: A longer table is searched on a sample of this size, and the best settings are then
