@@ -110,7 +110,7 @@ def read_document(
     try:
         document = Document(json.loads(Path(path).read_bytes()))
         kind, document.version = document.pop("format"), document.pop("version")
-    except (ValueError, KeyError, TypeError, RecursionError):
+    except ValueError, KeyError, TypeError, RecursionError:
         raise damaged from None
     if kind != f"swarmsamplers {what}" or type(document.version) is not int or document.version < 1:
         raise damaged

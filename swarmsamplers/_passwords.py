@@ -61,7 +61,7 @@ def without_password(storage: str) -> str:
 def _safe_url(url: str) -> str:
     try:
         parsed = sqlalchemy.make_url(url)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
+    except sqlalchemy.exc.ArgumentError, ValueError:
         raise ValueError(
             f"The storage is not a valid URL, such as postgresql://user@host/database. {_ESCAPES}"
         ) from None

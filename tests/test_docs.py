@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import optuna
 import pytest
 
 import tests.local_ray  # noqa: F401  Its settings keep a subprocess from starting a plain Ray.
@@ -61,8 +60,6 @@ def name_of(path):
 
 def run(code, folder):
     done = subprocess.run([sys.executable, *code], cwd=folder, capture_output=True, text=True)
-    if optuna.__version__.startswith("4.") and "no attribute 'set_constraint'" in done.stderr:
-        pytest.skip("Optuna 4 has no set_constraint")
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 

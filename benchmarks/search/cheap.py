@@ -66,7 +66,9 @@ def main():
     peers, rows = [curves(cma_es), curves(scipy_evolution)], []
     for name in ALGORITHMS:
         unguided, paper = (curves(partial(swarm, algorithm=name, variant=v)) for v in ("unguided", "paper"))
-        rows.append([name, *(summary(map(efficiency, unguided, peer)) for peer in (*peers, paper))])
+        rows.append(
+            [name, *(summary(map(efficiency, unguided, peer, strict=False)) for peer in (*peers, paper))]
+        )
     header = [
         "algorithm",
         "against CMA-ES with restarts",

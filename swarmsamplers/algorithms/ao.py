@@ -5,8 +5,6 @@ coordinates (the paper has the population's mean), the spiral grows by 0.0265 (t
 the Lévy step has no factor 0.01. Unlike that code we clip a candidate before it is evaluated.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cache, partial
 

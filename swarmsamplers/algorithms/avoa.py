@@ -4,8 +4,6 @@ The equations are those of the authors' code. Until there is a second leader the
 where that code would use the origin.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import partial

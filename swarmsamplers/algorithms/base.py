@@ -1,7 +1,5 @@
 """What every algorithm provides, what its moves may look at, and the pieces that they share."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable

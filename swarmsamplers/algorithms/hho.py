@@ -5,8 +5,6 @@ Lévy step has no factor 0.01. Unlike that code we clip Y and Z before they are 
 stored value.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -6,8 +6,6 @@ algorithm of the same name by Xiao et al. 2022 (doi:10.3934/mbe.2022512), which 
 learning and a fitness-distance balance.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import partial

@@ -3,8 +3,6 @@
 The topology is global. A velocity starts at 0, has no limit, and returns to 0 where a bound stops it.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from dataclasses import fields, replace
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -10,10 +9,8 @@ from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions, TaskName
 from swarmsamplers.tables.stored import Settings, read_as_begun
 
-Options = TypeVar("Options", ColumnRoles, ReadOptions)
 
-
-def options_from(args: Namespace, cls: type[Options]) -> Options:
+def options_from[Options: (ColumnRoles, ReadOptions)](args: Namespace, cls: type[Options]) -> Options:
     """Fill each field of ``cls`` from the argument of the same name, if the command has it."""
     return cls(**{field.name: getattr(args, field.name) for field in fields(cls) if field.name in args})
 

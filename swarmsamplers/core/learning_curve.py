@@ -39,7 +39,7 @@ class LearningCurve(NamedTuple):
         is_full = _place(self.reports + 1) > _place(self.reports)
         return self.stretches if is_full else self.stretches[:-1]
 
-    def extended(self, step: float, losses: Sequence[float]) -> "LearningCurve":
+    def extended(self, step: float, losses: Sequence[float]) -> LearningCurve:
         """Return the curve with one more report, at a later step."""
         if not all(abs(loss) < 1e150 for loss in losses):
             return self._replace(gap=self.gap + 1, longest_gap=max(self.longest_gap, self.gap + 1))
@@ -50,7 +50,9 @@ class LearningCurve(NamedTuple):
             size = before.size + 1
             mean_step = before.mean_step + (step - before.mean_step) / size
             mean = tuple(old + (new - old) / size for old, new in zip(before.mean, last, strict=True))
-            stretch = Stretch(size, mean_step, step, mean, tuple(map(min, before.least, last)), last)
+            stretch = Stretch(
+                size, mean_step, step, mean, tuple(map(min, before.least, last, strict=False)), last
+            )
         return LearningCurve((*closed, stretch), self.reports + 1, 0, self.longest_gap)
 
 

@@ -65,7 +65,7 @@ class Record:
         }
 
     @classmethod
-    def from_json(cls, data: Any) -> "Record":
+    def from_json(cls, data: Any) -> Record:
         """Read the stored form, or raise :class:`RecordError`."""
         version = data.get("format") if isinstance(data, dict) else None
         if type(version) is int and version > FORMAT:
@@ -94,7 +94,7 @@ class Record:
                 and (record.since or 0) <= record.trial
                 and (record.rival is None) == (record.scale is None) == (record.overshoot is None)
             )
-        except (KeyError, TypeError, OverflowError):
+        except KeyError, TypeError, OverflowError:
             sound = False
         if not sound:
             raise RecordError("it is damaged (a field is missing or of the wrong kind)")

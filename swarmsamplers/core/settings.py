@@ -80,7 +80,7 @@ class Settings:
         n_trials: int | None = None,
         max_iterations: int | None = None,
         seed: int | None = None,
-    ) -> "Settings":
+    ) -> Settings:
         """Check the options as a user gave them."""
         kind = ALGORITHMS.get(algorithm.lower()) if isinstance(algorithm, str) else algorithm
         if not (isinstance(kind, type) and issubclass(kind, Algorithm)):

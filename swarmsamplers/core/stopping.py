@@ -68,7 +68,9 @@ class Judge:
             return
         self._losses = losses = np.array([trial.losses for trial in complete])
         self._front, self._best = _front(losses), _best(losses)
-        signs = np.array([_sign(column, curves, objective) for objective, column in enumerate(losses.T)])
+        signs = np.array(
+            [_sign(column, curves, objective) for objective, column in enumerate(losses.T)], float
+        )
         self._timelines = Timeline.most_alike(curves, signs)
         if not signs.all():
             which = f" of objective {np.abs(signs).argmin()}" if len(signs) > 1 else ""

@@ -47,7 +47,7 @@ class Timeline:
         self.adds_up = np.all([(np.diff(line.levels) > 0).all(axis=1) for line in self.lines], axis=0)
 
     @classmethod
-    def most_alike(cls, curves: Sequence[LearningCurve], signs: Array) -> list["Timeline"]:
+    def most_alike(cls, curves: Sequence[LearningCurve], signs: Array) -> list[Timeline]:
         """Return the timeline on which the trials end more alike, or both in a tie.
 
         Steps may count updates or seconds, whose total varies from trial to trial while the number of

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ with needs_extra("dashboard"):
 MAX_POINTS = 200  # publishing costs one storage write for every 2 KB, so a long study's curves are thinned
 BLUE, ORANGE = "#2f6fdd", "#e8710a"
 AXIS = {"automargin": True, "zeroline": False}
-
-_T = TypeVar("_T")
 
 
 def new_figure(title: str, traces: list[Any], xaxis: dict[str, Any], yaxis: dict[str, Any]) -> go.Figure:
@@ -36,7 +34,7 @@ def value_axis(name: str, values: Sequence[float]) -> dict[str, Any]:
     return {"title": as_text(name), "type": "log" if wide else "linear", "exponentformat": "power"}
 
 
-def thinned(items: list[_T], limit: int) -> list[_T]:
+def thinned[T](items: list[T], limit: int) -> list[T]:
     """Return up to ``limit`` evenly spaced items, with the first and the last."""
     return [items[round(i)] for i in np.linspace(0, len(items) - 1, min(limit, len(items)))]
 

@@ -27,7 +27,7 @@ class _Running(NamedTuple):
     curve: LearningCurve = LearningCurve()
     values: int = 0  # the intermediate values that are in the curve
     doubling: int = -1  # at the last reading of the study
-    judge: "Judge | None" = None
+    judge: Judge | None = None
 
 
 class SwarmPruner(BasePruner):
@@ -58,7 +58,7 @@ class SwarmPruner(BasePruner):
         self._judge: tuple[_Key, Judge] | None = None
         self._warned: set[str] = set()  # the names of studies
 
-    def __reduce__(self) -> tuple[type["SwarmPruner"], tuple[()]]:
+    def __reduce__(self) -> tuple[type[SwarmPruner], tuple[()]]:
         return type(self), ()
 
     def report(
@@ -80,7 +80,7 @@ class SwarmPruner(BasePruner):
             each: Any = values if np.iterable(values) else [values]
             numbers = [float(value) for value in each]
             losses = reports.to_losses(numbers, directions)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(
                 f"values={values!r} is not valid: give a number for each of the study's {len(directions)} "
                 "objectives, in the order of its directions."
@@ -116,7 +116,7 @@ class SwarmPruner(BasePruner):
         self._running[key] = _Running(curve, len(trial.intermediate_values), doubling, judge)
         return judge.is_hopeless(curve)
 
-    def _read(self, study: Study) -> "Judge":
+    def _read(self, study: Study) -> Judge:
         """Return the judge of the study as it is now, and warn if it has long been of no use."""
         ended = study.get_trials(
             deepcopy=False, states=[TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL]
@@ -133,7 +133,7 @@ class SwarmPruner(BasePruner):
                 warnings.warn(message, stacklevel=4)
         return judge
 
-    def _new_judge(self, study: Study, complete: list[FrozenTrial]) -> "Judge":
+    def _new_judge(self, study: Study, complete: list[FrozenTrial]) -> Judge:
         from swarmsamplers.core.stopping import CompleteTrial, Judge, needed_rows
         from swarmsamplers.optuna.storage import read_constraints
 

@@ -72,7 +72,7 @@ def _stored_curve(attrs: Mapping[str, Any]) -> LearningCurve:
             stretches = tuple(_stretch(**row["stretch"]) for row in rows if row["stretch"])
             gaps = (rows[-1]["gap"], rows[-1]["longest_gap"]) if rows else ()
             return LearningCurve(stretches, sum(stretch.size for stretch in stretches), *gaps)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         pass
     warnings.warn(
         f"A trial's reports, in its system attributes {KEY}:*, are left out, since they are damaged or were "

@@ -50,7 +50,7 @@ class SwarmSampler(BaseSampler):
             The distributions, if they are known ahead. Otherwise they are learnt from finished trials.
         constraints_func:
             As for ``TPESampler``: it gives a finished trial's constraint values, and the trial is feasible if
-            none exceeds 0. From Optuna 5 on, the objective can call ``trial.set_constraint`` instead.
+            none exceeds 0. The objective can call ``trial.set_constraint`` instead.
         **constants:
             The algorithm's own constants.
     """
@@ -139,7 +139,7 @@ class SwarmSampler(BaseSampler):
         if self._cost is not None and state == TrialState.COMPLETE:
             check_cost(trial, values, self._cost)
 
-    def _mirror_of(self, study: Study) -> "Mirror":
+    def _mirror_of(self, study: Study) -> Mirror:
         if not (self._mirrors and self._mirrors[-1].reflects(study)):
             from swarmsamplers.optuna.mirror import Mirror  # the core loads at the first trial, not at import
 

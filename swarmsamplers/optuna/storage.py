@@ -62,11 +62,9 @@ def write_constraints(
 
 def read_constraints(trial: FrozenTrial) -> Iterable[float]:
     """Return a trial's constraint values. If its ``constraints_func`` raised, it counts as infeasible."""
-    from_function = trial.system_attrs.get("constraints", ())
-    if from_function is None:
+    if trial.system_attrs.get("constraints", ()) is None:
         return [math.inf]
-    # Optuna 4 has no trial.constraints.
-    return named.values() if (named := getattr(trial, "constraints", None)) else from_function
+    return trial.constraints.values()
 
 
 def write_record(study: Study, trial: FrozenTrial, record: Record) -> None:
@@ -109,5 +107,5 @@ def _joined(attrs: Mapping[str, Any]) -> Any:
         return data
     try:
         return json.loads("".join(attrs[f"{RECORD_KEY}:{index}"] for index in range(data["pieces"])))
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise RecordError("it is damaged (a piece is missing or unreadable)") from None

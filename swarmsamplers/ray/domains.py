@@ -31,7 +31,7 @@ class Number:
     normal: bool = False  # searched by its quantiles
 
     @classmethod
-    def of(cls, name: str, domain: Domain) -> "Number":
+    def of(cls, name: str, domain: Domain) -> Number:
         """Read one of Tune's numeric domains."""
         sampler, step, whole = domain.get_sampler(), None, isinstance(domain, Integer)
         if isinstance(sampler, Quantized):

@@ -23,7 +23,7 @@ class Ending(NamedTuple):
     progress: float = 0
 
     @classmethod
-    def of(cls, value: Value | None, pruned_at: float | None = None) -> "Ending":
+    def of(cls, value: Value | None, pruned_at: float | None = None) -> Ending:
         """The ending of a trial whose last report was ``value``. Without one it has failed."""
         if value is None:
             return cls("failed")

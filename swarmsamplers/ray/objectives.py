@@ -46,7 +46,7 @@ def finite(value: Any) -> float | None:
     """Return a reported value as a float, or None if it is not a finite number."""
     try:
         return float(value) if math.isfinite(value) else None
-    except (TypeError, ValueError, OverflowError, RuntimeError):  # PyTorch raises the last
+    except TypeError, ValueError, OverflowError, RuntimeError:  # PyTorch raises the last
         return None
 
 

@@ -105,7 +105,7 @@ class TuneSpace:
         return _to_json(self._tree)
 
     @classmethod
-    def from_json(cls, data: Any) -> "TuneSpace":
+    def from_json(cls, data: Any) -> TuneSpace:
         """Read the stored form, or raise :class:`SpaceNeeded`."""
         return cls(_from_json(data))
 

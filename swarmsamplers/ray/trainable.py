@@ -14,7 +14,7 @@ from swarmsamplers.ray.space import Config
 
 LOSS, EXTRAS = "loss", "extras"
 
-_objectives: dict[str, "Stepped"] = {}  # a reused actor's objective, with whatever it has cached
+_objectives: dict[str, Stepped] = {}  # a reused actor's objective, with whatever it has cached
 
 
 class Stepped(Protocol):
@@ -22,7 +22,7 @@ class Stepped(Protocol):
 
     n_steps: int
 
-    def run(self, params: Mapping[str, Any], threads: int = 1) -> Generator[Any, None, None]: ...
+    def run(self, params: Mapping[str, Any], threads: int = 1) -> Generator[Any]: ...
 
 
 def as_trainable(objective: Stepped, cpus: int = 1) -> Callable[[Config], None]:

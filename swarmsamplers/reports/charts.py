@@ -108,7 +108,7 @@ class Chart:
             axes.legend(frameon=False, fontsize=8)
 
 
-def for_paper(charts: Sequence[Chart], wide: bool = False) -> "Figure":
+def for_paper(charts: Sequence[Chart], wide: bool = False) -> Figure:
     """Draw one chart for one column of a page, or a wide one or several across both."""
     from matplotlib import rc_context  # Matplotlib is slow to import
     from matplotlib.figure import Figure

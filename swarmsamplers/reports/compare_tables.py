@@ -51,7 +51,7 @@ def markdown(table: pd.DataFrame) -> str:
     widths = [max(len(heading), *map(len, cells)) for heading, cells in table.items()]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
     lines = [
-        [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]
+        [first.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)]
         for first, *rest in [table.columns, rule, *table.to_numpy()]
     ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

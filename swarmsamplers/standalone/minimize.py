@@ -163,7 +163,7 @@ def _checked_bounds(bounds: Any, x0: Any) -> tuple[Array, Array]:
     try:
         lower, upper = np.array(pairs, float, ndmin=1).T
         len(lower)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"bounds={bounds!r} is not valid: give a (low, high) pair for each variable."
         ) from None

@@ -110,7 +110,7 @@ def counts_rows(numbers: Floats, *, from_first: bool = True) -> bool:
     if low % 1 or not rows / 2 - 1 < high - low <= 1.5 * rows:
         return False
     known, starts_right = numbers[~np.isnan(numbers)], not from_first or 0 <= low <= 1 + rows / 10
-    return starts_right and not (known % 1).any() and rows / 2 < len(known) == len(np.unique(known))
+    return bool(starts_right and not (known % 1).any() and rows / 2 < len(known) == len(np.unique(known)))
 
 
 def _blank_column(name: str, kind: Kind | Column) -> Column:
@@ -199,7 +199,8 @@ def _numbers_the_rows(cells: Cells, alone: bool) -> bool:
         return False
     if _ID_NAME.search(name):
         known = np.isfinite(numbers := numbers_in(cells))
-        return not (numbers[known] % 1).any() and len(cells.array.filter(known).unique()) > 0.9 * known.sum()
+        distinct = len(cells.array.filter(known).unique())
+        return bool(not (numbers[known] % 1).any() and distinct > 0.9 * known.sum())
     if name == "column 1":  # an index that pandas wrote without a header rises from near 0, in uneven steps
         steps = np.diff(numbers := numbers_in(cells))
         if not (numbers % 1).any() and 0 < steps.min() < steps.max() and 0 <= numbers[0] < 5 * steps.mean():

@@ -20,7 +20,7 @@ from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.progress import progress_bar
 from swarmsamplers.tuning.storage import open_storage
 
-Run = Callable[[Params, int], Generator[Step, None, None]]  # an objective's `run`, here or elsewhere
+Run = Callable[[Params, int], Generator[Step]]  # an objective's `run`, here or elsewhere
 
 
 class WorkerLost(ChildProcessError):
@@ -30,7 +30,7 @@ class WorkerLost(ChildProcessError):
 class Worker(Protocol):
     """Something that evaluates trials outside this process."""
 
-    def work(self, coordinator: "Coordinator") -> None:
+    def work(self, coordinator: Coordinator) -> None:
         """Evaluate the coordinator's trials until the search is over."""
 
     def stop(self) -> None:
@@ -159,11 +159,11 @@ class Coordinator:
         else:
             self._tell(trial, step.loss)
 
-    def _steps(self, trial: optuna.Trial, run: Run, params: Params) -> Generator[Step, None, None]:
+    def _steps(self, trial: optuna.Trial, run: Run, params: Params) -> Generator[Step]:
         """The objective's steps. Only an error of the objective itself fails the trial."""
         try:
             yield from run(params, self.search.threads)
-        except (WorkerLost, optuna.TrialPruned):
+        except WorkerLost, optuna.TrialPruned:
             raise
         except Exception:
             self._tell(trial, state=TrialState.FAIL)
@@ -178,9 +178,6 @@ class Coordinator:
                 except ValueError:  # another machine has taken it for lost, and put it back in the queue
                     self._resume(trial.number)
                     self.study.tell(trial, value, state, skip_if_finished=True)
-            except KeyError as error:
-                if error.args != ("grid_id",):  # Optuna 4's GridSampler, after it has stored a queued trial
-                    raise
             except RuntimeError as error:
                 if "Study.stop" not in str(error):  # which Optuna allows only inside Study.optimize
                     raise

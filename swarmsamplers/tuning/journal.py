@@ -38,7 +38,7 @@ class _Journal(JournalFileBackend):
         super().__init__(str(path), _RepairingLock(path))
         self._path = path
 
-    def read_logs(self, log_number_from: int) -> Generator[dict[str, Any], None, None]:
+    def read_logs(self, log_number_from: int) -> Generator[dict[str, Any]]:
         try:
             yield from super().read_logs(log_number_from)
         except ValueError as error:

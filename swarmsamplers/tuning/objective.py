@@ -42,7 +42,7 @@ class SteppedObjective(ABC):
     threads: int = 1
 
     @abstractmethod
-    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
+    def run(self, params: Params, threads: int = 1) -> Generator[Step]:
         """Evaluate ``params``, yielding exactly ``n_steps`` steps. The caller may stop after any of them."""
 
     @abstractmethod

@@ -45,7 +45,7 @@ class ProcessWorker:
         """Evaluate the coordinator's trials until the search is over."""
         coordinator.work(self.run)
 
-    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
+    def run(self, params: Params, threads: int = 1) -> Generator[Step]:
         """Yield the objective's steps, each computed only once it is asked for."""
         try:
             if self._unsent is not None:
@@ -55,7 +55,7 @@ class ProcessWorker:
             while isinstance(answer := self._pipe.recv(), Step):
                 yield answer
                 self._pipe.send(None)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise WorkerLost(
                 "A worker process died, perhaps for lack of memory. Try fewer workers."
             ) from None

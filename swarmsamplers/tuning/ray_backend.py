@@ -83,7 +83,7 @@ class _RayWorker:
                 return True
         return False
 
-    def _run(self, params: Params, threads: int) -> Generator[Step, None, None]:
+    def _run(self, params: Params, threads: int) -> Generator[Step]:
         trial: tuple[Params, int] | None = params, self._cpus
         try:
             while (step := ray.get(self._actor.step.remote(trial))) is not None:

@@ -76,7 +76,7 @@ def frozen_at_a_whole_snapshot(driver, folder):
             with counter.open("rb") as file:
                 if pickle.load(file)["counter"] == len(trials):
                     return trials
-    except (ValueError, EOFError, pickle.UnpicklingError):
+    except ValueError, EOFError, pickle.UnpicklingError:
         pass
     return None
 

@@ -161,5 +161,5 @@ def test_time_is_weighed_where_it_is_the_only_budget(options, cost, tmp_path):
 
 
 def test_a_search_without_any_limit_is_refused():
-    with pytest.raises(ValueError, match="never end. Give a timeout"):
+    with pytest.raises(ValueError, match="Give a timeout"):
         Search(n_trials=-1)

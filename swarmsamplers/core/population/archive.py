@@ -29,11 +29,11 @@ class Archive:
         self.ranking.add(trial)
         self._arrivals.append(trial)
 
-    def having(self, option: Option) -> "Archive":
+    def having(self, option: Option) -> Archive:
         """Return the trials that took an option."""
         return self._subset(option, lambda trial: trial.params.get(option[0]) == option[1])
 
-    def allowing(self, values: Point) -> "Archive":
+    def allowing(self, values: Point) -> Archive:
         """Return the trials that had no other value of these parameters, or all if there are none such."""
 
         def allows(trial: Observation) -> bool:
@@ -41,11 +41,11 @@ class Archive:
 
         return (values and self._subset(frozenset(values.items()), allows)) or self
 
-    def since(self, number: int) -> "Archive":
+    def since(self, number: int) -> Archive:
         """Return the trials from ``number`` on, or all if there are none such."""
         return (number and self._subset(number, lambda trial: trial.number >= number)) or self
 
-    def _subset(self, key: Hashable, test: Callable[[Observation], bool]) -> "Archive":
+    def _subset(self, key: Hashable, test: Callable[[Observation], bool]) -> Archive:
         if key not in self._subsets:
             self._subsets[key] = Archive(type(self.ranking)(), lambda t: test(t) and self.admits(t)), 0
         subset, read = self._subsets.pop(key)

@@ -30,7 +30,7 @@ class Front:
             order = order[np.sort(np.unique(losses[order], axis=0, return_index=True)[1])]
         self.trials, self.losses = [trials[row] for row in order.tolist()], losses[order]
 
-    def joined(self, trials: list[Observation]) -> "Front":
+    def joined(self, trials: list[Observation]) -> Front:
         """Return the front of these trials and some more."""
         return (
             Front(self.trials + trials, np.vstack((self.losses, _losses(trials))))

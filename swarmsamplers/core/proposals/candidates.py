@@ -21,12 +21,12 @@ class Candidates:
     moves: Indices
 
     @classmethod
-    def anywhere(cls, size: int, rng: np.random.Generator) -> "Candidates":
+    def anywhere(cls, size: int, rng: np.random.Generator) -> Candidates:
         """Draw candidates at random, on ``size`` axes."""
         points, zeros = rng.random((CANDIDATES, size)), np.zeros((CANDIDATES, size))
         return cls(points, zeros.astype(bool), zeros, zeros, np.zeros(CANDIDATES, np.intp))
 
-    def put(self, where: NDArray[np.bool_], values: Array) -> "Candidates":
+    def put(self, where: NDArray[np.bool_], values: Array) -> Candidates:
         """Replace some coordinates by values that the move did not give."""
         np.copyto(self.points, values, where=where)
         self.moved &= ~where

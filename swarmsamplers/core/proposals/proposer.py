@@ -43,7 +43,7 @@ class Proposer:
         streams: Streams,
         history: History,
         population: Population,
-        screen: "Screen | None",
+        screen: Screen | None,
     ) -> None:
         self._settings, self._streams, self._history = settings, streams, history
         self._population, self._screen = population, screen

@@ -19,7 +19,7 @@ def uncontested(points: Array, as_run: Array, leader: Array, space: Space, numbe
     """
     smooth = np.isinf(space.levels) & ~np.isnan(as_run)
     own = smooth & (points > 0) & (points < 1) & (np.abs(points - leader) > 1e-14)
-    allowed: NDArray[np.bool_] = own.any(axis=1)
+    allowed = np.asarray(own.any(axis=1))
     for row in np.flatnonzero(~smooth.any(axis=1)):
         allowed[row] = zlib.crc32(as_run[row].tobytes()) % RACE_PERIOD == number % RACE_PERIOD
     return allowed

@@ -6,7 +6,6 @@ The core sees every value as a float: a choice is the index of its option.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +16,9 @@ SHORT = 8  # a range of up to this many values is enumerated, like a choice
 
 Point = dict[str, float]
 Option = tuple[str, float]  # a parameter's name and one of its values
-_Values = TypeVar("_Values", float, Array)
 
 
-def _nearest_step(value: _Values, low: _Values, step: _Values) -> _Values:
+def _nearest_step[Values: (float, Array)](value: Values, low: Values, step: Values) -> Values:
     steps = (value - low) / step
     return low + (round(steps) if isinstance(steps, float) else np.rint(steps)) * step  # round is quicker
 
@@ -36,7 +34,7 @@ class Dimension:
     ordered: bool = True
 
     @classmethod
-    def choice(cls, options: int) -> "Dimension":
+    def choice(cls, options: int) -> Dimension:
         """A choice among ``options`` options, whose order means nothing."""
         return cls(0, options - 1, step=1, ordered=False)
 
@@ -75,7 +73,7 @@ class Dimension:
         value = start * (1 - share) + end * share
         return self.snap(math.exp(value) if self.log else value)
 
-    def hull(self, other: "Dimension") -> "Dimension":
+    def hull(self, other: Dimension) -> Dimension:
         """Return the smallest range that holds both."""
         if (self.log, self.ordered) != (other.log, other.ordered):
             return other

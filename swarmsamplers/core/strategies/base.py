@@ -40,12 +40,12 @@ class Situation:
     settings: Settings
     history: History
     population: Population
-    screen: "Screen | None"
+    screen: Screen | None
     turn: Turn
     rng: np.random.Generator
     clock: tuple[float, float]  # the papers' t and T
     shared: Array  # the random numbers of the trial's iteration
-    costs: "CostModel | None" = None  # if the search weighs cost
+    costs: CostModel | None = None  # if the search weighs cost
 
     @property
     def space(self) -> Space:
@@ -62,7 +62,7 @@ class Scope:
     held: Point  # values that every candidate takes
 
     @classmethod
-    def of(cls, situation: Situation, modelled: Archive, incumbents: Archive, held: Point) -> "Scope":
+    def of(cls, situation: Situation, modelled: Archive, incumbents: Archive, held: Point) -> Scope:
         """Follow the best of the ``incumbents``."""
         return cls(modelled, incumbents, incumbents.ranking.leaders(situation.space, situation.rng), held)
 
@@ -96,12 +96,12 @@ class Strategy(ABC):
         self.situation, self.scope, self.space, self.rng = situation, scope, situation.space, situation.rng
 
     @classmethod
-    def plan(cls, situation: Situation, scope: Scope) -> "Strategy | None":
+    def plan(cls, situation: Situation, scope: Scope) -> Strategy | None:
         """Return the strategy for a trial that it is offered, or None to decline it."""
         return cls(situation, scope)
 
     @abstractmethod
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         """Return what a candidate is expected to gain."""
 
     @abstractmethod

@@ -20,7 +20,7 @@ class Front(Strategy):
 
     name = "front"
 
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         front = self.scope.front(self.space)
         assert front is not None
         return screen.volume_gain(self.scope.modelled, self.scope.leaders[0], front, self.rng)

@@ -21,9 +21,9 @@ class Leader(Strategy):
     """Draws the member's move many times, and scores each draw by its expected improvement."""
 
     name = "leader"
-    _model: "Model | None" = None
+    _model: Model | None = None
 
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         scope, tier = self.scope, self.scope.leaders[0].outcome.tier
         used, self._model = screen.model(scope.modelled, scope.leaders[0])
         if not self._model:

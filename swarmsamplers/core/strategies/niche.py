@@ -62,7 +62,7 @@ class Niche(Strategy):
             return None
         return cls(situation, _scope_of(max(rivals, key=lambda rival: rival.opens).option, situation, scope))
 
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         return self._within.gain(screen)
 
     def draws(self) -> Iterator[Candidates]:

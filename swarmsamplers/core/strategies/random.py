@@ -21,7 +21,7 @@ class Random(Strategy):
     def plan(cls, situation: Situation, scope: Scope) -> Strategy | None:
         return cls(situation, scope) if scope.has_stalled(situation.space) else None
 
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         tried = np.nan_to_num([t.row(self.space) for t in self.scope.modelled.sample(self.space)], nan=0.5)
         return lambda rows: np.log(distances(np.nan_to_num(rows, nan=0.5), tried).min(axis=1) + 1e-12)
 

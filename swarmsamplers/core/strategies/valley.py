@@ -60,7 +60,7 @@ class Valley(Strategy):
             situation, scope, [trials[row] for row in np.flatnonzero(alike)], free.nonzero()[0], rotation
         )
 
-    def gain(self, screen: "Screen") -> "Score":
+    def gain(self, screen: Screen) -> Score:
         return screen.improvement_in_frame(self._trials, self._in_frame)
 
     def _in_frame(self, rows: Array) -> Array:

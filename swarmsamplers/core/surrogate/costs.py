@@ -44,7 +44,7 @@ class CostModel:
     @classmethod
     def learn(
         cls, history: History, archive: Archive, running_costs: Mapping[int, float], fits: Fits
-    ) -> "CostModel | None":
+    ) -> CostModel | None:
         """Learn from an archive's trials and the running ones, or return None if no cost is known."""
         space, places = history.ranges.space, history.running.places()
         sample = archive.sample(space)
@@ -61,7 +61,7 @@ class CostModel:
         if not counted.all() and (dearer := ~counted & (logs > model.predict(rows)[0])).any():
             model = Model(space, rows[counted | dearer], logs[counted | dearer], fit, LOG_VARIANCE)
         believed = np.minimum(logs, np.sort(logs)[-2:].min())  # one huge cost does not show a huge budget
-        return cls(model, np.logaddexp.reduce(believed) + np.log(len(archive) / len(sample)))
+        return cls(model, float(np.logaddexp.reduce(believed) + np.log(len(archive) / len(sample))))
 
     def score(self, rows: Array) -> Array:
         """Return the log of the chance that the budget allows each row, over its cost."""

@@ -3,15 +3,12 @@
 import inspect
 import re
 from collections.abc import Callable
-from typing import TypeVar
-
-Class = TypeVar("Class", bound=type)
 
 _SECTION = r"^{}:\n((?:    .*\n)+)\n?"
 _ENTRY = r"^(    (\w+):.*\n(?:        .*\n)*)"
 
 
-def documented(*lenders: type) -> Callable[[Class], Class]:
+def documented[Class: type](*lenders: type) -> Callable[[Class], Class]:
     """Give a class ``Args`` for its whole constructor, and the ``Attributes`` of all its bases.
 
     An argument that neither the class nor a base describes is looked up in the docstrings of ``lenders``.

@@ -1,7 +1,7 @@
 """All that is needed for the models and the studies that earlier releases stored."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.storage import open_storage
 
 Json = dict[str, Any]
-Way = TypeVar("Way")
 
 
 def upgraded(model: Document) -> Json:
@@ -83,7 +82,9 @@ def ways_to_narrow(space: Mapping[str, Any]) -> list[set[str]]:
     return [set(names) for names in dict.fromkeys(frozenset(space.keys() & names) for names in lacked)]
 
 
-def as_stored(ways: Sequence[Way], objective_of: Callable[[Way], SteppedObjective], search: Search) -> Way:
+def as_stored[Way](
+    ways: Sequence[Way], objective_of: Callable[[Way], SteppedObjective], search: Search
+) -> Way:
     """Give the first of the ``ways`` to set up a search, unless its storage has a study of another.
 
     The others are those of earlier releases, whose studies resume as they began.

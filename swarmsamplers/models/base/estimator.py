@@ -165,11 +165,11 @@ class SwarmEstimator(BaseEstimator):
             predicted = cross_validated(self.predictor_, data, folds, self.threads)
         self.oof_prediction_ = predicted
 
-    def untuned(self) -> "SwarmEstimator":
+    def untuned(self) -> SwarmEstimator:
         """Return the unfitted plain model that tuning should beat."""
         raise NotImplementedError
 
-    def without_swarm(self) -> "SwarmEstimator | None":
+    def without_swarm(self) -> SwarmEstimator | None:
         """Return the unfitted model that differs only by doing no search, if ``untuned()`` is not that."""
         return None
 

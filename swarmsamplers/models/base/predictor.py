@@ -22,10 +22,10 @@ class Predictor(ABC):
         """Predict in the target's units, or give a column with each class's probability."""
 
     @abstractmethod
-    def refit(self, data: TrainingData, threads: int = 1) -> "Predictor":
+    def refit(self, data: TrainingData, threads: int = 1) -> Predictor:
         """Give the same model trained on other rows."""
 
-    def for_fold(self, index: int) -> "Predictor":
+    def for_fold(self, index: int) -> Predictor:
         """Give the model to train in one fold of a cross-validation. It may be a cheaper stand-in."""
         return self
 

@@ -91,7 +91,7 @@ class NetworkEnsemble(Predictor):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
         # New labels or gaps change how many inputs a column has. Further ones repeat its starting weights.
         before = np.split(np.arange(self.network.sizes[0]), np.cumsum(self.coding.widths)[:-1])
-        inputs = np.concatenate(list(map(np.resize, before, rows.coding.widths)))
+        inputs = np.concatenate(list(map(np.resize, before, rows.coding.widths, strict=False)))
         network, starts = replace(self.network, sizes=(len(inputs), *self.network.sizes[1:])), []
         for (matrix, biases), *later in map(self.network.to_layers, self.initial_weights):
             starts.append(network.to_vector([(matrix[inputs], biases), *later]))

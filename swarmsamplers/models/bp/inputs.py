@@ -47,7 +47,9 @@ class Coding:
 
     def inputs(self, matrix: Array) -> Array:
         """The network's inputs, shape (inputs, rows)."""
-        return self.scaling.apply(np.concatenate(list(map(_expand, self.columns, matrix.T))).T, np.float64).T
+        return self.scaling.apply(
+            np.concatenate(list(map(_expand, self.columns, matrix.T, strict=False))).T, np.float64
+        ).T
 
     @property
     def widths(self) -> list[int]:

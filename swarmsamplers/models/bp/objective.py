@@ -77,7 +77,7 @@ class StartObjective(SteppedObjective):
         """Give the flat vector of starting weights that a trial's parameters stand for."""
         return self._starts.weights(self._position(params))
 
-    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
+    def run(self, params: Params, threads: int = 1) -> Generator[Step]:
         """Yield the fitness, or the validation error after every five epochs."""
         if not self._recipe.epochs:
             yield Step(float(self._starts.fitness(self._position(params)[None])[0]))

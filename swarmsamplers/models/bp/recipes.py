@@ -40,7 +40,7 @@ class Recipe:
     weight_bounds: tuple[float, float]
 
     @classmethod
-    def named(cls, name: str, **changes: Any) -> "Recipe":
+    def named(cls, name: str, **changes: Any) -> Recipe:
         """Give a recipe with those of ``changes`` that are not None, once they are checked."""
         if name not in RECIPES:
             raise ValueError(f"recipe={name!r} is not known: choose from {', '.join(RECIPES)}.")

@@ -180,7 +180,8 @@ def grid(space: Mapping[str, BaseDistribution], n_points: int) -> dict[str, list
 
 
 def _axis(distribution: Any, count: int) -> list[Any]:
-    values = (np.geomspace if distribution.log else np.linspace)(distribution.low, distribution.high, count)
+    low, high = distribution.low, distribution.high
+    values = np.geomspace(low, high, count) if distribution.log else np.linspace(low, high, count)
     return list(
         np.unique(
             values.round().astype(int) if isinstance(distribution, IntDistribution) else values

@@ -118,7 +118,7 @@ class Comparison:
         """Give the main table as a LaTeX ``tabular``, which needs the booktabs package."""
         return compare_tables.latex(self.table())
 
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """Draw the Matplotlib figures "convergence", "test-error" and "predictions"."""
         from swarmsamplers.reports import compare_figures as figures  # Matplotlib is slow to import
 

@@ -92,9 +92,9 @@ def _determines(values: Floats, target: Floats, groups: Indices, labels: bool, c
 
     order = np.argsort(values, kind="stable")  # the rows come shuffled, and so do ties
     if len(pd.unique(values)) * _ROWS_PER_LABEL <= len(values):
-        first, second = order[:-1], order[1:]
-        pairs = (values[first] == values[second]) & (groups[first] != groups[second])
-        first, second, unavoidable = target[first[pairs]], target[second[pairs]], 0.0
+        left, right = order[:-1], order[1:]
+        pairs = (values[left] == values[right]) & (groups[left] != groups[right])
+        first, second, unavoidable = target[left[pairs]], target[right[pairs]], 0.0
     elif labels:
         return False
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from swarmsamplers.models.data.rows import TrainingData
 from swarmsamplers.models.data.tasks import Regression
 from swarmsamplers.tables.cells import Floats
 
-TargetRange: TypeAlias = Sequence[Any] | None
+type TargetRange = Sequence[Any] | None
 """(low, high), or such a pair for each target. An end that is None is open. None alone reads the target."""
 
 UNBOUNDED = None, None
@@ -62,7 +62,7 @@ def checked_range(target_range: Any, targets: Floats) -> list[tuple[float, float
         given = np.array(target_range, float)  # None becomes NaN
         ends = np.broadcast_to(np.where(np.isnan(given), [-np.inf, np.inf], given), (targets.shape[1], 2))
         valid = given.shape[-1:] == (2,) and (ends[:, 0] < ends[:, 1]).all()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         valid = False
     if not valid:
         raise ValueError(

@@ -1,7 +1,7 @@
 """Checks the arguments of ``fit``, and turns them into the numbers that every model learns from."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 
-Table: TypeAlias = pd.DataFrame | ArrayLike
+type Table = pd.DataFrame | ArrayLike
 Indices = NDArray[np.intp]
 
 

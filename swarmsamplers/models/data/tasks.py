@@ -107,7 +107,7 @@ class Regression(Task):
             raise ValueError(
                 f"y must be numbers ({error}). For classes, use a classifier, or task='classification'."
             ) from None
-        _refuse_gaps(np.isnan(target).sum())
+        _refuse_gaps(int(np.isnan(target).sum()))
         return target
 
     def objective(self) -> dict[str, Any]:

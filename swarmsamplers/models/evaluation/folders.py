@@ -88,7 +88,7 @@ def claim_folder(
             )
         try:
             yield
-        except (ValueError, ModuleNotFoundError):
+        except ValueError, ModuleNotFoundError:
             # Settings that were refused at the outset must not bar the corrected command.
             if new and not has_results():
                 for path in [file, *(folder.glob(leftovers) if leftovers else [])]:

@@ -54,7 +54,7 @@ class Ensemble(Predictor):
             )
 
         return self.task.bounded(
-            np.asarray(sum(map(predicted, self.boosters, self.settings))) / len(self.boosters)
+            np.asarray(sum(map(predicted, self.boosters, self.settings, strict=False))) / len(self.boosters)
         )
 
     def score_parts(self, matrix: Floats, threads: int = 1) -> Iterator[Floats]:
@@ -74,7 +74,7 @@ class Ensemble(Predictor):
         trees = max(booster.num_trees() for booster in self.boosters)
         return max(1, min(most, rows * trees // _LEAVES_PER_THREAD))
 
-    def refit(self, data: TrainingData, threads: int = 1) -> "Ensemble":
+    def refit(self, data: TrainingData, threads: int = 1) -> Ensemble:
         """Train the same settings."""
         return TrainingSet.of(data).train(self.settings, self.seed, threads, self.scaling.unbounded)
 

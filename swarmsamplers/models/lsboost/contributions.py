@@ -76,7 +76,7 @@ def _leaves(tree: str) -> Iterator[_Leaf]:
     for node, (feature, threshold, left, right) in enumerate(zip(*splits, strict=True)):
         paths[left] = [*paths[node], (feature, threshold, False)]
         paths[right] = [*paths[node], (feature, threshold, True)]
-    ends = np.cumsum(read("num_features", int))[:-1].tolist()
+    ends = np.cumsum(read("num_features", int), dtype=np.intp)[:-1]
     features, slopes = np.split(read("leaf_features", int), ends), np.split(read("leaf_coeff"), ends)
     for leaf, intercept in enumerate(read("leaf_const")):
         centre = np.array([_centre(paths[~leaf], feature) for feature in features[leaf]])

@@ -95,7 +95,7 @@ class FoldObjective(SteppedObjective):
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_sets": {}}
 
-    def run(self, params: Params, threads: int = 1) -> Generator[Step, None, None]:
+    def run(self, params: Params, threads: int = 1) -> Generator[Step]:
         """Yield the error of the folds so far, and last that of all folds at their best common tree count."""
         params = {**self.constants, **params}
         build_space(params, 0, 0)  # a misspelt name would otherwise go unnoticed

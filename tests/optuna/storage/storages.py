@@ -32,7 +32,7 @@ processes.set_forkserver_preload(
 class Address(NamedTuple):
     kind: str
     where: str | int | None = None
-    behind: "Address | None" = None  # the storage that a proxy serves
+    behind: Address | None = None  # the storage that a proxy serves
     grace: int = 30  # seconds until a journal's lock is taken from a dead worker
 
     def open(self, **options):
