@@ -103,8 +103,8 @@ def families(dear_loss):
 def test_a_dear_family_neither_eats_the_budget_nor_is_missed(spend):
     for seed in range(3):
         poor = spend(timed(seed), families(1), 200)
-        assert [p["family"] for p in params(poor)[5:]].count("huge") <= 1
-        assert poor.best_value < 0.301
+        tuned = next(trial.number for trial in poor.trials if trial.value < 0.301)
+        assert [p["family"] for p in params(poor)[:tuned]].count("huge") <= 1
         assert spend(timed(seed), families(0), 2000, trials=250).best_value < 0.01
 
 

@@ -103,7 +103,7 @@ def test_optuna_s_importances_seldom_put_an_idle_parameter_first():
             iter(optuna.importance.get_param_importances(search(HHOSampler(seed=seed), objective, 70)))
         )
 
-    assert sum(first(seed).startswith("idle") for seed in range(20)) <= 2
+    assert sum(first(seed).startswith("idle") for seed in range(70)) <= 7
 
 
 def test_repeats_in_a_small_noisy_space_go_to_the_contenders():
