@@ -93,9 +93,10 @@ def main(listing, other):
     )
     lines = [[kind, rule, *(fired[kind, rule, form] for form in files)] for kind, rule in rules]
     header = ["outcome", "message", *(f"{form} ({count})" for form, count in files.items())]
-    publish.publish(
-        "docs/benchmarks/tables.md", "other" if other else "ordinary", publish.table(header, lines)
-    )
+    if other:
+        print(publish.table(header, lines))
+    else:
+        publish.publish("docs/benchmarks/tables.md", "ordinary", publish.table(header, lines))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ import pandas as pd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.tables.samples import fitted, matrix, new_rows, read
+from swarmsamplers.tables.new_rows import read_new_rows
+from swarmsamplers.tables.options import ReadOptions
+from tests.tables.samples import fitted, matrix, read
 
 LABELS = [["oak", "ash", "red pine"], ["EU", "NA", "-"], ["42.5R", "42.5", "32.5R"], ["1988F1", "1989F1"]]
 NUMBER_SPELLINGS = ["{:.2f}", "{:,.2f}", "{:.2f} kg", "${:,.2f}", "{:.5e}", " {:.2f} "]
@@ -82,7 +84,8 @@ def test_every_spelling_reads_as_the_clean_table_in_training_in_predict_and_in_p
             dataset = read(path, "y", missing=["-999"], **stated)
         expected = read(reference, "y")
         np.testing.assert_array_equal(dataset.y, expected.y)
-        np.testing.assert_array_equal(matrix(dataset), matrix(expected))
+        schema, values = fitted(dataset), matrix(expected)
+        np.testing.assert_array_equal(schema.transform(dataset.X), values)
         with warnings.catch_warnings(action="error"):  # no unseen label, and nothing out of range
-            for table in (new_rows(path, dataset).X, by_pandas):
-                np.testing.assert_array_equal(fitted(dataset).transform(table, warn=True), matrix(expected))
+            for table in (read_new_rows(path, schema, dataset.layout, ReadOptions()).X, by_pandas):
+                np.testing.assert_array_equal(schema.transform(table, warn=True), values)

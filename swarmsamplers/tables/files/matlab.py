@@ -29,7 +29,8 @@ def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | 
         limits.check_shape(max(shape), min(shape), path.stat().st_size)
     sides = next(iter(shapes.values())) if len(shapes) == 1 else ()
     texts = [name for name, shape, kind in listed if kind in ("cell", "char") and math.prod(shape) in sides]
-    content = _parsed(scipy.io.loadmat, path, variable_names=[*shapes, *texts]) if len(shapes) < 3 else {}
+    wanted = [*shapes, *texts] if len(shapes) < 3 else []
+    content = _parsed(scipy.io.loadmat, path, variable_names=wanted, spmatrix=False) if wanted else {}
     arrays = {name: as_table(content[name]) for name in shapes if name in content}
     if sum(min(shape) > 1 for shape in shapes.values()) == 2:
         arrays = {name: _without_one_hot(array) for name, array in arrays.items()}

@@ -1,11 +1,9 @@
 """Gives the content of a text file, which may be compressed, in UTF-8."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import zipfile
+from compression import bz2, gzip, lzma
 from pathlib import Path
 from typing import Any
 

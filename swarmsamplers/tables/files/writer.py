@@ -9,7 +9,6 @@ from collections.abc import Collection, Mapping
 from decimal import Decimal
 from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -45,9 +44,7 @@ def write_csv(
     # Without a byte-order mark, Excel on Windows takes UTF-8 for the local code page.
     encoding = "ascii" if in_ascii and "".join(header).isascii() else "utf-8-sig"
     with atomic_path(path) as scratch, scratch.open("w", encoding=encoding, newline="") as file:
-        # The csv module quotes a cell with \r only if lines end in \r\n, so that ending is changed later.
-        lines = SimpleNamespace(write=lambda line: file.write(line.removesuffix("\r\n") + "\n"))
-        writer = csv.writer(lines, delimiter=separator, lineterminator="\r\n")
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(header)
         for start in range(0, len(table), _BATCH_ROWS):
             batch = (column.slice(start, _BATCH_ROWS).to_numpy(zero_copy_only=False) for column in columns)
