@@ -64,10 +64,8 @@ def run(args: Namespace) -> None:
     renamed = rows.write(args.out, added)
     of = f" of {', '.join(layout.targets)}" if layout.targets else ""
     print(f"Wrote {len(rows.X):,} predictions{of} to {args.out}.")
-    by_position = [] if named else ["The model was fitted without column names, so they were taken in order."]
     said = dict.fromkeys(str(warning.message) for warning in caught or [])
     for note in [
-        *by_position,
         *rows.notes,
         *said,
         *renamed,

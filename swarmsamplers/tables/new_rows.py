@@ -65,10 +65,16 @@ class NewRows:
 def read_new_rows(
     path: Path, schema: Schema, layout: FileLayout, options: ReadOptions, *, by_position: bool = False
 ) -> NewRows:
-    """Read the inputs of ``schema``, which may list the targets too. ``by_position`` ignores any header."""
+    """Read the inputs of ``schema``, which may list the targets too.
+
+    ``by_position`` is for a model whose columns are called 0, 1, 2. It ignores a header with other names.
+    """
     names = [column.name for column in schema.inputs]
     table = read_table(path, options, () if by_position else names, layout)
-    if by_position or table.header is None:
+    unnamed = table.header is None or (not layout.header and all(map(str.isdigit, table.cells)))
+    notes = table.notes + table.skipped
+    if (by_position or unnamed) and not (table.header and table.cells.keys() >= set(names)):
+        notes += ["The model was fitted without column names, so they were taken in order."] * by_position
         found = _by_position(table, schema, layout, options.no_target, path.suffix.lower() == ".mat")
     else:
         found = _by_name(table, names, layout)
@@ -86,7 +92,7 @@ def read_new_rows(
     schema = Schema(with_spellings(columns, cells, options))
     values, rows = schema.read(cells), cells[names[0]].rows
 
-    gaps, notes = np.array([pd.isna(column) for column in values.values()]), table.notes + table.skipped
+    gaps = np.array([pd.isna(column) for column in values.values()])
     if (bare := gaps.all(axis=0)).all():
         raise ValueError(f"No row of {path} has a value in any of the model's columns: {listed(names)}.")
     table.check_short_rows(rows[~bare], {found[c.name] for c in columns if c.kind != "category"})
@@ -152,7 +158,7 @@ def _check_no_index(table: Table, schema: Schema, found: dict[str, str], shifted
 
     The sign is a first column of distinct whole numbers, without which more values are in the training range.
     """
-    first = (first := numbers_in(table.data["column 1"]))[~np.isnan(first)]
+    first = (first := numbers_in(next(iter(table.data.values()))))[~np.isnan(first)]
     if (first % 1).any() or not 0 < len(first) == len(np.unique(first)):
         return
     names = [column.name for column in schema.inputs if column.kind == "number"]

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given, settings
 
 from swarmsamplers.cli import main
-from swarmsamplers.models import load_model
+from swarmsamplers.models import SwarmBPRegressor, load_model
 from swarmsamplers.tables.options import ColumnRoles, ReadOptions
 from swarmsamplers.tables.schema import TableWarning
 from swarmsamplers.tables.stored import read_as_begun, table_settings
@@ -181,6 +181,20 @@ def test_a_model_of_times_with_a_zone_refuses_local_ones(tmp_path, file, capsys)
     assert "row 2: '2021-03-13 09:00' has no time zone" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("names", [[0, 1], [400, 500]])
+def test_predict_finds_a_saved_models_columns_by_their_numbers(tmp_path, file, capsys, names):
+    table = pd.DataFrame(np.column_stack([X, NOISE]), columns=names)
+    model = SwarmBPRegressor(None, n_networks=1, hidden_layer_sizes=(2,), intervals=False, random_state=0)
+    model.fit(table, X + 3 * NOISE).save(saved_model := tmp_path / "model.json")
+    command = ["predict", saved_model, file(table[names[::-1]].to_csv(index=False)), "--out"]
+    if 0 in names:  # the row 1,0 could be data
+        assert run(*command, tmp_path / "out.csv") == 1
+        assert "give --header 1; if they are data, give --header 0" in capsys.readouterr().err
+    assert run(*command, tmp_path / "out.csv", *["--header", 1] * (0 in names)) == 0
+    assert "taken in order" not in capsys.readouterr().out
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["prediction"], model.predict(table))
+
+
 def test_all_three_commands_skip_rows(tmp_path, file, capsys):
     text = pd.DataFrame({"x": X, "y": X + NOISE}).to_csv(index=False)
     path, skip = file(text.replace("\n", "\nHow long?,How heavy?\nq1,q2\n", 1)), ["--skip-rows", 2, 3]
@@ -197,7 +211,7 @@ def test_all_three_commands_skip_rows(tmp_path, file, capsys):
 
 
 def test_control_characters_and_formulas_in_labels_harm_no_output(tmp_path, file, capsys):
-    labels, name = ["a\r=1+1", "\x1b[2J温"], "x\x1b[0m\x01"
+    labels, name = ["a\r=1+1", "\x1b[2Jé"], "x\x1b[0m\x01"
     table = pd.DataFrame({name: X, "y": np.where(X + NOISE > 5, *labels)})
     path = file(table.to_csv(index=False, quoting=csv.QUOTE_ALL))
     assert tune(path, folder := tmp_path / "run", "--target", "y") == 0

@@ -79,6 +79,15 @@ def test_an_index_is_not_taken_for_the_first_input_of_a_table_without_a_header(f
         new_rows(file(pd.DataFrame(NUMBERS[:, :2], index).to_csv(header=False)), dataset)
 
 
+def test_pandas_default_names_are_not_predicted_as_a_row(file):
+    dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False)), None)
+    with pytest.raises(ValueError, match="--header 1"):
+        new_rows(path := file(pd.DataFrame(NUMBERS).to_csv(index=False)), dataset)
+    np.testing.assert_array_equal(new_rows(path, dataset, header=1).X, NUMBERS[:, :2])
+    assert len(new_rows(path, dataset, header=0).X) == 31
+    assert len(new_rows(file("0,1,2\n3,1,4\n"), dataset).X) == 2
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(

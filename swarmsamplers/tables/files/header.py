@@ -122,10 +122,11 @@ def _header_among(
     numbers = {name for name in names if expected or not (name.isdigit() and 0 < int(name) <= len(top))}
     if position is None and (count_names(top, numbers) or _is_header(rows, expected)):
         position = first
-    elif position is None and expected is None and _may_name_a_scale(rows):
+    elif position is None and (_may_count_columns(rows) or (expected is None and _may_name_a_scale(rows))):
         raise ValueError(
-            f"the numbers in row {first + 1} could be names, such as wavelengths. If they are, give "
-            f"--header {first + 1} and name the --target; if they are data, give --header 0"
+            f"the numbers in row {first + 1} could be names, such as wavelengths or pandas' 0, 1, 2. If they "
+            f"are, give --header {first + 1}{' and name the --target' * (expected is None)}; if they are "
+            "data, give --header 0"
         )
     if position is None or expected or not _recurs(head[position], [head[at] for at in wide]):
         return position
@@ -163,6 +164,12 @@ def _recurs(row: list[str], rows: list[list[str]]) -> bool:
     pairs = zip(cells := row[:COLUMNS_COMPARED], columns, strict=False)
     recurring = [cell for cell, column in pairs if cell in column and column != {cell, ""}]
     return sum(bool(cell.strip()) and not is_number(cell) for cell in recurring) > len(cells) / 2
+
+
+def _may_count_columns(rows: list[list[str]]) -> bool:
+    """Tell whether the first row has pandas' default names in any order, above a row with decimals."""
+    names = set(rows[0]) == set(map(str, range(len(rows[0])))) and len(rows[0]) > 1
+    return names and any(re.search(r"\d[.,]\d", cell) for row in rows[1:2] for cell in row)
 
 
 def _may_name_a_scale(rows: list[list[str]]) -> bool:
