@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     )
     from swarmsamplers.standalone.minimize import minimize
 
+__version__ = "0.2.0"
 __all__ = [
     "AOSampler",
     "AVOASampler",

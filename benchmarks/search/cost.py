@@ -18,7 +18,7 @@ from swarmsamplers import HHOSampler
 
 PAGE = "docs/benchmarks/cost.md"
 SHORT, LONG = 10, 50  # budgets, in the time of an average random trial
-SEEDS, LIVE_SEEDS, SUBSET_SEEDS = 10, 5, 6
+SEEDS, LIVE_SEEDS, SUBSET_SEEDS = 10, 4, 6
 CODE = [f"benchmarks/search/{name}.py" for name in ("clock", "tasks/timed")]
 OURS = {"cost": partial(HHOSampler, cost="time"), "plain": HHOSampler}
 PEERS = {"tpe": "TPE", "centre": "TPE from the centre", "flaml": "FLAML"}

@@ -41,11 +41,17 @@ def explore(scene: Scene, r1: Array, L: Equation) -> tuple[Equation, Equation]:
 
 @dataclass(frozen=True, kw_only=True)
 class AO(Algorithm):
-    """Eagles explore for two thirds of the run, and then exploit."""
+    """Eagles explore for two thirds of the run, and then exploit.
 
-    alpha: float = constant(0.1, 0, 1)  # α, the weight of b − m in A3
-    delta: float = constant(0.1, 0, 1)  # δ, the weight of the box in A3
-    levy_exponent: float = constant(1.5, 0.3, 1.99)  # β
+    Args:
+        alpha: The weight of the gap between the leader and the mean in low flight, A3 (0.1).
+        delta: The weight of the box in low flight (0.1).
+        levy_exponent: β of the Lévy steps (1.5).
+    """
+
+    alpha: float = constant(0.1, 0, 1)
+    delta: float = constant(0.1, 0, 1)
+    levy_exponent: float = constant(1.5, 0.3, 1.99)
 
     name = "ao"
     moves = tuple(Move(name, "greedy") for name in ("A1", "A2", "A3", "A4"))

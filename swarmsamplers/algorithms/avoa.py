@@ -25,13 +25,21 @@ from swarmsamplers.algorithms.base import (
 
 @dataclass(frozen=True, kw_only=True)
 class Vultures(Algorithm):
-    """The hunger and the exploiting moves, which AVOA shares with the hybrid."""
+    """The hunger and the exploiting moves, which AVOA shares with the hybrid.
 
-    p2: float = constant(0.4, 0, 1)  # the chance of V5 rather than V6
-    p3: float = constant(0.6, 0, 1)  # the chance of V3 rather than V4
-    w: float = constant(2.5, 0, 100)  # the exponent of the disturbance of the hunger
-    leader_probability: float = constant(0.8, 0, 1)  # the chance of following the first leader
-    levy_exponent: float = constant(1.5, 0.3, 1.99)  # β
+    Args:
+        p2: The chance that a starving vulture gathers with the others, V5, rather than attacks, V6 (0.4).
+        p3: The chance that a hungry vulture lays siege, V3, rather than circles, V4 (0.6).
+        w: The exponent of the disturbance of the hunger (2.5).
+        leader_probability: The chance of following the first leader, and not the second (0.8).
+        levy_exponent: β of the Lévy steps (1.5).
+    """
+
+    p2: float = constant(0.4, 0, 1)
+    p3: float = constant(0.6, 0, 1)
+    w: float = constant(2.5, 0, 100)
+    leader_probability: float = constant(0.8, 0, 1)
+    levy_exponent: float = constant(1.5, 0.3, 1.99)
 
     shared_draws = 2
 
@@ -68,9 +76,13 @@ def exploit(scene: Scene, F: Array, R: Array, r1: Array, r2: Array, L: Equation)
 
 @dataclass(frozen=True, kw_only=True)
 class AVOA(Vultures):
-    """Sated vultures roam, and hungry ones close in on one of two leaders."""
+    """Sated vultures roam, and hungry ones close in on one of two leaders.
 
-    p1: float = constant(0.6, 0, 1)  # the chance of V1 rather than V2
+    Args:
+        p1: The chance that a sated vulture searches near a leader, V1, rather than anywhere, V2 (0.6).
+    """
+
+    p1: float = constant(0.6, 0, 1)
 
     name = "avoa"
     moves = tuple(Move(name, "always") for name in ("V1", "V2", "V3", "V4", "V5", "V6"))

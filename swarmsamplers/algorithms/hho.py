@@ -17,10 +17,15 @@ _BRANCHES = np.array([[5, 3], [4, 2], [0, 1], [0, 1], [0, 1]])
 
 @dataclass(frozen=True, kw_only=True)
 class HHO(Algorithm):
-    """Hawks perch while the prey's energy E is high, and besiege or dive as it falls."""
+    """Hawks perch while the prey's energy E is high, and besiege or dive as it falls.
 
-    levy_exponent: float = constant(1.5, 0.3, 1.99)  # β
-    second_dive: bool = True  # whether Z follows a failed Y
+    Args:
+        second_dive: Whether a dive Y that fails to beat its hawk is followed by a second try, Z (True).
+        levy_exponent: β of Z's Lévy step (1.5).
+    """
+
+    levy_exponent: float = constant(1.5, 0.3, 1.99)
+    second_dive: bool = True
 
     name = "hho"
     moves = (

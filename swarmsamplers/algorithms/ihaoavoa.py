@@ -19,9 +19,14 @@ from swarmsamplers.algorithms.base import Array, Indices, Move, Scene, choose, c
 
 @dataclass(frozen=True, kw_only=True)
 class IHAOAVOA(Vultures):
-    """Explores with the falling probability q = exp(−α·t/T), and otherwise exploits."""
+    """Explores with the falling probability q = exp(−α·t/T), and otherwise exploits.
 
-    alpha: float = constant(0.8, 0, 100)  # α
+    Args:
+        alpha: α, which says how fast the chance of exploring falls (0.8).
+        simplified: Use the short form, whose four moves all aim along the way to the leader (False).
+    """
+
+    alpha: float = constant(0.8, 0, 100)
     simplified: bool = False
 
     name = "ihaoavoa"

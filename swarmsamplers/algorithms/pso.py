@@ -13,10 +13,15 @@ from swarmsamplers.algorithms.base import Algorithm, Array, Indices, Move, Scene
 
 @dataclass(frozen=True, kw_only=True)
 class PSO(Algorithm):
-    """Each particle is drawn to its own best point and to the swarm's."""
+    """Each particle is drawn to its own best point and to the swarm's.
 
-    c1: float = constant(2.05, 0, 100)  # the pull of the particle's own best
-    c2: float = constant(2.05, 0, 100)  # the pull of the swarm's best
+    Args:
+        c1: The pull of a particle's own best point (2.05).
+        c2: The pull of the swarm's best point (2.05). The two must add up to more than 4.
+    """
+
+    c1: float = constant(2.05, 0, 100)
+    c2: float = constant(2.05, 0, 100)
 
     name = "pso"
     moves = (Move("P", "always"),)

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from swarmsamplers import __version__
+
 
 def _number(kind: Callable[[str], float], above: float, below: float, rule: str) -> Callable[[str], float]:
     def number(text: str) -> float:
@@ -45,6 +47,7 @@ def build_parser() -> ArgumentParser:
         prog="swarmsamplers", description="Tune regression and classification models on a table with a swarm."
     )
     parser.set_defaults(after_stop="")  # what a command wants said after Ctrl-C
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, text: str) -> ArgumentParser:

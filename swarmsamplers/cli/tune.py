@@ -3,7 +3,6 @@
 import shlex
 from argparse import Namespace
 from dataclasses import replace
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
@@ -11,6 +10,7 @@ import sqlalchemy
 from optuna.exceptions import StorageInternalError
 from optuna.pruners import NopPruner
 
+from swarmsamplers import __version__
 from swarmsamplers._passwords import without_password
 from swarmsamplers.cli.model_arguments import RANGES, RECIPE, flag, not_for_model, recipe_options
 from swarmsamplers.cli.run_folder import JOURNAL, SETTINGS, RunFolder
@@ -182,7 +182,7 @@ def _tune(
         print(f"{verdicts.on_leak(leak)} Tuning goes on.")
     final, findings = assess(model, rows, args.seed)
     summary = {
-        "swarmsamplers": version("swarmsamplers"),
+        "swarmsamplers": __version__,
         "table": args.table.name,
         "model": args.model,
         "seed": args.seed,

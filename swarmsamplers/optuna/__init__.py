@@ -49,3 +49,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{'storage' if name == 'read_record' else 'plots'}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

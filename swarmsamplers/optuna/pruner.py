@@ -40,7 +40,7 @@ class SwarmPruner(BasePruner):
     With one objective, give it to the study and call ``trial.report`` and ``trial.should_prune``. With
     several, Optuna refuses those calls, so use :meth:`report` and :meth:`should_prune`.
 
-    Example:
+    Examples:
         >>> pruner = SwarmPruner()
         >>> def objective(trial):
         ...     for epoch in range(1, 41):

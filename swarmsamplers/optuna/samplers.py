@@ -9,6 +9,7 @@ from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.variants import VariantName
@@ -28,31 +29,28 @@ class SwarmSampler(BaseSampler):
     resumes where it stopped. A subclass only names its ``algorithm``.
 
     Args:
-        seed:
-            Makes a serial study repeatable, also across restarts. Workers may share a seed.
-        cost:
-            Seek the best result for what is spent, and not for the number of trials. ``"time"`` takes each
+        seed: Makes a study with one worker repeatable, also across restarts. Workers may share a seed.
+        cost: Seek the best result for what is spent, and not for the number of trials. ``"time"`` takes each
             trial's duration. A function gets a finished trial, and returns any positive number.
-        variant:
-            ``"guided"`` screens each move on a surrogate, ``"unguided"`` does not, and ``"paper"`` applies
-            the published equations on a fixed box.
-        population_size:
-            The number of members: by default 5 when guided, and otherwise 15.
-        n_startup_trials:
-            The number of random trials at the start, as for ``TPESampler``. By default it is the
-            ``population_size``.
-        n_trials:
-            The planned length of the whole study, which paces the algorithm's schedule. It stops nothing.
-            Without a plan, or past it, the schedule runs in cycles of growing length.
-        max_iterations:
-            The papers' T, which paces the schedule in place of ``n_trials``.
-        search_space:
-            The distributions, if they are known ahead. Otherwise they are learnt from finished trials.
-        constraints_func:
-            As for ``TPESampler``: it gives a finished trial's constraint values, and the trial is feasible if
-            none exceeds 0. The objective can call ``trial.set_constraint`` instead.
-        **constants:
-            The algorithm's own constants.
+        variant: ``"guided"`` screens each move on a surrogate, ``"unguided"`` does not, and ``"paper"``
+            applies the published equations on a fixed box.
+        population_size: The number of members: by default 5 when guided, and otherwise 15.
+        n_startup_trials: The number of random trials at the start: by default one for each member, or 2
+            with ``cost``.
+        n_trials: The planned length of the whole study, which paces the turn from exploring to exploiting.
+            It stops nothing. Without a plan, or past it, the schedule runs in cycles of growing length.
+        max_iterations: The papers' T, which paces the schedule in place of ``n_trials``.
+        search_space: The distributions, if they are known ahead. Otherwise finished trials show them.
+        constraints_func: Gives a finished trial's constraint values, as for ``TPESampler``. The trial is
+            feasible if none exceeds 0. The objective can call ``trial.set_constraint`` instead.
+        **constants: The algorithm's own constants.
+
+    Examples:
+        >>> from swarmsamplers.algorithms import PSO
+        >>> class MySampler(SwarmSampler):
+        ...     algorithm = PSO
+        >>> MySampler(c1=2.5).settings.population_size
+        5
     """
 
     algorithm: ClassVar[type[Algorithm]]
@@ -151,65 +149,76 @@ class SwarmSampler(BaseSampler):
         return self._mirrors[-1]
 
 
+@documented()
 class HHOSampler(SwarmSampler):
-    """Harris hawks optimisation. It takes the options of :class:`SwarmSampler`, and these.
+    """Harris hawks optimisation, as an Optuna sampler.
 
-    Args:
-        second_dive: Whether a dive Y that fails to beat its hawk is followed by a trial Z (True).
-        levy_exponent: β of Z's Lévy step (1.5).
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=30)
+        >>> round(study.best_params["x"])
+        2
     """
 
     algorithm = HHO
 
 
+@documented()
 class AOSampler(SwarmSampler):
-    """The Aquila optimiser. It takes the options of :class:`SwarmSampler`, and these.
+    """The Aquila optimiser, as an Optuna sampler.
 
-    Args:
-        alpha: The weight of the gap between leader and mean in low flight (0.1).
-        delta: The weight of the box in low flight (0.1).
-        levy_exponent: β of the Lévy steps (1.5).
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=AOSampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=30)
+        >>> round(study.best_params["x"])
+        2
     """
 
     algorithm = AO
 
 
+@documented()
 class AVOASampler(SwarmSampler):
-    """African vultures optimisation. It takes the options of :class:`SwarmSampler`, and these.
+    """African vultures optimisation, as an Optuna sampler.
 
-    Args:
-        p1: The chance of searching near a leader, when sated (0.6).
-        p2: The chance of gathering, when starving (0.4).
-        p3: The chance of a siege, when hungry (0.6).
-        w: The exponent of the disturbance of the hunger (2.5).
-        leader_probability: The chance of following the first leader (0.8).
-        levy_exponent: β of the Lévy steps (1.5).
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=AVOASampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=30)
+        >>> round(study.best_params["x"])
+        2
     """
 
     algorithm = AVOA
 
 
+@documented()
 class IHAOAVOASampler(SwarmSampler):
-    """Aquila's exploration with the vultures' exploitation.
+    """Aquila's exploration with the vultures' exploitation, as an Optuna sampler.
 
-    It takes the options of :class:`AVOASampler` but ``p1``, and these.
-
-    Args:
-        alpha: How fast the chance of exploring falls (0.8).
-        simplified: Use the short form, whose four moves all aim along the way to the leader (False).
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=IHAOAVOASampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=30)
+        >>> round(study.best_params["x"])
+        2
     """
 
     algorithm = IHAOAVOA
 
 
+@documented()
 class PSOSampler(SwarmSampler):
-    """Particle swarm optimisation with constriction.
+    """Particle swarm optimisation with constriction, as an Optuna sampler.
 
-    It takes the options of :class:`SwarmSampler`, and these.
-
-    Args:
-        c1: The pull of a particle's own best point (2.05).
-        c2: The pull of the swarm's best point (2.05). The two must add up to more than 4.
+    Examples:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=PSOSampler(seed=0))
+        >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=30)
+        >>> round(study.best_params["x"])
+        2
     """
 
     algorithm = PSO

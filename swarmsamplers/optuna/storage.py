@@ -87,8 +87,19 @@ def store_record(storage: BaseStorage, trial_id: int, record: Record) -> None:
 def read_record(trial: FrozenTrial) -> Record | None:
     """Return the move that a trial made, or None for an outside point.
 
+    Args:
+        trial: A trial of any study.
+
     Raises:
-        RecordError: A ``ValueError``, if the record is damaged or from a newer release.
+        ValueError: If the record is damaged or from a newer release.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers import HHOSampler
+        >>> study = optuna.create_study(sampler=HHOSampler())
+        >>> study.optimize(lambda trial: trial.suggest_float("x", 0, 1), n_trials=2)
+        >>> read_record(study.trials[1]).label
+        'member 1, iteration 0, start'
     """
     attrs = trial.system_attrs
     if RECORD_KEY not in attrs:

@@ -17,6 +17,7 @@ from ray.tune.result import DEFAULT_METRIC, DONE, TIME_TOTAL_S
 from ray.tune.search import Searcher
 from ray.tune.utils import flatten_dict
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers.algorithms import AO, AVOA, HHO, IHAOAVOA, PSO, Algorithm
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.swarm import Swarm
@@ -48,12 +49,20 @@ class SwarmSearch(Searcher):
         cost: ``"time"``, or the name of a reported metric, to seek the best result for what is spent. By
             default time is weighed if it is the Tuner's only budget, and ``False`` turns that off.
         seed: Makes a run of one trial at a time repeatable.
-        variant: ``"guided"``, ``"unguided"`` or ``"paper"``, as for the samplers.
-        population_size: The number of members, with the samplers' default.
-        n_startup_trials: The number of random trials at the start, with the samplers' default.
+        variant: ``"guided"`` screens each move on a surrogate, ``"unguided"`` does not, and ``"paper"``
+            applies the published equations on a fixed box.
+        population_size: The number of members: by default 5 when guided, and otherwise 15.
+        n_startup_trials: The number of random trials at the start: by default one for each member, or 2
+            if cost is weighed.
         n_trials: The planned length, which paces the schedule. By default it follows from ``num_samples``.
         max_iterations: The papers' T, which paces the schedule in place of ``n_trials``.
-        **constants: The algorithm's own constants, as for its sampler.
+        **constants: The algorithm's own constants.
+
+    Examples:
+        >>> from swarmsamplers.algorithms import PSO
+        >>> class MySearch(SwarmSearch):
+        ...     algorithm = PSO
+        >>> searcher = MySearch(metric="loss", mode="min", c1=2.5)
     """
 
     algorithm: ClassVar[type[Algorithm]]
@@ -423,32 +432,62 @@ class SwarmSearch(Searcher):
         return Swarm(settings, len(each(mode)), by_default if cost is None else bool(cost))
 
 
+@documented()
 class HHOSearch(SwarmSearch):
-    """Harris hawks optimisation, with the options of :class:`SwarmSearch` and of ``HHOSampler``."""
+    """Harris hawks optimisation, as a Ray Tune searcher.
+
+    Examples:
+        >>> from ray import tune
+        >>> config = tune.TuneConfig(search_alg=HHOSearch(seed=0), metric="loss", mode="min", num_samples=50)
+    """
 
     algorithm = HHO
 
 
+@documented()
 class AOSearch(SwarmSearch):
-    """The Aquila optimiser, with the options of :class:`SwarmSearch` and of ``AOSampler``."""
+    """The Aquila optimiser, as a Ray Tune searcher.
+
+    Examples:
+        >>> from ray import tune
+        >>> config = tune.TuneConfig(search_alg=AOSearch(seed=0), metric="loss", mode="min", num_samples=50)
+    """
 
     algorithm = AO
 
 
+@documented()
 class AVOASearch(SwarmSearch):
-    """African vultures optimisation, with the options of :class:`SwarmSearch` and of ``AVOASampler``."""
+    """African vultures optimisation, as a Ray Tune searcher.
+
+    Examples:
+        >>> from ray import tune
+        >>> config = tune.TuneConfig(search_alg=AVOASearch(), metric="loss", mode="min", num_samples=50)
+    """
 
     algorithm = AVOA
 
 
+@documented()
 class IHAOAVOASearch(SwarmSearch):
-    """The Aquila and vultures hybrid, with the options of :class:`SwarmSearch` and of ``IHAOAVOASampler``."""
+    """Aquila's exploration with the vultures' exploitation, as a Ray Tune searcher.
+
+    Examples:
+        >>> from ray import tune
+        >>> config = tune.TuneConfig(search_alg=IHAOAVOASearch(), metric="loss", mode="min", num_samples=50)
+    """
 
     algorithm = IHAOAVOA
 
 
+@documented()
 class PSOSearch(SwarmSearch):
-    """Particle swarm optimisation, with the options of :class:`SwarmSearch` and of ``PSOSampler``."""
+    """Particle swarm optimisation with constriction, as a Ray Tune searcher.
+
+    Examples:
+        >>> from ray import tune
+        >>> config = tune.TuneConfig(search_alg=PSOSearch(seed=0), metric="loss", mode="min", num_samples=50)
+    """
 
     algorithm = PSO
 

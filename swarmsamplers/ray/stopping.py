@@ -28,7 +28,8 @@ class SwarmScheduler(FIFOScheduler):
     Attributes:
         stopped: The ids of the trials that it has stopped.
 
-    Example:
+    Examples:
+        >>> from ray import tune
         >>> scheduler = SwarmScheduler(metric=["loss", "latency"], mode=["min", "min"])
         >>> config = tune.TuneConfig(scheduler=scheduler, num_samples=100)
     """

@@ -41,44 +41,36 @@ def minimize(
 ) -> OptimizeResult:
     """Minimise a function within bounds, with a swarm.
 
-    Parameters
-    ----------
-    fun : callable
-        ``fun(x, *args)`` returns the value at ``x``. NaN and infinite values count as failures.
-    bounds : sequence of (low, high) pairs, or scipy.optimize.Bounds
-        Finite bounds of each variable. Equal bounds fix a variable. Scalar ``Bounds`` hold for all of
-        ``x0``'s variables.
-    algorithm : {"hho", "ao", "avoa", "ihaoavoa", "pso"} or Algorithm subclass
-    variant : {"unguided", "guided", "paper"}
-        ``guided`` needs far fewer evaluations, but spends a millisecond or two on each.
-    population_size : int, optional
-        By default 15, or 30 under ``paper`` and 5 when guided.
-    max_evaluations : int, optional
-        The exact number of points to evaluate, unless something else ends the run first.
-    max_iterations : int, optional
-        The papers' T. Without either budget it is 500, or 50 when guided.
-    patience : int, optional
-        Stop after this many iterations in a row without a better value.
-    x0 : array_like, shape (variables,) or (points, variables), optional
-        Starting points, which are evaluated first.
-    args : tuple
-        Further arguments of ``fun``.
-    callback : callable, optional
-        Called after each iteration as ``callback(intermediate_result)`` if its parameter has that name, and
-        otherwise with the best point. It stops the run by raising ``StopIteration`` or returning True;
-        any other result is ignored.
-    vectorized : bool
-        As in ``differential_evolution``: ``fun`` gets shape (variables, points) and returns (points,).
-    seed : int, Generator or RandomState, optional
-    **constants
-        The algorithm's own constants.
+    Args:
+        fun: ``fun(x, *args)`` returns the value at ``x``. NaN and infinite values count as failures.
+        bounds: A finite (low, high) pair for each variable, or SciPy's ``Bounds``. Equal bounds fix a
+            variable. Scalar ``Bounds`` hold for all of ``x0``'s variables.
+        algorithm: ``"hho"``, ``"ao"``, ``"avoa"``, ``"ihaoavoa"``, ``"pso"``, or a subclass of ``Algorithm``.
+        variant: ``"unguided"``, ``"paper"`` or ``"guided"``. The last needs far fewer evaluations, but spends
+            a millisecond or two on each.
+        population_size: The number of members: by default 15, or 30 under ``paper`` and 5 when guided.
+        max_evaluations: The exact number of points to evaluate, unless something else ends the run first.
+        max_iterations: The papers' T. Without either budget it is 500, or 50 when guided.
+        patience: Stop after this many iterations in a row without a better value.
+        x0: A starting point, or a row for each of several. They are evaluated first.
+        args: Further arguments of ``fun``.
+        callback: Called after each iteration, with the result so far if its parameter is named
+            ``intermediate_result``, and otherwise with the best point. It stops the run by raising
+            ``StopIteration`` or returning True; any other result is ignored.
+        vectorized: Whether ``fun`` takes an array of shape (variables, points), and returns a value for each
+            point, as in ``differential_evolution``.
+        seed: An integer or a NumPy generator, which makes the run repeatable.
+        **constants: The algorithm's own constants, as for its sampler.
 
-    Returns
-    -------
-    OptimizeResult
-        ``x``, ``fun``, ``nfev``, ``nit``, ``success``, ``message``, ``population`` and
-        ``population_energies``. ``history`` holds the best value after the start and after each iteration,
-        and ``history_nfev`` the number of evaluations by then.
+    Returns:
+        SciPy's ``OptimizeResult``, with ``x``, ``fun``, ``nfev``, ``nit``, ``success``, ``message``,
+            ``population`` and ``population_energies``. ``history`` holds the best value after the start and
+            after each iteration, and ``history_nfev`` the number of evaluations by then.
+
+    Examples:
+        >>> result = minimize(lambda x: ((x - 2) ** 2).sum(), [(-5, 5)] * 3, max_evaluations=2000, seed=0)
+        >>> result.x.round(1)
+        array([2., 2., 2.])
     """
     budget, patience = (
         whole_number("max_evaluations", max_evaluations, 1),

@@ -15,12 +15,12 @@ from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.space.dimensions import Space
 
 RECENT = 300  # of the dominated trials, only so many are sorted into further fronts
-LEADERS = 16
+LEADERS = 16  # drawn from the front for one trial
 
 _number = attrgetter("number")
 
 
-class Front:
+class ParetoFront:
     """Trials that no other dominates, by number. Of trials with equal losses it holds the earliest."""
 
     def __init__(self, trials: list[Observation], losses: Array) -> None:
@@ -30,10 +30,10 @@ class Front:
             order = order[np.sort(np.unique(losses[order], axis=0, return_index=True)[1])]
         self.trials, self.losses = [trials[row] for row in order.tolist()], losses[order]
 
-    def joined(self, trials: list[Observation]) -> Front:
+    def joined(self, trials: list[Observation]) -> ParetoFront:
         """Return the front of these trials and some more."""
         return (
-            Front(self.trials + trials, np.vstack((self.losses, _losses(trials))))
+            ParetoFront(self.trials + trials, np.vstack((self.losses, _losses(trials))))
             if self.trials
             else front_of(trials)
         )
@@ -50,9 +50,9 @@ class Front:
         return ascending.sum(axis=1).round(9) + 1e-9  # rounded, so that an objective's unit breaks no tie
 
 
-def front_of(trials: list[Observation]) -> Front:
+def front_of(trials: list[Observation]) -> ParetoFront:
     """Return the front of some feasible trials."""
-    return Front(trials, _losses(trials))
+    return ParetoFront(trials, _losses(trials))
 
 
 def _losses(trials: list[Observation]) -> Array:
@@ -69,7 +69,7 @@ class ParetoRanking(Ranking):
     def __init__(self) -> None:
         super().__init__()
         self._feasible: list[Observation] = []  # in order of arrival
-        self._front: tuple[Space | None, int, Front] = None, 0, front_of([])
+        self._front: tuple[Space | None, int, ParetoFront] = None, 0, front_of([])
 
     def add(self, trial: Observation) -> None:
         super().add(trial)
@@ -88,7 +88,7 @@ class ParetoRanking(Ranking):
         layers = moocore.pareto_rank(_losses(feasible)) if feasible else []
         return [feasible[row] for row in np.argsort(layers, kind="stable")] + ranked[len(feasible) :]
 
-    def front(self, space: Space) -> Front:
+    def front(self, space: Space) -> ParetoFront:
         """Return the front of the feasible trials that lie within the present ranges."""
         _, read, front = self._front if self._front[0] is space else (space, 0, front_of([]))
         outside = self.out_of_range(space)

@@ -130,7 +130,7 @@ class Proposer:
                     return _Choice(strategy, candidates, 0)
                 points, as_run = candidates.points, history.as_run(candidates.points)
                 order = np.argsort(-sum(f(as_run) for f in factors)) if factors else np.arange(len(points))
-                if situation.turn.dive:  # a Z that shows in the point goes before one that does not
+                if situation.turn.dive:  # prefer a second try that its Lévy step has moved
                     order = order[np.argsort(~candidates.moved[order].any(axis=1), kind="stable")]
                 free = np.ones(len(order), bool)
                 if situation.turn.racing:
@@ -146,7 +146,7 @@ class Proposer:
                     return _Choice(strategy, candidates, row)
                 if not contested and (row := self._first_untried(points, as_run, order[~free])) is not None:
                     contested = _Choice(strategy, candidates, row)
-        if contested:  # another worker may be taking it, but a tried one is a repeat for certain
+        if contested:  # another worker may take this point too, which is better than a certain repeat
             return contested
         if not (self._warned or whole.held):  # with held values, the rest of the space may be untried
             self._warned = True

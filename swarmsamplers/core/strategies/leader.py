@@ -34,7 +34,8 @@ class Leader(Strategy):
         best = int((np.where(competing, fitted, np.inf) if any(competing) else fitted).argmin())
         if any(competing):
             self.scope = replace(scope, leaders=[used[best], *scope.leaders[1:]])
-        # Running trials compete too, unless they may lie outside the strategy's reach.
+        # A candidate has to beat the running trials' predictions too, but not in a niche or a basin, which
+        # most running trials lie outside.
         bar = running.min(initial=fitted[best]) if self.name == "leader" and not scope.held else fitted[best]
         greedy = len(scope.modelled) >= TRUSTED_AFTER and self.rng.random() < 0.5
         return screen.improvement(self._model, bar, GREEDY if greedy else EXPLORING)

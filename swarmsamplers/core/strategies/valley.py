@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
 MAX_AXES = 20  # beyond this, the trials that are modelled are too few for a covariance
-MAX_TRIALS = 80
+MAX_TRIALS = 80  # the best ones, which the valley's own surrogate learns from
 # These two are for each axis: the trials before the first valley, and the trials that shape its frame.
 AFTER, ELITE = 10, 6
-TOP, LENGTHS = 3, (0.35, 1.35)
+TOP, LENGTHS = 3, (0.35, 1.35)  # the trials that give the frame's origin, and the shortest and longest step
 MIN_EXTENT = 1e-12  # below this, rounding decides the trials
 UNIT = 0.2  # the length of one standard deviation of the valley's trials, for its kernel
 

@@ -5,7 +5,7 @@ from scipy.special import erfcx, log_ndtr
 
 from swarmsamplers.algorithms.base import Array
 
-NOISE_AVERSION = 1.5
+NOISE_AVERSION = 1.5  # the exponent of the discount on a reading that would be mostly noise
 
 _LOG_ROOT_TAU = np.log(2 * np.pi) / 2
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmsamplers.algorithms.base import Array
 
-DIRECTIONS, MEASURED = 256, 64
+DIRECTIONS, MEASURED = 256, 64  # the random directions, and the candidates that are measured in full
 MARGIN = 0.3  # beyond the front and the high quantile, as a share of their distance from the best
 QUANTILES = (0.5, 0.9)
 MIDDLE_SHARE = 0.6  # of the trials, whose reference point leaves out results that are worse than typical

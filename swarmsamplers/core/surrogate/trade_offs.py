@@ -17,7 +17,7 @@ from swarmsamplers.core.surrogate.refits import Fits, Target
 
 WARPS = (warps.square_root, warps.logarithm)
 SAMPLES = 8
-VARIANCE_FACTOR = 0.6  # following many leaders explores enough
+VARIANCE_FACTOR = 0.6  # on the predicted variance: following many leaders explores enough already
 PROBES = 96  # random points, whose predicted results show what is typical
 
 

@@ -357,7 +357,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     Args:
         path: The file that an estimator's ``save`` wrote, or a run folder of ``swarmsamplers tune``.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> from swarmsamplers.models import SwarmLSBoostRegressor
         >>> X, y = load_diabetes(return_X_y=True)

@@ -8,8 +8,8 @@ from optuna.samplers import BaseSampler
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers.models.base.classifier import SwarmClassifier
-from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.estimator import SwarmEstimator, build_estimator
 from swarmsamplers.models.base.predictor import Predictor, cross_validated
 from swarmsamplers.models.base.regressor import SwarmRegressor
@@ -137,7 +137,7 @@ class SwarmBlendRegressor(SwarmRegressor, BlendEstimator):
     Attributes:
         log_weight_: The share of the blend that comes from the log scale.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
         >>> model = SwarmBlendRegressor(n_trials=3, random_state=0).fit(X, y)
@@ -161,7 +161,7 @@ class SwarmBlendClassifier(SwarmClassifier, BlendEstimator):
 
     The options of the search are those of the trees. The networks follow their default recipe.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True, as_frame=True)
         >>> model = SwarmBlendClassifier(n_trials=3, random_state=0).fit(X, y)

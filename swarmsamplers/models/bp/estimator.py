@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sklearn.utils import Tags
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers.models.base.classifier import SwarmClassifier
-from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.bp.search import BPEstimator
 
@@ -18,7 +18,7 @@ class SwarmBPRegressor(SwarmRegressor, BPEstimator):
     Each network gets a quick search of its own. With a sampler, ``storage``, several ``workers`` or ``ray``,
     there is one Optuna study instead, and its best distinct trials are the starts.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
         >>> model = SwarmBPRegressor(hidden_layer_sizes=(4,), random_state=0).fit(X, y)
@@ -41,7 +41,7 @@ class SwarmBPClassifier(SwarmClassifier, BPEstimator):
     They are trained on the log loss, and their probabilities are averaged. The search is that of
     ``SwarmBPRegressor``.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True, as_frame=True)
         >>> model = SwarmBPClassifier(hidden_layer_sizes=(4,), random_state=0).fit(X, y)

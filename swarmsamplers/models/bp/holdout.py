@@ -37,7 +37,7 @@ def fit_with_holdout(
         random_state: The seed of the split and of the fits.
         **options: Further options of ``SwarmBPRegressor``.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> result = fit_with_holdout(*load_diabetes(return_X_y=True), hidden_layer_sizes=(2,))
         >>> list(result.test_mse)

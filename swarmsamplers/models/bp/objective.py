@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers._threads import one_blas_thread
-from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.estimator import SwarmEstimator
 from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.bp.inputs import InputShape
@@ -144,7 +144,7 @@ class BPObjective(StartObjective):
     Attributes:
         network: Converts weight vectors to layers and back.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> from sklearn.datasets import load_diabetes
         >>> objective = BPObjective(*load_diabetes(return_X_y=True), hidden_layer_sizes=(2,))

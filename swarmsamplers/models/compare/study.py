@@ -98,7 +98,7 @@ def compare_optimizers(
         column_kinds: Maps columns to "number", "category", "date" or "ignored", in place of the guess.
         verbose: Show a progress bar.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import make_friedman3
         >>> X, y = make_friedman3(60, noise=0.1, random_state=0)
         >>> comparison = compare_optimizers(X, y, repeats=2, n_trials=2, algorithms=["pso"], workers=1)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from swarmsamplers._docstrings import documented
 from swarmsamplers.models.base.classifier import SwarmClassifier
-from swarmsamplers.models.base.docstrings import documented
 from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.data.rows import Table
 from swarmsamplers.models.data.tasks import Classification
@@ -27,7 +27,7 @@ class SwarmLSBoostRegressor(SwarmRegressor, LSBoostEstimator):
     Attributes:
         validation_mse_: Another name for ``validation_loss_``.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_diabetes
         >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
         >>> model = SwarmLSBoostRegressor(n_trials=3, random_state=0).fit(X, y)
@@ -56,7 +56,7 @@ class SwarmLSBoostRegressor(SwarmRegressor, LSBoostEstimator):
 class SwarmLSBoostClassifier(SwarmClassifier, LSBoostEstimator):
     """Gradient boosting on the log loss that tunes itself, for two or more classes.
 
-    Example:
+    Examples:
         >>> from sklearn.datasets import load_iris
         >>> X, y = load_iris(return_X_y=True, as_frame=True)
         >>> model = SwarmLSBoostClassifier(n_trials=3, random_state=0).fit(X, y)

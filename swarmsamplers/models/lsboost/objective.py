@@ -11,7 +11,7 @@ import optuna
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution
 
-from swarmsamplers.models.base.docstrings import documented
+from swarmsamplers._docstrings import documented
 from swarmsamplers.models.base.estimator import SwarmEstimator
 from swarmsamplers.models.base.regressor import SwarmRegressor
 from swarmsamplers.models.data.ranges import TargetRange, with_range
@@ -277,7 +277,7 @@ class LSBoostObjective(FoldObjective):
         random_state: The seed of the folds and the training. All workers of a study need the same one.
         threads: The most threads for each trial.
 
-    Example:
+    Examples:
         >>> import optuna
         >>> from sklearn.datasets import load_diabetes
         >>> objective = LSBoostObjective(*load_diabetes(return_X_y=True))

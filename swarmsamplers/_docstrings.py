@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 _SECTION = r"^{}:\n((?:    .*\n)+)\n?"
 _ENTRY = r"^(    (\w+):.*\n(?:        .*\n)*)"
@@ -12,26 +12,29 @@ def documented[Class: type](*lenders: type) -> Callable[[Class], Class]:
     """Give a class ``Args`` for its whole constructor, and the ``Attributes`` of all its bases.
 
     An argument that neither the class nor a base describes is looked up in the docstrings of ``lenders``.
+    In place of ``**constants`` stand the arguments of the class's ``algorithm``.
     """
 
     def complete(cls: Class) -> Class:
         if not cls.__doc__:  # python -OO
             return cls
         own = [base for base in cls.__mro__ if base.__module__.startswith("swarmsamplers.")]
-        described = _entries("Args", [*own, *lenders])
+        names, described = inspect.signature(cls).parameters, _entries("Args", [*own, *lenders])
+        if "constants" in names:
+            described["constants"] = "".join(_entries("Args", vars(cls)["algorithm"].__mro__).values())
         sections = {
-            "Args": "".join(described[name] for name in inspect.signature(cls).parameters),
+            "Args": "".join(described[name] for name in names),
             "Attributes": "".join(_entries("Attributes", own).values()),
         }
         text = re.sub(_SECTION.format("(?:Args|Attributes)"), "", _text(cls), flags=re.M)
         listed = "".join(f"{heading}:\n{entries}\n" for heading, entries in sections.items() if entries)
-        cls.__doc__ = text.replace("Example:\n", f"{listed}Example:\n")
+        cls.__doc__ = text.replace("Examples:\n", f"{listed}Examples:\n")
         return cls
 
     return complete
 
 
-def _entries(heading: str, classes: list[type]) -> dict[str, str]:
+def _entries(heading: str, classes: Sequence[type]) -> dict[str, str]:
     """Give each name's entry in a section, from the first of the ``classes`` that has one."""
     entries: dict[str, str] = {}
     for cls in classes:
