@@ -54,7 +54,7 @@ def best_labelling(rule: str, positive: int, data: TrainingData, out_of_fold: Fl
         )
     weights = weights[weights > 0]
     log_odds = logit(claimed.clip(_SURE, 1 - _SURE))[:, None]
-    fitted = LogisticRegression(C=100).fit(log_odds, actual, weights / weights.mean())
+    fitted = LogisticRegression(alpha=0.01).fit(log_odds, actual, weights / weights.mean())
     cuts, places = np.unique(-claimed, return_inverse=True)
     # The negative and the positive rows at or above each cut, from the highest down.
     false, true = (np.bincount(places, weights * each).cumsum() for each in fitted.predict_proba(log_odds).T)
