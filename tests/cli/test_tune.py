@@ -143,6 +143,15 @@ def test_an_earlier_result_is_never_overwritten(tune, tmp_path, capsys):
     assert (tmp_path / "run/earlier-1/model.json").read_bytes() == before["model.json"]
 
 
+@pytest.mark.parametrize("model", ["lsboost", "bp", "blend"])
+def test_a_run_without_a_limit_on_trials_goes_on_for_each_timeout(tune, tmp_path, model):
+    # Time is up at once, but never ends a search before its first result.
+    assert tune("--model", model, "--trials", -1, "--timeout", 1e-9) == 0
+    assert summary_of(tmp_path / "run")["search"]["trials"] == {"complete": 1}
+    assert tune("--model", model, "--trials", -1, "--timeout", 0.5) == 0
+    assert sum(summary_of(tmp_path / "run")["search"]["trials"].values()) > 1
+
+
 def test_a_headerless_table_is_matched_by_position(tmp_path, predict, capsys):
     x = np.random.default_rng(0).uniform(size=(60, 2))
     np.savetxt(tmp_path / "a.txt", np.c_[x, x @ [1, 10]])

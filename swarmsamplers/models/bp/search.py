@@ -66,7 +66,8 @@ class BPEstimator(SwarmEstimator):
         population_size: The number of that swarm's members: 15 (classic: 30).
         max_iterations: The iterations of each search: 10 (classic: 60).
         n_trials: The exact number of evaluations in a search, in place of ``max_iterations``. A study of the
-            default recipe, whose trials train, has 45 unless told otherwise.
+            default recipe, whose trials train, has 45 unless told otherwise. With -1 the search is a study
+            that runs until its ``timeout``.
         hidden_layer_sizes: The units in each hidden layer: one layer of 8, 16 or 32 (classic: 6).
         regularize: Whether training uses Bayesian regularisation: True (classic: False).
         n_networks: How many networks are averaged: 4 to 12, by their size (classic: 1).
