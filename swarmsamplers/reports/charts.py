@@ -210,4 +210,4 @@ def _short(name: str) -> str:
 
 def _plain(text: str) -> str:
     """Plotly reads its labels as a small dialect of HTML."""
-    return escape(text, quote=False)
+    return escape(text, quote=False).replace("\n", "<br>")

@@ -108,8 +108,8 @@ def _explanation(row: Explanation) -> Chart:
     values = parts.iloc[:_MOST_PARTS].tolist()
     if len(parts) > _MOST_PARTS:
         names, values = [*names, "the other columns"], [*values, parts.iloc[_MOST_PARTS:].sum()]
-    of = "" if row.label is None else f", probability of {row.label}"
-    title = f"row {row.cells.name}{of}: from {number(row.baseline)} to {number(row.baseline + parts.sum())}"
+    of = ": " if row.label is None else f", probability of {row.label}:\n"  # one line would be cut off
+    title = f"row {row.cells.name}{of}from {number(row.baseline)} to {number(row.baseline + parts.sum())}"
     return Chart(title, "", [Series("bars", values, names)])
 
 
