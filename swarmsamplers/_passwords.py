@@ -3,8 +3,10 @@
 import os
 import re
 from pathlib import Path
+from typing import Any, Self
 
 import sqlalchemy
+from optuna.storages import BaseStorage, RDBStorage
 
 _SECRET = r"pass|pwd|secret|token"
 _SECRET_SETTING = re.compile(rf"({_SECRET})\w*\s*=", re.IGNORECASE)  # as in ODBC's and libpq's strings
@@ -18,7 +20,7 @@ _ESCAPES = "In a password, write @ as %40, / as %2F, ? as %3F, { as %7B and } as
 
 
 class HiddenPassword(str):
-    """A storage's location, whose ``repr`` leaves the password out."""
+    """A storage's location, whose ``repr`` and pickle leave the password out. A copy keeps it."""
 
     __slots__ = ()
 
@@ -27,6 +29,25 @@ class HiddenPassword(str):
             return repr(without_password(str(self)))
         except ValueError:
             return "<not a valid storage>"
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (without_password(str(self)),)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def safe_to_pickle(storage: BaseStorage) -> str | BaseStorage:
+    """Give a database as its URL without the password, and any other storage as it is."""
+    backend = getattr(storage, "_backend", storage)  # of a cache or a journal
+    if isinstance(backend, RDBStorage):
+        return without_password(backend.url)
+    if "@" in (url := getattr(backend, "_url", "")) or "password=" in url:
+        raise ValueError("A pickle would hold this journal's Redis password. Use a database URL instead.")
+    return storage
 
 
 def is_url(storage: str) -> bool:

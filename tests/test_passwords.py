@@ -1,9 +1,15 @@
+import copy
+import pickle
 import traceback
 
+import numpy as np
+import optuna
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_html_repr
 
@@ -96,3 +102,45 @@ def test_an_estimator_shows_no_password_and_keeps_it(kind, storage):
         ]
         assert "SESAME" not in "".join(views) + repr(model.get_params())
         assert model.storage == storage
+
+
+X = np.random.default_rng(0).normal(size=(40, 2))
+y = X.sum(axis=1)
+
+
+def quick(storage):
+    return SwarmLSBoostRegressor(n_trials=1, cv=2, intervals=False, n_jobs=1, storage=storage)
+
+
+@pytest.mark.parametrize("kind", [str, optuna.storages.RDBStorage])
+def test_no_pickle_holds_the_password_and_every_copy_keeps_it(kind, postgresql, postgresql_url):
+    model = quick(kind(postgresql_url))
+    fitted = clone(model).fit(X, y)
+    for original in model, fitted:
+        for copied in (duplicate(original) for duplicate in (clone, copy.copy, copy.deepcopy)):
+            assert getattr(copied.storage, "url", copied.storage) == postgresql_url
+    shipped = [
+        GridSearchCV(model, {"random_state": [0]}, cv=2).fit(X, y),
+        TransformedTargetRegressor(model).fit(X, y),
+        fitted.set_params(storage=None),
+    ]
+    assert postgresql.password.encode() not in pickle.dumps([model, *shipped])
+    for each in shipped:
+        np.testing.assert_array_equal(pickle.loads(pickle.dumps(each)).predict(X), each.predict(X))
+
+
+def test_an_unpickled_estimator_says_how_to_supply_the_password(postgresql, postgresql_url, monkeypatch):
+    sent = pickle.loads(pickle.dumps(quick(postgresql_url)))
+    with pytest.raises(ValueError, match=r"pickle holds no password.*PGPASSWORD"):
+        sent.fit(X, y)
+    monkeypatch.setenv("PGPASSWORD", postgresql.password)
+    assert len(sent.fit(X, y).study_.trials) == 1
+
+
+@pytest.mark.parametrize("storage", BAD)
+def test_a_bad_storage_is_pickled_without_its_password_or_refused(storage):
+    try:
+        shown = pickle.dumps(quick(storage))
+    except ValueError as error:
+        shown = str(error).encode()
+    assert b"SESAME" not in shown

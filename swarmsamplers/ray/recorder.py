@@ -9,7 +9,7 @@ from typing import Any
 import optuna
 from optuna.distributions import CategoricalDistribution
 from optuna.exceptions import ExperimentalWarning, UpdateFinishedTrialError
-from optuna.storages import BaseStorage, RDBStorage
+from optuna.storages import BaseStorage
 from optuna.study import StudyDirection
 from optuna.trial import TrialState
 from ray.tune import Callback
@@ -17,7 +17,7 @@ from ray.tune.experiment import Trial
 from ray.tune.result import DONE, NODE_IP
 from ray.tune.utils import flatten_dict
 
-from swarmsamplers._passwords import is_url, without_password
+from swarmsamplers._passwords import is_url, safe_to_pickle, without_password
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna.storage import store_record
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
@@ -80,7 +80,9 @@ class StudyRecorder(Callback):
         self._run = uuid.uuid4().hex
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_location": _safe_to_save(self._location), "_storage": None}
+        where = self._location
+        where = without_password(where) if isinstance(where, str) else safe_to_pickle(where)
+        return self.__dict__ | {"_location": where, "_storage": None}
 
     def setup(self, stop: Any = None, *args: Any, **info: Any) -> None:
         if self._searcher:
@@ -196,13 +198,3 @@ class StudyRecorder(Callback):
 
     def _id(self, number: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
-
-
-def _safe_to_save(storage: str | BaseStorage) -> str | BaseStorage:
-    """The storage in a form that holds no password."""
-    backend = getattr(storage, "_backend", storage)  # of a cache or a journal
-    if isinstance(backend, str | RDBStorage):
-        return without_password(backend if isinstance(backend, str) else backend.url)
-    if "@" in (url := getattr(backend, "_url", "")) or "password=" in url:
-        raise ValueError("Tune would save this journal's Redis password. Record to a database URL instead.")
-    return storage

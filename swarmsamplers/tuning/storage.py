@@ -3,20 +3,28 @@
 import json
 import os
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import optuna
 import sqlalchemy
 from optuna.exceptions import ExperimentalWarning
 from optuna.storages import BaseStorage, InMemoryStorage, RDBStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random
 
 from swarmsamplers._passwords import HiddenPassword, is_url, without_password
+from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tuning import heartbeats
 from swarmsamplers.tuning.journal import open_journal
 
 Storage = str | os.PathLike[str] | BaseStorage | None
+
+_NO_PASSWORD = (
+    ". An estimator's pickle holds no password, so a loaded estimator or one in joblib's worker processes "
+    "has none. Supply it by the driver's own means, such as PGPASSWORD or ~/.pgpass, before Python starts."
+)
 
 
 def open_storage(storage: Storage) -> BaseStorage:
@@ -42,7 +50,19 @@ def open_storage(storage: Storage) -> BaseStorage:
             return attempts(RDBStorage, location, **options)
     except (sqlalchemy.exc.SQLAlchemyError, ImportError) as error:
         cause = str(error.__cause__ or error).splitlines()[0]
+        if "password" in cause.lower() and sqlalchemy.make_url(location).password is None:
+            cause += _NO_PASSWORD
         raise ValueError(f"Cannot open the storage {shown}: {cause}") from None
+
+
+def in_memory(study: optuna.Study, trials: Sequence[FrozenTrial]) -> optuna.Study:
+    """Give a study that refers to no storage: ``study`` itself, or a new one with these trials of it."""
+    if isinstance(study._storage, InMemoryStorage):
+        return study
+    with quiet_optuna():
+        copy = optuna.create_study(study_name=study.study_name, sampler=study.sampler, pruner=study.pruner)
+    copy.add_trials(trials)
+    return copy
 
 
 def requeue_unfinished(storage: BaseStorage) -> None:

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -14,12 +15,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from optuna.distributions import BaseDistribution, distribution_to_json, json_to_distribution
 from optuna.pruners import BasePruner
+from optuna.storages import BaseStorage
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmsamplers._files import read_document, write_document
-from swarmsamplers._passwords import HiddenPassword, without_password
+from swarmsamplers._passwords import HiddenPassword, safe_to_pickle
 from swarmsamplers.models.base.earlier_formats import upgraded
 from swarmsamplers.models.base.predictor import Predictor, cross_validated
 from swarmsamplers.models.data.blanks import complete_columns, unseen_blanks
@@ -28,11 +30,10 @@ from swarmsamplers.models.data.ranges import with_range
 from swarmsamplers.models.data.rows import Given, Table, TrainingData
 from swarmsamplers.models.data.splits import Folds, check_classes
 from swarmsamplers.models.data.tasks import Classification, Regression, Task
-from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tables.cells import Flags, Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
 from swarmsamplers.tuning.options import count_cores
-from swarmsamplers.tuning.storage import Storage
+from swarmsamplers.tuning.storage import Storage, in_memory
 
 FORMAT = 4
 
@@ -309,19 +310,26 @@ class SwarmEstimator(BaseEstimator):
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Pickle a stored study as a copy in memory, so that loading needs no database and no password."""
+        """Pickle no password, and nothing that needs a database in order to load."""
+        state = self._state_in_memory()
+        if isinstance(self.storage, BaseStorage):
+            state["storage"] = None if state.get("study_") else safe_to_pickle(self.storage)
+        return state
+
+    def __copy__(self) -> Self:
+        return self._copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        model = memo[id(self)] = self._copy()
+        model.__dict__ = deepcopy(self._state_in_memory(), memo)
+        return model
+
+    def _state_in_memory(self) -> dict[str, Any]:
+        """Give the attributes, with a copy in memory in place of a stored study."""
         state = dict(super().__getstate__())
-        if (study := state.get("study_")) is None or self.storage is None:
-            return state
-        with quiet_optuna():
-            copy = optuna.create_study(
-                study_name=study.study_name, sampler=study.sampler, pruner=study.pruner
-            )
-        copy.add_trials(self._trials)
-        storage = self.storage if isinstance(self.storage, str | os.PathLike) else None
-        if isinstance(storage, str) and "://" in storage:
-            storage = without_password(storage)
-        return state | {"study_": copy, "storage": storage}
+        if (study := state.get("study_")) is not None:
+            state["study_"] = in_memory(study, self._trials)
+        return state
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
