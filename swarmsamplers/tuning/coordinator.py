@@ -62,7 +62,7 @@ class Coordinator:
         self._started = time.monotonic()
         done = len(self._finished())
         self._bar = progress_bar(wanted=search.progress, initial=done, unit="trial")
-        self._heartbeats = Heartbeats(self.study, self._storage)
+        self._heartbeats = Heartbeats(self._storage, self._study_id)
 
     def close(self) -> None:
         """Stop the heartbeats, and take down the progress bar."""
@@ -111,12 +111,20 @@ class Coordinator:
                 cleanup.callback(worker.stop)
                 cleanup.callback(self.stopped.set)
                 jobs.append(threads.submit(worker.work, self))
-            for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
-                job.result()
+            while jobs:  # on Windows, Ctrl-C interrupts no wait without a time limit
+                done, waiting = wait(jobs, 0.2, FIRST_EXCEPTION)
+                for job in done:
+                    job.result()
+                jobs = list(waiting)
 
     def claim(self) -> optuna.Trial | None:
         """Start a trial, unless the rest of the budget is running already."""
-        self._heartbeats.recover(self._trials(), self._trial_id, self._requeue)
+        running = [trial for trial in self._trials() if trial.state == TrialState.RUNNING]
+        for number in self._heartbeats.lost(running, self._trial_id):
+            self._requeue(number)
+        # A serial search gives the trials of an unbroken one only if a killed trial is repeated first.
+        if self._heartbeats.in_doubt and self.search.workers == 1 and self.search.ray is None:
+            return None
         trials = self._trials()
         if sum(t.state != TrialState.WAITING for t in trials) >= self._total():
             return None

@@ -2,7 +2,9 @@
 
 import json
 import os
+import time
 from collections.abc import Generator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 
 from swarmsamplers._files import DamagedFile
+
+ABANDONED_AFTER = 30  # seconds, as in Optuna's own locks
 
 _ENTRY_START = b'{"op_code"'
 
@@ -63,13 +67,31 @@ class _RepairingLock(JournalFileOpenLock):
         self._path = path
 
     def acquire(self) -> bool:
-        super().acquire()
+        self._wait_for_turn()
         try:
             self._repair()
         except BaseException:
             self.release()
             raise
         return True
+
+    def _wait_for_turn(self) -> None:
+        """Create the lock file, and remove one that has been abandoned.
+
+        Optuna's own wait follows a symbolic link. Its default lock is one, which dangles if the journal's
+        path was relative, and so would never be seen to age.
+        """
+        seen, since, pause = None, time.monotonic(), 0.001
+        while True:
+            with suppress(FileExistsError):
+                return os.close(os.open(self._lock_file, os.O_CREAT | os.O_EXCL | os.O_WRONLY))
+            with suppress(FileNotFoundError, RuntimeError):  # another process has just released it
+                status = os.lstat(self._lock_file)
+                if (holder := (status.st_ino, status.st_mtime_ns)) != seen:
+                    seen, since = holder, time.monotonic()
+                elif time.monotonic() - since > ABANDONED_AFTER:
+                    self.release()
+                time.sleep(pause := min(2 * pause, 0.1))
 
     def _repair(self) -> None:
         with self._path.open("rb+") as file:

@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing.connection import Connection
 
+import psutil
 from joblib.externals.loky.backend import get_context
 
 from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
@@ -35,7 +36,7 @@ class ProcessWorker:
         # Unlike multiprocessing's own contexts, loky neither forks OpenMP nor reruns the user's script.
         context = get_context("loky")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        self._process = context.Process(target=_serve, args=(theirs, os.getpid()), daemon=True)
         with _ignoring_ctrl_c():
             self._process.start()
         theirs.close()
@@ -70,7 +71,7 @@ class ProcessWorker:
 
 @contextmanager
 def _ignoring_ctrl_c() -> Iterator[None]:
-    """Ignore Ctrl-C for a moment, so that a new child inherits that and leaves it to the parent."""
+    """Ignore Ctrl-C for a moment, so that a new child ignores it from its start, except on Windows."""
     with ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
             undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
@@ -79,20 +80,21 @@ def _ignoring_ctrl_c() -> Iterator[None]:
 
 def become_worker(parent: int) -> None:
     """Leave Ctrl-C to the process ``parent``, and end when that does, even if it is killed."""
-    # On Windows, a virtual environment's launcher stands between the two.
-    first_parent = os.getppid() if os.name == "nt" else parent
 
     def watch() -> None:
-        while os.getppid() == first_parent:  # an orphan gets another
-            time.sleep(0.2)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, parent: int) -> None:
     """Answer each call of ``Stepper.step`` with its result or its error."""
+    become_worker(parent)
     with suppress(EOFError, OSError), closing(pipe):
         stepper = Stepper(pipe.recv())
         while True:

@@ -5,7 +5,6 @@ from contextlib import closing
 from functools import partial
 
 import optuna
-from optuna.exceptions import ExperimentalWarning
 
 from swarmsamplers.optuna.quiet import quiet_optuna
 from swarmsamplers.tuning.coordinator import Coordinator
@@ -22,7 +21,6 @@ def run_search(objective: SteppedObjective, search: Search) -> optuna.Study:
     with quiet_optuna(), warnings.catch_warnings(), closing(Coordinator(objective, search)) as coordinator:
         # Optuna expects heartbeats only inside Study.optimize, and the coordinator sends them itself.
         warnings.filterwarnings("ignore", "Heartbeat of storage")
-        warnings.filterwarnings("ignore", ".*fail_stale_trials", ExperimentalWarning)
         if search.ray is not None:
             from swarmsamplers.tuning.ray_backend import run_on_ray  # Ray is an extra
 
