@@ -37,6 +37,7 @@ def run(args: Namespace) -> None:
         shuffle=args.split != "ordered",
         random_state=args.seed,
         workers=args.workers,
+        ray=args.ray,
         folder=args.out,
         column_kinds=dataset.schema.by_name,
         verbose=True,

@@ -221,6 +221,7 @@ def _add_comparison(parser: ArgumentParser) -> None:
     add("--algorithms", nargs="+", type=str.lower, choices=_SWARMS, help="default: all five")
     add("--variants", nargs="+", choices=_VARIANTS, help="default: guided for lsboost, paper for bp")
     add("--workers", metavar="N", type=_COUNT, help="processes (default: one for each core)")
+    add("--ray", metavar="ADDRESS", help="run the searches on Ray: local, auto or HOST:PORT")
     _add_recipes(parser)
     _add_held_out(parser)
 

@@ -7,6 +7,7 @@ from swarmsamplers.cli.run_folder import MODEL
 from swarmsamplers.reports import run_report, verdicts
 from swarmsamplers.reports.pages import number
 from swarmsamplers.reports.scores import OF_POSITIVE, names_in
+from swarmsamplers.tuning.cluster_use import describe_cluster_use
 
 
 def print_result(summary: dict[str, Any], out: Path) -> None:
@@ -20,6 +21,8 @@ def print_result(summary: dict[str, Any], out: Path) -> None:
     print(f"The search's own score, not a test result: {search['loss_name']} {number(search['loss'])}")
     for line in verdicts.on_averaging(search) + verdicts.on_search(search, summary["test"]):
         print(line)
+    if "cluster" in search:
+        print(describe_cluster_use(search["cluster"]))
     others = summary.get("other_targets", [])
     for result in summary, *others:
         print(f"\nTarget: {result['target']}" if others else "")

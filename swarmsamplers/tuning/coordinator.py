@@ -2,17 +2,17 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.trial import FrozenTrial, TrialState
 
 from swarmsamplers.tuning.budget import UNLIMITED, Budget
+from swarmsamplers.tuning.cluster_use import NODE_KEY
 from swarmsamplers.tuning.heartbeats import Heartbeats, without_retried
 from swarmsamplers.tuning.identity import open_study
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, report_step
@@ -24,7 +24,17 @@ Run = Callable[[Params, int], Generator[Step]]  # an objective's `run`, here or 
 
 
 class WorkerLost(ChildProcessError):
-    """A worker's process ended in the middle of a trial."""
+    """A worker's process ended in the middle of a task, such as "Trial 3"."""
+
+    task = ""
+
+
+class Demand(NamedTuple):
+    """The counts of a study's trials: running in this process, still to be started, and finished."""
+
+    ours: int
+    unclaimed: int
+    finished: int
 
 
 class Worker(Protocol):
@@ -42,7 +52,6 @@ class Coordinator:
 
     Attributes:
         stopped: Set once no more trials will be started.
-        losses: How often each trial has lost its worker, by number.
     """
 
     def __init__(self, objective: SteppedObjective, search: Search) -> None:
@@ -56,7 +65,7 @@ class Coordinator:
             for params in objective.first_trials[: self._budget.total([])]:
                 self.study.enqueue_trial(dict(params), skip_if_exists=True)
         self.stopped = threading.Event()
-        self.losses: Counter[int] = Counter()
+        self._ours = 0  # the trials that have been taken and are being evaluated
         self._lock = threading.Lock()  # held round each use of the study
         self._next_in_line = threading.Lock()  # so that only one idle worker polls the storage
         self._started = time.monotonic()
@@ -73,37 +82,70 @@ class Coordinator:
         """Tell whether the search is over, and bring the progress bar up to date."""
         finished, search = self._finished(), self.search
         complete = [(t.value, rank) for rank, t in enumerate(finished, 1) if t.state == TrialState.COMPLETE]
-        total = self._total()
+        total = self.total()
         self._bar.total = None if total == UNLIMITED else total
         over = len(finished) >= total
         if complete:  # neither time nor patience ends a search that has no result
             best, rank = min(complete)
             self._bar.set_postfix_str(f"best loss {best:.5g}", refresh=False)
             self._bar.update(min(len(finished), total) - self._bar.n)
-            over |= search.timeout is not None and time.monotonic() - self._started >= search.timeout
+            over |= self.out_of_time()
             over |= search.patience is not None and len(finished) - rank >= search.patience
         if over:
             self.stopped.set()
         return self.stopped.is_set()
 
+    def out_of_time(self) -> bool:
+        """Tell whether the search's timeout has passed."""
+        return self.search.timeout is not None and time.monotonic() - self._started >= self.search.timeout
+
+    def total(self) -> int:
+        """Give the study's budget of trials."""
+        return self._budget.total(self._trials() if self.search.iterations else [])
+
+    def demand(self) -> Demand | None:
+        """Count the trials that workers are needed for, unless the search is over and all have ended."""
+        with self._lock:
+            if self.should_stop():
+                return Demand(self._ours, 0, len(self._finished())) if self._ours else None
+            self._requeue_lost()
+            claimed = sum(trial.state != TrialState.WAITING for trial in self._trials())
+            return Demand(self._ours, max(0, self.total() - claimed), len(self._finished()))
+
+    def take(self) -> optuna.Trial | None:
+        """Start a trial for ``evaluate``, if there is one to start now."""
+        with self._lock:
+            trial = None if self.should_stop() else self.claim()
+            self._ours += trial is not None
+            return trial
+
+    def evaluate(self, trial: optuna.Trial, run: Run, node: str | None = None) -> None:
+        """Evaluate a taken trial with ``run``, on a cluster's ``node`` if any, and store its result."""
+        try:
+            with suppress(UpdateFinishedTrialError):  # it was taken for lost, and has ended elsewhere
+                self._evaluate(trial, run, node)
+        except BaseException as error:
+            if isinstance(error, WorkerLost):
+                error.task = f"Trial {trial.number}"
+            # Unless it has failed, the trial is not to blame, and runs again here or in a later run.
+            with self._lock, suppress(Exception):  # the storage may be what has failed
+                self._heartbeats.stop(trial.number)
+                self._requeue(trial.number)
+            raise
+        else:
+            self._heartbeats.stop(trial.number)
+        finally:
+            with self._lock:
+                self._ours -= 1
+
     def work(self, run: Run) -> None:
         """Evaluate trials with ``run``, one after another, until the search is over."""
         while (trial := self._wait_for_trial()) is not None:
-            try:
-                with suppress(UpdateFinishedTrialError):  # it was taken for lost, and has ended elsewhere
-                    self._evaluate(trial, run)
-            except BaseException as error:
-                # Unless it has failed, the trial is not to blame, and runs again here or in a later run.
-                with self._lock, suppress(Exception):  # the storage may be what has failed
-                    self.losses[trial.number] += isinstance(error, WorkerLost)
-                    self._heartbeats.stop(trial.number)
-                    self._requeue(trial.number)
-                raise
-            self._heartbeats.stop(trial.number)
+            self.evaluate(trial, run)
 
     def work_in_parallel(self, count: int, new_worker: Callable[[], Worker]) -> None:
         """Keep ``count`` workers busy, each from a thread. An error or Ctrl-C stops them all."""
-        count = min(count, self._total())
+        count = min(count, self.total())
         with ThreadPoolExecutor(count) as threads, ExitStack() as cleanup:
             jobs = []
             for _ in range(count):
@@ -119,18 +161,16 @@ class Coordinator:
 
     def claim(self) -> optuna.Trial | None:
         """Start a trial, unless the rest of the budget is running already."""
-        running = [trial for trial in self._trials() if trial.state == TrialState.RUNNING]
-        for number in self._heartbeats.lost(running, self._trial_id):
-            self._requeue(number)
+        self._requeue_lost()
         # A serial search gives the trials of an unbroken one only if a killed trial is repeated first.
         if self._heartbeats.in_doubt and self.search.workers == 1 and self.search.ray is None:
             return None
         trials = self._trials()
-        if sum(t.state != TrialState.WAITING for t in trials) >= self._total():
+        if sum(t.state != TrialState.WAITING for t in trials) >= self.total():
             return None
         trial = self._take_from_queue(trials) or self.study.ask()
         earlier = sum(t.state != TrialState.WAITING for t in self._trials() if t.number < trial.number)
-        if earlier >= self._total():  # another machine took the last one at the same moment
+        if earlier >= self.total():  # another machine took the last one at the same moment
             self._requeue(trial.number)
             return None
         self._heartbeats.start(trial.number, self._trial_id(trial.number))
@@ -138,13 +178,14 @@ class Coordinator:
 
     def _wait_for_trial(self) -> optuna.Trial | None:
         with self._next_in_line:
-            while True:
-                with self._lock:
-                    if self.should_stop():
-                        return None
-                    if (trial := self.claim()) is not None:
-                        return trial
-                self.stopped.wait(0.2)
+            while (trial := self.take()) is None and not self.stopped.wait(0.2):
+                pass
+            return trial
+
+    def _requeue_lost(self) -> None:
+        running = [trial for trial in self._trials() if trial.state == TrialState.RUNNING]
+        for number in self._heartbeats.lost(running, self._trial_id):
+            self._requeue(number)
 
     def _take_from_queue(self, trials: list[FrozenTrial]) -> optuna.Trial | None:
         """Start a waiting trial. In memory, ``Study.ask`` overlooks one that has been put back."""
@@ -153,8 +194,10 @@ class Coordinator:
                 return optuna.Trial(self.study, self._trial_id(trial.number))
         return None
 
-    def _evaluate(self, trial: optuna.Trial, run: Run) -> None:
+    def _evaluate(self, trial: optuna.Trial, run: Run, node: str | None) -> None:
         with self._lock:
+            if node:
+                trial.set_user_attr(NODE_KEY, node)
             reported = self._storage.get_trial(self._trial_id(trial.number)).last_step or 0
             params = self.objective.suggest(trial)
         try:
@@ -207,9 +250,6 @@ class Coordinator:
 
     def _trials(self) -> list[FrozenTrial]:
         return without_retried(self.study.get_trials(deepcopy=False))
-
-    def _total(self) -> int:
-        return self._budget.total(self._trials() if self.search.iterations else [])
 
     def _finished(self) -> list[FrozenTrial]:
         return [trial for trial in self._trials() if trial.state.is_finished()]

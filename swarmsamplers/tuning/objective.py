@@ -34,12 +34,14 @@ class SteppedObjective(ABC):
         n_steps: How many steps ``run`` yields, the last one included.
         first_trials: Settings worth trying before any search.
         threads: The threads that one trial uses when the objective is called with a trial.
+        parallel_parts: How many parts of a trial, such as folds, can run side by side.
     """
 
     space: dict[str, BaseDistribution]
     n_steps: int
     first_trials: Sequence[Params] = ()
     threads: int = 1
+    parallel_parts: int = 1
 
     @abstractmethod
     def run(self, params: Params, threads: int = 1) -> Generator[Step]:

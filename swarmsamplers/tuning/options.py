@@ -32,8 +32,9 @@ class Search:
         storage: A database URL, a journal file's path, an Optuna storage, or None for memory.
         study_name: By default it follows from the data and settings.
         pruner: By default the objective's own.
-        workers: Trials that run at once, each in its own process if more than one.
-        cores: Threads for all workers together; see ``count_cores``.
+        workers: Trials that run at once, each in its own process if more than one. On Ray, 1 stands for a
+            third of the trials.
+        cores: Threads for all workers together; see ``count_cores``. On Ray, None sets no limit.
         timeout: Seconds after which this call starts no more trials.
         patience: Stop once this many trials in a row have brought no gain.
         progress: Show a progress bar, if standard error is a terminal.

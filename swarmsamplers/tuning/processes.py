@@ -13,20 +13,7 @@ from joblib.externals.loky.backend import get_context
 
 from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective
-
-
-class Stepper:
-    """Lives in a worker, and computes each of an objective's steps only once it is asked for."""
-
-    def __init__(self, objective: SteppedObjective) -> None:
-        self._objective = objective
-        self._steps: Iterator[Step] = iter(())
-
-    def step(self, trial: tuple[Params, int] | None) -> Step | None:
-        """Give the first step for these parameters and threads, or with None the next step, if any."""
-        if trial is not None:
-            self._steps = self._objective.run(*trial)
-        return next(self._steps, None)
+from swarmsamplers.tuning.stepping import Start, Stepper, fetch_steps
 
 
 class ProcessWorker:
@@ -41,6 +28,7 @@ class ProcessWorker:
             self._process.start()
         theirs.close()
         self._unsent: SteppedObjective | None = objective
+        self._n_steps = objective.n_steps
 
     def work(self, coordinator: Coordinator) -> None:
         """Evaluate the coordinator's trials until the search is over."""
@@ -48,20 +36,22 @@ class ProcessWorker:
 
     def run(self, params: Params, threads: int = 1) -> Generator[Step]:
         """Yield the objective's steps, each computed only once it is asked for."""
+        return fetch_steps(self._ask, self._n_steps, params, threads)
+
+    def _ask(self, start: Start) -> list[Step]:
         try:
             if self._unsent is not None:
                 self._pipe.send(self._unsent)
                 self._unsent = None
-            self._pipe.send((params, threads))
-            while isinstance(answer := self._pipe.recv(), Step):
-                yield answer
-                self._pipe.send(None)
+            self._pipe.send(start)
+            answer = self._pipe.recv()
         except EOFError, OSError:
             raise WorkerLost(
                 "A worker process died, perhaps for lack of memory. Try fewer workers."
             ) from None
-        if answer is not None:
+        if isinstance(answer, Exception):
             raise answer
+        return answer
 
     def stop(self) -> None:
         """End the process at once."""
@@ -93,13 +83,13 @@ def become_worker(parent: int) -> None:
 
 
 def _serve(pipe: Connection, parent: int) -> None:
-    """Answer each call of ``Stepper.step`` with its result or its error."""
+    """Answer each call of a ``Stepper`` with its result or its error."""
     become_worker(parent)
     with suppress(EOFError, OSError), closing(pipe):
         stepper = Stepper(pipe.recv())
         while True:
-            trial = pipe.recv()
+            start = pipe.recv()
             try:
-                pipe.send(stepper.step(trial))
+                pipe.send(stepper(start))
             except Exception as error:
                 pipe.send(error)

@@ -8,39 +8,22 @@ import time
 import optuna
 import pytest
 import ray
-from optuna.distributions import FloatDistribution
 from optuna.trial import TrialState
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman3
 
 from swarmsamplers.models import SwarmBlendClassifier
+from swarmsamplers.models.compare import compare_optimizers
 from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning import ray_backend
-from swarmsamplers.tuning.coordinator import WorkerLost
-from swarmsamplers.tuning.objective import Step, SteppedObjective
+from swarmsamplers.tuning.cluster_use import cluster_use
+from swarmsamplers.tuning.coordinator import Coordinator, WorkerLost
 from swarmsamplers.tuning.options import Search
+from swarmsamplers.tuning.ray_jobs import map_on_ray
+from swarmsamplers.tuning.ray_pool import cpus_each
 from swarmsamplers.tuning.search import run_search
 from swarmsamplers.tuning.storage import open_storage
 from tests.ray.driving import wait_for
-
-
-def bowl(at_start=lambda params: None):
-    """An objective that is pickled whole, since Ray's workers cannot import the tests."""
-
-    class Bowl(SteppedObjective):
-        n_steps, first_trials = 4, ({"x": 3.0},)
-
-        def __init__(self):
-            self.space = {"x": FloatDistribution(-5, 5)}
-
-        def run(self, params, threads=1):
-            at_start(params)
-            for step in (3, 2, 1, 0):
-                yield Step((params["x"] - 1) ** 2 + step, {"ran": {"pid": os.getpid(), "threads": threads}})
-
-        def identity(self):
-            return {}
-
-    return Bowl()
+from tests.ray.stepped import bowl
 
 
 @pytest.mark.parametrize("algorithm", ["hho", "tpe"])
@@ -115,7 +98,9 @@ def test_a_worker_that_cannot_load_the_objective_ends_the_search_with_the_cause(
 
     objective = bowl()
     objective.part = Missing()
-    with pytest.raises(WorkerLost, match=r"(?s)failed to start 3 times.*not_installed_on_this_node"):
+    with pytest.raises(
+        WorkerLost, match=r"^No node .* 127.0.0.1 is left out: .*not_installed_on_this_node.*$"
+    ):
         run_search(objective, Search(n_trials=1, ray="local"))
 
 
@@ -161,13 +146,70 @@ def test_ctrl_c_puts_the_running_trials_back_and_frees_the_cluster(local_ray, tm
 
 
 @pytest.mark.parametrize(
-    ("sizes", "workers", "shares"),
-    [([0, 4, 4], 1, (8, 1)), ([4, 4], 2, (2, 4)), ([4, 4], 3, (3, 2)), ([8, 2], 2, (2, 4)), ([2], 9, (2, 1))],
+    ("sizes", "room", "workers", "most", "each"),
+    [
+        ([4, 4], 8, 2, 9, 4),
+        ([4, 4], 8, 3, 9, 2),
+        ([8, 2], 10, 2, 9, 4),
+        ([2], 2, 9, 9, 1),
+        ([64, 64], 8, 4, 9, 2),
+        ([64, 64], 128, 10, 5, 5),
+        ([], 0, 3, 5, 1),
+    ],
 )
-def test_workers_share_the_cpus_so_that_each_fits_on_a_node(sizes, workers, shares, monkeypatch):
-    nodes = [{"Alive": True, "Resources": {"CPU": size}} for size in sizes]
-    monkeypatch.setattr(ray, "nodes", lambda: [*nodes, {"Alive": False, "Resources": {"CPU": 64}}])
-    assert ray_backend._shares(workers) == shares
+def test_workers_share_the_cpus_so_that_each_fits_on_a_node(sizes, room, workers, most, each):
+    assert cpus_each(sizes, room, workers, most) == each
+
+
+@pytest.mark.parametrize(
+    ("options", "threads"), [({"n_trials": 5}, 2), ({"n_trials": 12, "cores": 1}, 1)], ids=["third", "cores"]
+)
+def test_one_trial_runs_at_a_time_and_the_search_is_the_local_one(options, threads, local_ray):
+    wait_for(lambda: ray.available_resources().get("CPU") == 2)
+    objective = bowl()
+    objective.parallel_parts = 5
+    trials = run_search(objective, Search(seed=0, ray="local", **options)).trials
+    here = run_search(objective, Search(seed=0, **options)).trials
+    assert [(t.params, t.state, t.last_step) for t in trials] == [
+        (t.params, t.state, t.last_step) for t in here
+    ]
+    assert cluster_use(trials)["most_at_once"] == 1
+    assert {t.user_attrs["ran"]["threads"] for t in trials if "ran" in t.user_attrs} == {threads}
+
+
+def test_a_search_with_only_a_timeout_runs_and_the_dashboard_has_its_plots_meanwhile(local_ray, monkeypatch):
+    class Watched(optuna.storages.InMemoryStorage):
+        def set_study_system_attr(self, study_id, key, value):
+            super().set_study_system_attr(study_id, key, value)
+            if "swarm-convergence" in key:
+                monkeypatch.setattr(Coordinator, "out_of_time", lambda self: True)
+
+    monkeypatch.setattr(ray_backend, "_PLOT_INTERVAL", 0)
+    search = Search(n_trials=-1, timeout=200, ray="local", storage=Watched())
+    study = run_search(bowl(lambda params: time.sleep(0.1)), search)
+    assert all(trial.state.is_finished() for trial in study.trials)
+    assert any("swarm-convergence" in key for key in search.storage.get_study_system_attrs(0))
+
+
+def test_compare_gives_on_ray_what_it_gives_here_and_resumes(local_ray, tmp_path, monkeypatch):
+    X, y = make_friedman3(60, noise=0.1, random_state=0)
+    options = {"n_trials": 3, "algorithms": ["pso"], "workers": 1}
+    here = compare_optimizers(X, y, repeats=2, **options)
+    compare_optimizers(X, y, repeats=1, folder=tmp_path, **options)
+    monkeypatch.setattr("swarmsamplers.models.compare.study.Parallel", None)
+    there = compare_optimizers(X, y, repeats=2, folder=tmp_path, ray="local", **options)
+    assert there.runs.drop(columns="seconds").equals(here.runs.drop(columns="seconds"))
+
+
+def test_a_job_whose_worker_dies_runs_again(local_ray, tmp_path):
+    def square(number):
+        if number == 2 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return number**2
+
+    assert sorted(map_on_ray(square, {str(n): (n,) for n in range(4)}, "local", 1)) == [0, 1, 4, 9]
+    assert (tmp_path / "died").exists()
 
 
 @pytest.mark.parametrize(
@@ -190,4 +232,6 @@ def test_a_blend_of_classes_on_ray_is_the_one_made_here(local_ray):
     X, y = make_classification(120, 5, n_informative=3, n_classes=3, random_state=0)
     model = SwarmBlendClassifier(n_trials=2, cv=2, hidden_layer_sizes=(3,), random_state=0)
     here = model.fit(X, y).predict_proba(X)
+    assert "cluster" not in model.search_summary()
     assert model.set_params(ray="local").fit(X, y).predict_proba(X) == pytest.approx(here)
+    assert model.search_summary()["cluster"]["trials_by_node"] == [2]

@@ -32,6 +32,7 @@ from swarmsamplers.models.data.splits import Folds, check_classes
 from swarmsamplers.models.data.tasks import Classification, Regression, Task
 from swarmsamplers.tables.cells import Flags, Floats
 from swarmsamplers.tables.schema import ColumnKinds, Schema, as_table
+from swarmsamplers.tuning.cluster_use import cluster_use
 from swarmsamplers.tuning.options import count_cores
 from swarmsamplers.tuning.storage import Storage, in_memory
 
@@ -63,7 +64,7 @@ class SwarmEstimator(BaseEstimator):
         study_name: The study's name in ``storage``. By default it follows from the data and the settings.
         workers: The number of processes that run trials at once.
         n_jobs: The most threads for all workers together; by default one for each core.
-        ray: The address of a Ray cluster on which to run the trials.
+        ray: The address of a Ray cluster on which to run the trials. ``n_jobs`` caps the CPUs it takes.
         column_kinds: Maps columns to "number", "category", "date" or "ignored", in place of the guess.
         random_state: The seed of the splits, the search and the training.
         verbose: Show a progress bar.
@@ -179,6 +180,7 @@ class SwarmEstimator(BaseEstimator):
 
         The keys are ``best_params`` (a short dict), ``loss`` (the winner's), ``loss_name``, and
         ``convergence`` (the best loss so far at each ``convergence_unit``, such as "trial").
+        If trials ran on Ray, ``cluster`` has ``trials_by_node``, ``most_at_once`` and ``trial_seconds``.
         A model that was saved in format 1 has none.
         """
         check_is_fitted(self)
@@ -289,6 +291,8 @@ class SwarmEstimator(BaseEstimator):
     def _keep_search(self, study: optuna.Study | None, summary: dict[str, Any]) -> None:
         self.study_, self._search_summary = study, summary
         self._trials = [] if study is None else study.get_trials(deepcopy=False)
+        if use := cluster_use(self._trials):
+            self._search_summary = summary | {"cluster": use}
 
     @property
     def threads(self) -> int:

@@ -4,9 +4,10 @@ import json
 import os
 import time
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
@@ -64,6 +65,7 @@ def compare_optimizers(
     shuffle: bool = True,
     random_state: int = 0,
     workers: int | None = None,
+    ray: str | None = None,
     folder: str | os.PathLike[str] | None = None,
     column_kinds: ColumnKinds | None = None,
     verbose: bool = False,
@@ -93,6 +95,7 @@ def compare_optimizers(
         shuffle: With False, every repeat tests on the table's last rows, and only its seed differs.
         random_state: The seed of the splits and the searches.
         workers: Processes, of one thread each; by default one for each core. Only the times depend on it.
+        ray: The address of a Ray cluster on which to run the searches. ``workers`` caps the CPUs it takes.
         folder: Keeps every finished run. Another call with the same data and settings makes only the missing
             runs, so it resumes, and can add repeats, algorithms or variants.
         column_kinds: Maps columns to "number", "category", "date" or "ignored", in place of the guess.
@@ -107,7 +110,7 @@ def compare_optimizers(
     design = DESIGNS[_chosen("model", [model], list(DESIGNS))[0]]
     repeats = whole_number("repeats", repeats, 1, MAX_REPEATS) or design.repeats
     n_trials, members = _budget(design, n_trials, population_size, max_iterations)
-    workers = whole_number("workers", workers, 1) or count_cores(None)
+    workers = whole_number("workers", workers, 1)
     seed = whole_number("random_state", random_state, 0) or 0
     recipe = dict(recipe_options or {})
     if unknown := [name for name in recipe if name not in design.recipe_options]:
@@ -168,12 +171,12 @@ def compare_optimizers(
     wanted = list(product(range(repeats), methods))
     with SavedRuns.claimed(folder, settings) as saved:
         runs = {(repeat, m.name): run for repeat, m in wanted if (run := saved.get(repeat, m.name))}
-        jobs = [
-            delayed(_run)(method, X, splits, repeat, shared, positive)
+        jobs = {
+            f"{method.name} on split {repeat}": (method, repeat)
             for repeat, method in wanted
             if (repeat, method.name) not in runs
-        ]
-        with _in_parallel(jobs, workers) as finished:
+        }
+        with _in_parallel(partial(_run, X, splits, shared, positive), jobs, workers, ray) as finished:
             for run in progress_bar(
                 finished, wanted=verbose, total=len(wanted), initial=len(runs), unit="run"
             ):
@@ -187,15 +190,26 @@ def compare_optimizers(
 
 
 @contextmanager
-def _in_parallel(jobs: list[Any], workers: int) -> Iterator[Iterator[dict[str, Any]]]:
+def _in_parallel(
+    run: Callable[..., dict[str, Any]],
+    jobs: dict[str, tuple[Method, int]],
+    workers: int | None,
+    ray: str | None,
+) -> Iterator[Iterator[dict[str, Any]]]:
     """Give the jobs' results as they end."""
+    if ray is not None:
+        from swarmsamplers.tuning.ray_jobs import map_on_ray  # Ray is an extra
+
+        with closing(map_on_ray(run, jobs, ray, workers)) as finished:
+            yield finished
+        return
     finished = Parallel(
-        max(1, min(workers, len(jobs))),
+        max(1, min(workers or count_cores(None), len(jobs))),
         return_as="generator_unordered",
         batch_size=1,
         initializer=become_worker,
         initargs=(os.getpid(),),
-    )(jobs)
+    )(delayed(run)(*job) for job in jobs.values())
     with warnings.catch_warnings(), closing(finished):
         warnings.filterwarnings("ignore", r"\d+ tasks ")  # joblib's advice after an interruption
         yield finished
@@ -255,12 +269,12 @@ def _swarms(
 
 
 def _run(
-    method: Method,
     X: Table,
     splits: RepeatedSplits,
-    repeat: int,
     shared: dict[str, Any],
     positive: int | None,
+    method: Method,
+    repeat: int,
 ) -> dict[str, Any]:
     """Fit and score one method on one split, giving JSON data."""
     (train, test), y, groups = splits.split(repeat), splits.data.target, splits.data.groups

@@ -85,6 +85,7 @@ class FoldObjective(SteppedObjective):
         self.space = {name: value for name, value in whole.items() if isinstance(value, BaseDistribution)}
         self.constants = {name: value for name, value in whole.items() if name not in self.space}
         self.n_steps = len(folds) if len(folds) > 1 else len(_HOLDOUT_CHECKPOINTS) + 1
+        self.parallel_parts = max(2, len(folds))  # one booster can use threads too
         self.first_trials = [
             {name: nearest(distribution, setting[name]) for name, distribution in self.space.items()}
             for setting in opening_settings(space)
