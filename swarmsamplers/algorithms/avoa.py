@@ -61,14 +61,19 @@ def exploit(scene: Scene, F: Array, R: Array, r1: Array, r2: Array, L: Equation)
     """Return V3 to V6."""
     x = scene.x
 
+    def rotating_flight() -> Array:
+        amplitude: Array = np.hypot(r1, r2) / (2 * np.pi)  # r1·cos x + r2·sin x, as a single sine
+        sine: Array = np.sin(x + np.arctan2(r1, r2))
+        return R - R * x * amplitude * sine
+
     def gathering() -> Array:
         b1, b2, square = scene.best, scene.second, x * x
-        return (b1 + b2 - F * x * (b1 / (b1 - square) + b2 / (b2 - square))) / 2
+        pull = b1 / (b1 - square) + b2 / (b2 - square)
+        return (b1 + b2 - F * x * pull) / 2
 
     return (
         lambda: (F + r1) * np.abs(2 * r2 * R - x) - (R - x),  # V3: siege
-        # V4: rotating flight, with r1·cos x + r2·sin x as a single sine
-        lambda: R - R * x * (np.hypot(r1, r2) / (2 * np.pi)) * np.sin(x + np.arctan2(r1, r2)),
+        rotating_flight,  # V4
         gathering,  # V5
         lambda: R - F * np.abs(R - x) * L(),  # V6: fight
     )
