@@ -130,7 +130,7 @@ class RayPool:
             if worker.node and worker.node not in self._proven and others:
                 if self._node_losses[worker.node] > 1:
                     self._leave_out(worker, "its workers keep dying. Check that it has enough memory.")
-            elif error.task or not self._proven:
+            elif error.task or not (self._proven or self._busy):
                 task = f"{error.task} lost its Ray worker" if error.task else "A Ray worker failed to start"
                 self._task_losses[task] += 1
                 if self._task_losses[task] >= MAX_LOSSES:
