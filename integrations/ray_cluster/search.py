@@ -1,15 +1,22 @@
 """Tunes LSBoost on a cluster. Run it on the head; after a crash, run it again with the same arguments."""
 
 import argparse
+import os
 from pathlib import Path
 
 import pandas as pd
-import ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler
 
 from swarmsamplers.models import LSBoostObjective
-from swarmsamplers.ray import HHOSearch, StudyRecorder, as_param_space, as_trainable, newest_first, start_ray
+from swarmsamplers.ray import (
+    HHOSearch,
+    StudyRecorder,
+    SwarmScheduler,
+    as_param_space,
+    as_trainable,
+    newest_first,
+    start_ray,
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("address", help="the head's IP:PORT")
@@ -19,6 +26,8 @@ parser.add_argument("out", type=Path, help="a folder for Tune's state and the st
 parser.add_argument("--trials", type=int, default=200)
 args = parser.parse_args()
 
+# A few trials always wait for room. They fill a node that joins, and show an autoscaler the demand.
+os.environ.setdefault("TUNE_MAX_PENDING_TRIALS_PG", "4")
 start_ray(args.address)
 table = pd.read_csv(args.table)
 objective = LSBoostObjective(table.drop(columns=args.target), table[args.target])
@@ -33,11 +42,11 @@ else:
         param_space=space,
         tune_config=tune.TuneConfig(
             search_alg=searcher,
-            scheduler=newest_first(ASHAScheduler(max_t=objective.n_steps, reduction_factor=2)),
+            scheduler=newest_first(SwarmScheduler()),
             metric="loss",
             mode="min",
             num_samples=args.trials,
-            max_concurrent_trials=int(ray.cluster_resources()["CPU"]),
+            max_concurrent_trials=max(1, args.trials // 3),  # so that later trials learn from earlier ones
             reuse_actors=True,
         ),
         run_config=tune.RunConfig(

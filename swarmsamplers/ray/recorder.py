@@ -21,13 +21,20 @@ from swarmsamplers._passwords import is_url, safe_to_pickle, without_password
 from swarmsamplers.core.records import Record
 from swarmsamplers.optuna.storage import store_record
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
-from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite
+from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, reported
 from swarmsamplers.ray.searchers import SwarmSearch
 from swarmsamplers.ray.space import Config, TuneSpace
+from swarmsamplers.ray.start import is_ray_client
 
 TUNE_ID_KEY, NODE_KEY = "tune_trial", "node"  # user attributes
+FORGOTTEN_KEY = "unknown_to_tune"  # a user attribute of an unfinished trial, and of the study, as a list
 RUN_KEY = "swarmsamplers:tune_run"  # a system attribute, since several Tuners may share a study
 
+_OTHER_SEARCHER = (
+    "StudyRecorder needs the very searcher that the Tuner uses, and under Ray Client (ray://) each gets a "
+    "copy. Run the script on the cluster, for example as a Ray job, or give StudyRecorder param_space, "
+    "metric and mode in place of the searcher."
+)
 _DIRECTIONS = {"min": StudyDirection.MINIMIZE, "max": StudyDirection.MAXIMIZE}
 _STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
 
@@ -45,6 +52,12 @@ class StudyRecorder(Callback):
         param_space: With any other searcher, the Tuner's ``param_space``.
         metric: With any other searcher, the reported value to record, or a list for several objectives.
         mode: With any other searcher, ``"min"`` or ``"max"``, or a list with one for each objective.
+
+    Examples:
+        >>> from ray import tune
+        >>> from swarmsamplers.ray import HHOSearch, StudyRecorder
+        >>> searcher = HHOSearch()
+        >>> config = tune.RunConfig(callbacks=[StudyRecorder("sqlite:///study.db", "watch", searcher)])
     """
 
     def __init__(
@@ -71,6 +84,8 @@ class StudyRecorder(Callback):
                 "Give StudyRecorder either the swarm searcher itself, without any wrapper, or all of "
                 "param_space, metric and mode ('min' or 'max')."
             )
+        if searcher is not None and is_ray_client():
+            raise ValueError(_OTHER_SEARCHER)
         self._location, self._study_name, self._searcher = storage, study_name, searcher
         self._space, self._metric, self._mode = (
             TuneSpace(param_space or {}, searching=False),
@@ -86,11 +101,11 @@ class StudyRecorder(Callback):
 
     def setup(self, stop: Any = None, *args: Any, **info: Any) -> None:
         if self._searcher:
-            self._space, self._metric, self._mode = (
-                self._searcher.space,
-                self._searcher.metric,
-                self._searcher.mode,
-            )
+            try:
+                self._space = self._searcher.space
+            except ValueError as error:
+                raise ValueError(f"{error} If it has one: {_OTHER_SEARCHER}") from None
+            self._metric, self._mode = self._searcher.metric, self._searcher.mode
         self._progress = ProgressTracker(self._searcher.max_t if self._searcher else None)
         self._progress.set_stop_conditions(stop)
         self._storage = optuna.storages.get_storage(self._location)
@@ -111,17 +126,33 @@ class StudyRecorder(Callback):
         self._study_id = self._storage.get_study_id_from_name(self._study_name)
         ours = [t for t in study.get_trials(deepcopy=False) if t.system_attrs.get(RUN_KEY) == self._run]
         self._numbers = {trial.user_attrs[TUNE_ID_KEY]: trial.number for trial in ours}
-        self._running = {
-            t.user_attrs[TUNE_ID_KEY]: self._id(t.number) for t in ours if t.state == TrialState.RUNNING
+        self._unfinished = {
+            t.user_attrs[TUNE_ID_KEY]: self._id(t.number) for t in ours if not t.state.is_finished()
         }
+        self._tune_trials: dict[str, Trial] | None = None  # by id, from Tune's first step on
         self._mark_waiting()  # the trials that a killed driver left running
 
+    def on_step_begin(self, iteration: int, trials: list[Trial], **info: Any) -> None:
+        if self._tune_trials is None:
+            self._tune_trials = {trial.trial_id: trial for trial in trials}
+            self._mark_forgotten(self._numbers.keys() - self._tune_trials.keys())
+            self.on_step_end(iteration, trials)
+
+    def on_step_end(self, iteration: int, trials: list[Trial], **info: Any) -> None:
+        # Tune tells no callback of the trials that it ends when the time is up.
+        for trial in map((self._tune_trials or {}).get, list(self._unfinished)):
+            if trial is not None and trial.is_finished():
+                last = reported(flatten_dict(trial.last_result), self._metric)
+                self._end(trial, Ending.of(None if trial.status == Trial.ERROR else last, pruned_at=0))
+
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
+        if self._tune_trials is not None:
+            self._tune_trials[trial.trial_id] = trial
         if trial.trial_id in self._numbers:  # retried, unpaused or restored
             stored = self._id(self._numbers[trial.trial_id])
             with suppress(UpdateFinishedTrialError):
                 self._storage.set_trial_state_values(stored, TrialState.RUNNING)
-                self._running[trial.trial_id] = stored
+                self._unfinished[trial.trial_id] = stored
                 return
             if self._storage.get_trial(stored).state != TrialState.FAIL:
                 return  # it had ended after the snapshot that Tune has gone back to
@@ -135,9 +166,9 @@ class StudyRecorder(Callback):
             self._progress.note_report(trial.trial_id, report, self._metric)
         # Optuna has intermediate values only for a single objective.
         value = finite(report.get(self._metric)) if isinstance(self._metric, str) else None
-        if value is not None and trial.trial_id in self._running:
+        if value is not None and trial.trial_id in self._unfinished:
             with suppress(UpdateFinishedTrialError):  # someone has ended it from the dashboard
-                stored = self._running[trial.trial_id]
+                stored = self._unfinished[trial.trial_id]
                 self._storage.set_trial_intermediate_value(stored, report[TRAINING_ITERATION], value)
 
     def on_trial_complete(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
@@ -150,6 +181,7 @@ class StudyRecorder(Callback):
         self._end(trial, Ending("failed"))
 
     def on_experiment_end(self, trials: list[Trial], **info: Any) -> None:
+        self.on_step_begin(0, trials)  # a restored run that was complete takes no step
         self._mark_waiting()
 
     def _create(self, trial: Trial) -> None:
@@ -167,7 +199,7 @@ class StudyRecorder(Callback):
             name: d.choices[int(values[name])] if isinstance(d, CategoricalDistribution) else values[name]
             for name, d in distributions.items()
         }
-        stored = self._running[trial.trial_id] = self._storage.create_new_trial(self._study_id, template)
+        stored = self._unfinished[trial.trial_id] = self._storage.create_new_trial(self._study_id, template)
         number = self._numbers[trial.trial_id] = self._storage.get_trial_number_from_id(stored)
         if known and known.record and (record := self._renumbered(known.record, number)):
             store_record(self._storage, stored, record)
@@ -183,18 +215,30 @@ class StudyRecorder(Callback):
         return None if None in links.values() else replace(record, trial=number, since=None, **links)
 
     def _end(self, trial: Trial, ending: Ending) -> None:
-        if trial.trial_id in self._running:
+        if trial.trial_id in self._unfinished:
             values = None if ending.value is None else each(ending.value)
-            stored = self._running.pop(trial.trial_id)
+            stored = self._unfinished.pop(trial.trial_id)
             with suppress(UpdateFinishedTrialError):
                 self._storage.set_trial_user_attr(stored, NODE_KEY, trial.last_result.get(NODE_IP))
                 self._storage.set_trial_state_values(stored, _STATES[ending.state], values)
 
     def _mark_waiting(self) -> None:
         """Mark the unfinished trials as waiting. A restored run takes them up again."""
-        while self._running:
+        for stored in self._unfinished.values():
             with suppress(UpdateFinishedTrialError):
-                self._storage.set_trial_state_values(self._running.popitem()[1], TrialState.WAITING)
+                self._storage.set_trial_state_values(stored, TrialState.WAITING)
+
+    def _mark_forgotten(self, ids: set[str]) -> None:
+        """Mark the trials that began after the snapshot which Tune has gone back to. None will run again."""
+        if not ids:
+            return
+        known = self._storage.get_study_user_attrs(self._study_id).get(FORGOTTEN_KEY, [])
+        numbers = sorted({*known, *(self._numbers[id] for id in ids)})
+        self._storage.set_study_user_attr(self._study_id, FORGOTTEN_KEY, numbers)
+        for stored in [self._unfinished.pop(id) for id in ids if id in self._unfinished]:
+            with suppress(UpdateFinishedTrialError):
+                self._storage.set_trial_user_attr(stored, FORGOTTEN_KEY, True)
+                self._storage.set_trial_state_values(stored, TrialState.FAIL)
 
     def _id(self, number: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)

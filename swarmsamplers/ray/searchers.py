@@ -28,6 +28,7 @@ from swarmsamplers.ray.costs import CostMeter, CostOption, cost_metric
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
 from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, given, reported, signs
 from swarmsamplers.ray.space import Config, TuneSpace
+from swarmsamplers.ray.start import is_ray_client
 
 _SHARED = ("seed", "variant", "population_size", "n_startup_trials", "n_trials", "max_iterations")
 _MAY_CHANGE = ("n_trials", "max_iterations", "cost")
@@ -143,7 +144,8 @@ class SwarmSearch(Searcher):
         if self._state.space is None:
             raise ValueError(
                 f"{type(self).__name__} has no parameters to search. Give the Tuner a param_space, or the "
-                "searcher a space, with at least one domain such as tune.uniform(0, 1)."
+                "searcher a space, with at least one domain such as tune.uniform(0, 1). "
+                "swarmsamplers.ray.as_param_space converts Optuna's distributions."
             )
         return self._state.space
 
@@ -165,12 +167,14 @@ class SwarmSearch(Searcher):
                 f"With several objectives ({', '.join(self._metric)}) no one trial is the best. Use "
                 "searcher.front, which lists the best trade-offs."
             )
+        self._refuse_ray_client()
         leader = self._current_swarm().leader
         return self.trials[leader.number] if leader else None
 
     @property
     def front(self) -> list[SearchTrial]:
         """The Pareto front: the complete trials that no other dominates, by number."""
+        self._refuse_ray_client()
         complete = [(t, t.ending.value) for t in self.trials if t.ending and t.ending.state == "complete"]
         if not complete:
             return []
@@ -333,6 +337,13 @@ class SwarmSearch(Searcher):
         except ValueError as error:
             self._error = error  # Tune would only log it, and start the experiment afresh
             raise
+
+    def _refuse_ray_client(self) -> None:
+        if is_ray_client() and not any(trial.id for trial in self.trials):
+            raise ValueError(
+                "Under Ray Client (ray://) the Tuner works on a copy of the searcher, so this one has no "
+                "results. Use those of fit(), or run the script on the cluster, for example as a Ray job."
+            )
 
     def _take_tuners_objective(self, tuners_metric: Any, tuners_mode: Any) -> None:
         metric, mode = checked(tuners_metric, tuners_mode)

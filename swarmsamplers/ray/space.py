@@ -7,6 +7,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from optuna.distributions import BaseDistribution
 from ray.tune.search.sample import Categorical, Domain, Function
 
 from swarmsamplers.core.space.dimensions import Point
@@ -30,6 +31,11 @@ class TuneSpace:
     """
 
     def __init__(self, template: Config, searching: bool = True) -> None:
+        if callable(template):
+            raise ValueError(
+                "A swarm searcher takes no define-by-run function. Nest domains in tune.choice for "
+                "conditional parameters, or use OptunaSearch(function, sampler=HHOSampler())."
+            )
         if not isinstance(template, dict):
             raise ValueError(f"The space {template!r} is not a dict, such as {{'x': tune.uniform(0, 1)}}.")
         self.parameters: dict[str, Parameter] = {}
@@ -120,6 +126,11 @@ class TuneSpace:
             raise ValueError(
                 f"The parameter {name!r} is a grid_search, and a searcher cannot expand a grid. "
                 "Use tune.choice with the same values."
+            )
+        if isinstance(node, BaseDistribution):
+            raise ValueError(
+                f"The parameter {name!r} is an Optuna distribution. Convert a dict of them with "
+                "swarmsamplers.ray.as_param_space."
             )
         if isinstance(node, Function) and self._searching:
             raise ValueError(

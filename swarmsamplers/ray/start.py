@@ -33,6 +33,10 @@ def start_ray(address: str = "local", **options: Any) -> Any:
 
     Returns:
         Ray's context. As a ``with`` block it disconnects at the end, and stops a local Ray.
+
+    Examples:
+        >>> from swarmsamplers.ray import start_ray
+        >>> context = start_ray(num_cpus=2)  # doctest: +SKIP
     """
     from ray._private import ray_constants
 
@@ -43,6 +47,11 @@ def start_ray(address: str = "local", **options: Any) -> Any:
             return _start_local(options) if address == "local" else ray.init(address, **options)
     finally:
         ray_constants.ENABLE_RAY_CLUSTER = before
+
+
+def is_ray_client() -> bool:
+    """Say whether this process reaches its cluster by ``ray://``, where a Tuner runs on copies."""
+    return bool(ray.util.client.ray.is_connected())
 
 
 def _start_local(options: dict[str, Any]) -> Any:

@@ -33,13 +33,29 @@ def as_trainable(objective: Stepped, cpus: int = 1) -> Callable[[Config], None]:
     Args:
         objective: For example an ``LSBoostObjective`` or a ``BPObjective``.
         cpus: Each trial's share of the cluster, and so its number of threads.
+
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from swarmsamplers.models import LSBoostObjective
+        >>> from swarmsamplers.ray import as_trainable
+        >>> trainable = as_trainable(LSBoostObjective(*load_diabetes(return_X_y=True)))  # doctest: +SKIP
     """
     trainable = tune.with_parameters(_evaluate, objective=objective, key=uuid.uuid4().hex)
     return tune.with_resources(trainable, {"cpu": cpus})
 
 
 def as_param_space(distributions: Mapping[str, BaseDistribution]) -> Config:
-    """Return Optuna distributions, such as an objective's ``space``, as a Tuner's ``param_space``."""
+    """Return Optuna distributions, such as an objective's ``space``, as a Tuner's ``param_space``.
+
+    Args:
+        distributions: Each parameter's distribution, by name.
+
+    Examples:
+        >>> from optuna.distributions import FloatDistribution
+        >>> from swarmsamplers.ray import as_param_space
+        >>> as_param_space({"rate": FloatDistribution(0.01, 1, log=True)})["rate"].upper
+        1.0
+    """
     return {name: to_domain(distribution) for name, distribution in distributions.items()}
 
 

@@ -42,18 +42,12 @@ def hosts():
             hosts.close()
 
 
-def start_nodes(hosts):
-    def start(index, *role):
-        small = ["--num-cpus=1", f"--object-store-memory={100 * 2**20}"]
-        return hosts.start(
-            index, sys.executable, RECIPE / "node.py", hosts.ips[index], *role, *small, **SETTINGS
-        )
-
-    def up(*nodes):
-        wait_for(lambda: all("Ray runtime started" in node.log.read_text() for node in nodes), *nodes)
-
-    up(start(0))
-    up(start(1, "--head", hosts.ips[0]), start(2, "--head", hosts.ips[0]))
+def start_node(hosts, index):
+    """The head has no CPUs for trials, as in a cluster that scales on demand."""
+    role = ["--head", hosts.ips[0], "--num-cpus=1"] if index else ["--num-cpus=0"]
+    command = sys.executable, RECIPE / "node.py", hosts.ips[index], f"--object-store-memory={100 * 2**20}"
+    node = hosts.start(index, *command, *role, **SETTINGS)
+    wait_for(lambda: "Ray runtime started" in node.log.read_text(), node)
 
 
 def saved_trials(folder):
@@ -72,6 +66,7 @@ def frozen_at_a_whole_snapshot(driver, folder):
         theirs = [
             json.loads(trial)["status"] for trial, _ in json.loads(experiment.read_text())["trial_data"]
         ]
+        assert "ERROR" not in theirs, driver.log.read_text()[-3000:]
         if (len(theirs), theirs.count("TERMINATED")) == (len(trials), sum(bool(t.ending) for t in trials)):
             with counter.open("rb") as file:
                 if pickle.load(file)["counter"] == len(trials):
@@ -81,12 +76,20 @@ def frozen_at_a_whole_snapshot(driver, folder):
     return None
 
 
-def test_a_search_uses_every_node_and_outlives_a_worker_and_its_driver(hosts):
+def test_a_search_uses_a_node_that_joins_and_outlives_a_worker_and_its_driver(hosts):
     assert [hosts.routes(index) for index in range(3)] == [["10.77.0.0/24"]] * 3
     table, out, address = hosts.folder / "table.csv", hosts.folder / "out", f"{hosts.ips[0]}:6379"
     load_diabetes(as_frame=True).frame.to_csv(table, index=False)
     assert [hosts.start(index, "test", "-e", table).wait() for index in range(3)] == [0, 1, 1]
-    start_nodes(hosts)
+    start_node(hosts, 0)
+    options = "--target", "target", "--out", hosts.folder / "run", "--trials", 12, "--ray", address
+    tune = sys.executable, "-m", "swarmsamplers.cli", "tune", table, *options
+    in_vain = hosts.start(0, *tune, "--timeout", 1, **SETTINGS)
+    assert in_vain.wait(300) == 1
+    assert "4 worker(s) on the Ray cluster: it has no node with CPUs" in in_vain.log.read_text()
+    assert "error: The Ray cluster had no room" in in_vain.log.read_text()
+
+    start_node(hosts, 1)
     out.mkdir()
     study = optuna.create_study(storage=f"sqlite:///{out}/study.db", study_name="lsboost")
     command = sys.executable, RECIPE / "search.py", address, table, "target", out, "--trials", TOTAL
@@ -95,7 +98,11 @@ def test_a_search_uses_every_node_and_outlives_a_worker_and_its_driver(hosts):
         return [trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()]
 
     driver = hosts.start(0, *command, **SETTINGS)
-    wait_for(lambda: {t.user_attrs.get("node") for t in finished()} >= set(hosts.ips), driver)
+    wait_for(finished, driver)
+    os.killpg(driver.pid, signal.SIGSTOP)  # or the search could end while the node starts
+    start_node(hosts, 2)
+    os.killpg(driver.pid, signal.SIGCONT)
+    wait_for(lambda: hosts.ips[2] in {trial.user_attrs.get("node") for trial in finished()}, driver)
 
     before = {trial.user_attrs["tune_trial"]: trial.value for trial in finished()}
     hosts.kill(2)
@@ -119,7 +126,7 @@ def test_a_search_uses_every_node_and_outlives_a_worker_and_its_driver(hosts):
 
     final = saved_trials(out / "tune")
     assert len(final) == TOTAL
-    assert {trial.ending.state for trial in final} == {"complete", "pruned"}
+    assert "failed" not in {trial.ending.state for trial in final}
     assert before.items() <= {trial.id: trial.ending.value for trial in final}.items()
     for old, new in zip(snapshot, final, strict=False):
         assert (old.id, old.record) == (new.id, new.record)
@@ -128,12 +135,12 @@ def test_a_search_uses_every_node_and_outlives_a_worker_and_its_driver(hosts):
     assert iterations == sorted(iterations)
     recorded = {trial.user_attrs["tune_trial"]: trial for trial in finished()}
     assert {trial.id for trial in final} <= set(recorded)
-    assert not study.get_trials(states=[TrialState.RUNNING, TrialState.FAIL])
+    assert not study.get_trials(states=[TrialState.RUNNING, TrialState.WAITING])
+    assert all(trial.user_attrs["unknown_to_tune"] for trial in study.get_trials(states=[TrialState.FAIL]))
+    assert len(study.trials) == TOTAL + len(study.user_attrs.get("unknown_to_tune", []))
     assert hosts.ips[2] not in {recorded[trial.id].user_attrs["node"] for trial in final[len(snapshot) :]}
 
-    options = "--target", "target", "--out", hosts.folder / "run", "--trials", 12, "--ray", address
-    command_line = hosts.start(
-        0, sys.executable, "-m", "swarmsamplers.cli", "tune", table, *options, **SETTINGS
-    )
+    command_line = hosts.start(0, *tune, **SETTINGS)
     assert command_line.wait(300) == 0, command_line.log.read_text()
     assert (hosts.folder / "run" / "report.html").exists()
+    assert "Ray ran 12 trial(s) on 1 node, up to 1 at once" in command_line.log.read_text()

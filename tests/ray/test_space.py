@@ -3,7 +3,6 @@ import math
 
 import numpy as np
 import pytest
-import ray
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -30,12 +29,7 @@ def reachable(domain):
         tune.qrandint(-7, 7, 3),
         tune.lograndint(1, 12),
         tune.qlograndint(1, 20, 4),
-        pytest.param(
-            tune.quniform(0, 0.3, 0.1),
-            marks=pytest.mark.skipif(
-                ray.__version__ < "2.61", reason="Tune's rounding loses the upper bound"
-            ),
-        ),
+        tune.quniform(0, 0.3, 0.1),
         tune.quniform(-1.5, 2, 0.25),
         tune.qloguniform(0.05, 0.5, 0.05),
     ],
@@ -194,3 +188,15 @@ def test_any_space_survives_storage_and_reads_its_own_configs(tree, seed):
     found, problems = space.read(config)
     assert not problems + space.unknown_entries(config)
     assert space.config(found)[0] == config
+
+
+@pytest.mark.parametrize(
+    ("space", "way"),
+    [
+        (lambda trial: None, "OptunaSearch"),
+        ({"net": {"x": FloatDistribution(0, 1)}}, "'net/x'.*as_param_space"),
+    ],
+)
+def test_a_space_in_optunas_forms_is_refused_with_the_way(space, way):
+    with pytest.raises(ValueError, match=way):
+        HHOSearch(space)

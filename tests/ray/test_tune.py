@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import shutil
 import signal
 import time
 from types import SimpleNamespace
@@ -269,6 +270,73 @@ def test_an_interrupted_run_is_restored_without_its_param_space(tmp_path):
     assert len(tune.Tuner.restore(str(tmp_path / "run"), descent(2)).fit()) == 14
     unbroken = drive(ready(HHOSearch(seed=0), num_samples=14), lambda config: bowl(config) + 2, 14)
     assert [(t.params, t.state) for t in study.trials] == [(c, TrialState.COMPLETE) for c in unbroken]
+
+
+def test_a_restore_from_an_older_snapshot_leaves_no_trial_waiting(tmp_path):
+    class Interrupt(tune.Callback):
+        def on_trial_start(self, iteration, trials, trial, **info):
+            if len(trials) in (3, 6) and not (mark := tmp_path / f"at-{len(trials)}").exists():
+                mark.touch()
+                os.kill(os.getpid(), signal.SIGUSR1)
+
+    def restore(name):
+        return tune.Tuner.restore(str(tmp_path / name), descent(1)).fit()
+
+    searcher, storage = HHOSearch(seed=0), journal(tmp_path)
+    callbacks = [StudyRecorder(storage, "s", searcher), Interrupt()]
+    fit(tmp_path, descent(1), BOX, searcher, callbacks, num_samples=8)
+    shutil.copytree(tmp_path / "run", tmp_path / "lost")
+    restore("lost")  # a driver that goes on, and whose snapshots are never seen again
+    known = {result.metrics["trial_id"] for result in restore("run")}
+
+    study = optuna.load_study(study_name="s", storage=storage)
+    forgotten = [trial for trial in study.trials if trial.user_attrs["tune_trial"] not in known]
+    assert (len(known), len(study.trials)) == (8, 11)
+    assert study.user_attrs["unknown_to_tune"] == [trial.number for trial in forgotten] == [3, 4, 5]
+    assert [t.number for t in study.trials if t.state != TrialState.COMPLETE] == [5]
+    assert (forgotten[-1].state, forgotten[-1].user_attrs["unknown_to_tune"]) == (TrialState.FAIL, True)
+
+
+def test_a_trial_that_is_running_when_the_experiment_stops_is_pruned(tmp_path):
+    class AfterAReport(tune.Stopper):
+        reported = False
+
+        def __call__(self, trial_id, result):
+            self.reported = True
+            return False
+
+        def stop_all(self):
+            return self.reported
+
+    searcher, storage = HHOSearch(), journal(tmp_path)
+    fit(tmp_path, descent(99), BOX, searcher, [StudyRecorder(storage, "s", searcher)], AfterAReport())
+    (trial,) = optuna.load_study(study_name="s", storage=storage).trials
+    assert (trial.state, trial.value) == (TrialState.PRUNED, bowl(trial.params) + 1)
+
+
+def test_a_trial_whose_actor_dies_while_it_is_handed_over_runs_again(tmp_path):
+    class Fragile(tune.Trainable):
+        def step(self):
+            return {"loss": 0, "done": True}
+
+        def reset_config(self, config):
+            if not (tmp_path / "died").exists():
+                (tmp_path / "died").touch()
+                os._exit(1)
+            return True
+
+        def save_checkpoint(self, folder):
+            pass
+
+    searcher, retry = HHOSearch(), tune.FailureConfig(max_failures=1)
+    tune.Tuner(
+        Fragile,
+        param_space=BOX,
+        tune_config=tune.TuneConfig("min", "loss", searcher, newest_first(), 6, reuse_actors=True),
+        run_config=tune.RunConfig("run", str(tmp_path), failure_config=retry, verbose=0),
+    ).fit()
+    assert (tmp_path / "died").exists()
+    assert [trial.ending.state for trial in searcher.trials] == ["complete"] * 6
 
 
 def test_a_slow_actor_gets_to_start_while_a_quick_one_is_reused(tmp_path):
