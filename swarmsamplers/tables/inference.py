@@ -201,9 +201,22 @@ def _numbers_the_rows(cells: Cells, alone: bool) -> bool:
         known = np.isfinite(numbers := numbers_in(cells))
         distinct = len(cells.array.filter(known).unique())
         return bool(not (numbers[known] % 1).any() and distinct > 0.9 * known.sum())
-    if name == "column 1":  # an index that pandas wrote without a header rises from near 0, in uneven steps
-        steps = np.diff(numbers := numbers_in(cells))
-        if not (numbers % 1).any() and 0 < steps.min() < steps.max() and 0 <= numbers[0] < 5 * steps.mean():
-            return True
     run = _RUN_NAME.fullmatch(name)
-    return bool(run or _COUNT_NAME.fullmatch(name)) and counts_rows(numbers_in(cells), from_first=not run)
+    if (run or _COUNT_NAME.fullmatch(name)) and counts_rows(numbers_in(cells), from_first=not run):
+        return True
+    return name == "column 1" and cells.in_file and _is_index_with_gaps(cells)
+
+
+def _is_index_with_gaps(cells: Cells) -> bool:
+    """Tell whether a file's first column, which has no name, is pandas' index. Stop if it only may be."""
+    steps = np.diff(np.sort(numbers := numbers_in(cells)))
+    if (numbers % 1).any() or numbers.min() < 0 or not 0 < steps.min() < steps.max():
+        return False
+    rises, begins_near_0 = bool((np.diff(numbers) > 0).all()), bool(numbers.min() < 5 * steps.mean())
+    dense = len(numbers) > 10 * steps.mean()  # measurements so close together would have five repeats or more
+    if not rises and begins_near_0 != dense:
+        raise ValueError(
+            "The first column holds distinct whole numbers, like row numbers or a shuffled pandas index. "
+            "If they are values, give --number 'column 1'; if not, give --ignore 'column 1'."
+        )
+    return begins_near_0

@@ -72,6 +72,29 @@ def test_an_index_is_not_learnt_from_in_a_workbook_or_without_a_header(tmp_path,
     assert read(file(pd.DataFrame(NUMBERS, GAPPY).to_csv(header=False)), None).kinds["column 1"] == "id"
 
 
+def shuffled_rows(index):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(len(index), 3)), index)
+    return table.sample(frac=1, random_state=0).to_csv(header=False)
+
+
+def test_a_shuffled_index_with_gaps_is_left_out_of_a_table_without_a_header(file):
+    index = np.random.default_rng(0).choice(1000, 300, replace=False)
+    assert read(file(shuffled_rows(index)), None).kinds["column 1"] == "id"
+
+
+@pytest.mark.parametrize("index", [GAPPY, np.delete(np.arange(500, 600), [3, 40, 41])])
+def test_a_first_column_that_only_may_be_a_shuffled_index_stops(file, index):
+    with pytest.raises(ValueError, match=r"shuffled pandas index.*--number 'column 1'.*--ignore 'column 1'"):
+        read(path := file(shuffled_rows(index)), None)
+    assert read(path, None, ignore=["column 1"]).kinds["column 1"] == "ignored"
+    assert sorted(read(path, None, number=["column 1"]).X["column 1"]) == index.tolist()
+
+
+@pytest.mark.parametrize("values", [GAPPY // 3, GAPPY * 30 + 2000, GAPPY - 9, np.arange(30) * 10])
+def test_other_whole_numbers_in_the_first_column_are_learnt_from(file, values):
+    assert read(file(shuffled_rows(values)), None).kinds["column 1"] == "number"
+
+
 @pytest.mark.parametrize("index", [range(30), GAPPY])
 def test_an_index_is_not_taken_for_the_first_input_of_a_table_without_a_header(file, index):
     dataset = read(file(pd.DataFrame(NUMBERS).to_csv(header=False, index=False)), None)
@@ -102,6 +125,24 @@ def test_a_quoted_note_of_several_lines_is_data(tmp_path_factory, lines):
     assert read(path).X["note"].tolist() == table["note"].tolist()
 
 
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize(
+    "note", ["1,2,3\n4,5,6\n7,8,9", "a,b\nc,d,e\nf,g,h\ni,j", "Loads:\n1,2,3\n4,5,6\n7,8,9\nsee 1,2,3,4"]
+)
+def test_a_quoted_note_is_data_though_its_lines_are_as_wide_as_the_table(file, note, place):
+    table = CLEAN[["mass", "strength"]]
+    table.insert(place, "note", [note, "ok"] * 15)
+    assert read(file(table.to_csv(index=False))).X["note"].tolist() == table["note"].tolist()
+
+
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_ditto_marks_stop_though_they_pair_up_as_correct_quotes(file, place):
+    table = CLEAN[["mass", "strength"]]
+    table.insert(place, "part", ["bar"] * 9 + ["DITTO"] * 2 + ["rod"] * 19)
+    with pytest.raises(ValueError, match="in row 11 opens a cell"):
+        read(file(table.to_csv(index=False).replace("DITTO", '"')))
+
+
 def test_the_row_with_the_targets_name_is_the_header_though_most_names_are_blank(file):
     table = pd.concat([CLEAN["mix"]] * 6 + [CLEAN["strength"]], axis=1)
     dataset = read(file(table.to_csv(index=False, header=["Which mixes?", *[""] * 5, "strength"])))
@@ -117,6 +158,22 @@ def closing_row(label, values):
 def test_a_further_statistic_under_the_closing_rows_is_skipped(file, label):
     below = closing_row("Median", np.median(NUMBERS, 0)) + closing_row(label, NUMBERS.std(0, ddof=1))
     assert_clean(read(file(CSV + below)))
+
+
+@pytest.mark.parametrize("label", ["St. dev.", "Streuung"])
+@pytest.mark.parametrize("known", ["Median", "Mean", "Max"])
+def test_a_further_statistic_above_the_closing_rows_is_skipped(file, label, known):
+    figures = getattr(np, known.lower())(NUMBERS, 0)
+    assert_clean(read(file(CSV + closing_row(label, NUMBERS.std(0, ddof=1)) + closing_row(known, figures))))
+
+
+@pytest.mark.parametrize("known", [["Median"], ["Max", "Mean"]])
+def test_an_unknown_row_that_the_closing_rows_leave_out_stops(file, known):
+    below = "".join(closing_row(name, getattr(np, name.lower())(NUMBERS, 0)) for name in known)
+    path = file(CSV + closing_row("Skew", [0.1, 0.2, 0.3]) + below)
+    with pytest.raises(ValueError, match=r"leaves out row 32.*--skip-rows"):
+        read(path)
+    assert_clean(read(path, skip_rows=[32]))
 
 
 def test_an_unknown_row_under_the_closing_rows_stops(file):

@@ -29,6 +29,8 @@ _STATISTIC = (
 _SUM_AND_MEAN: list[Any] = [np.sum, np.mean]
 _STATISTICS: list[Any] = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, np.std, partial(np.std, ddof=1)]
 _CLOSING_ROWS = 12
+_ROWS_TO_AGREE = 10  # a figure could agree with fewer rows by chance
+_SKIP_THEM = "give --skip-rows the numbers of all rows there that are not data"
 
 
 def find_notes(columns: Sequence[Cells], header: Sequence[str]) -> dict[int, str]:
@@ -94,20 +96,28 @@ def find_closing_rows(columns: Sequence[Cells]) -> dict[int, str]:
     labels = {at: _label(columns, at) for at in range(start, len(rows))}
     for at, label in labels.items():
         end = found[0] if found else at
-        own, enough = partial(figures, at, 0, end), end >= 10  # fewer rows could agree by chance
+        own, enough = partial(figures, at, 0, end), end >= _ROWS_TO_AGREE
         if label and (labels.get(at - 1) or labels.get(at + 1) or _agree(own(), _STATISTICS, new=0)):
             found.append(at)
+        elif enough and any(map(labels.get, range(at + 1, len(rows)))) and _agree(own(), _STATISTICS, new=2):
+            found.append(at)  # a statistic whose name is unknown, above one that is known
         elif re.fullmatch(_TOTAL, label) or (enough and _agree(own(), _SUM_AND_MEAN, new=1)):
             sample = slice(max(0, start - 100), max(start, len(rows) // 2))
             gaps = any(c.at(at).lower() in MISSING and not c.array[sample].null_count for c in columns)
             too_large = enough and any(value > 2 * np.abs(above).max() for value, above in own())
             if gaps or (too_large if label else _agree(own(), _SUM_AND_MEAN, new=2)):
                 found.append(at)
+    first = found[0] if found else len(rows)
     for at in range(found[-1] + 1, len(rows)) if found else ():
-        if any(figures(at, 0, found[0])) and not _agree(figures(at, 0, found[0]), _STATISTICS, new=0):
-            advice = "give --skip-rows the numbers of all rows there that are not data"
-            raise ValueError(f"row {rows[at]} lies under the {SUMMARY} in row {rows[found[0]]}; {advice}")
-    return dict.fromkeys(rows[found[0] :], SUMMARY) if found else {}
+        if any(figures(at, 0, first)) and not _agree(figures(at, 0, first), _STATISTICS, new=0):
+            raise ValueError(f"row {rows[at]} lies under the {SUMMARY} in row {rows[first]}; {_SKIP_THEM}")
+    # A statistic that is right only without the rows just above it shows that those are not data.
+    for at in filter(labels.get, labels):
+        ends = range(min(at, first), start - 1, -1)
+        end = next((end for end in ends if _agree(figures(at, 0, end), _STATISTICS, new=0)), ends[0])
+        if end != ends[0] and end >= _ROWS_TO_AGREE:
+            raise ValueError(f"the {labels[at]!r} in row {rows[at]} leaves out row {rows[end]}; {_SKIP_THEM}")
+    return dict.fromkeys(rows[first:], SUMMARY)
 
 
 def _leading(columns: Sequence[Cells]) -> Cells:

@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as pacsv
 
 from swarmsamplers.tables import limits
@@ -58,16 +58,14 @@ class TextFile:
         if lines <= 0:
             raise ValueError("it has no data rows")
         table, irregular = self._parse(skipped, width)
+        if len(table) + len(irregular) != lines:  # so some cell has several lines
+            self._check_quotes(start, width)
         if fitted := [self._fitted(line, start + 1 + at, width) for at, line in irregular.items()]:
             added = pa.table(list(map(list, zip(*fitted, strict=True))), schema=table.schema)
             positions = np.delete(np.arange(len(table) + len(added)), list(irregular))
             table = pa.concat_tables([table, added]).take(np.argsort(np.append(positions, list(irregular))))
         columns = [column.chunk(0) for column in table.combine_chunks().columns]
-        if len(table) != lines:  # so some cell has several lines
-            for column in columns:
-                for at in pc.indices_nonzero(pc.match_substring_regex(column, "[\n\r]")).to_pylist():
-                    self._check_quote(column[at].as_py(), start + 1 + at, width)
-        elif all(column.null_count for column in columns):
+        if len(table) == lines and all(column.null_count for column in columns):
             below = islice(_lines(self._content), skipped, None)
             self.empty_lines = [number for number, line in enumerate(below, start + 1) if line == "\n"]
         rows = pd.RangeIndex(start + 1, start + 1 + len(table))
@@ -99,8 +97,6 @@ class TextFile:
     def _fitted(self, line: str, number: int, width: int) -> list[str | None]:
         """Give a row with another number of cells at the table's width, or refuse it."""
         cells: list[str] = next(_split(io.StringIO(line, None), self.separator), [])
-        for cell in cells:
-            self._check_quote(cell, number, width)
         worded = self.separator == " " and not any(map(is_number, cells))
         skip = f"If the row is not data, give --skip-rows {number}"
         if is_comment(line) or worded or not line.strip() or number in self._skip_rows:
@@ -115,17 +111,32 @@ class TextFile:
             self.short_rows[number] = len(cells)
         return [cell or None for cell in cells[:width]] + [None] * (width - len(cells))
 
-    def _check_quote(self, cell: str, number: int, width: int) -> None:
-        """Refuse a cell of several lines if most look like rows of the table, as after a stray quote."""
-        first, *lines = cell.strip("\r\n").splitlines() or [""]
+    def _check_quotes(self, start: int, width: int) -> None:
+        """Refuse a quote that is not closed correctly, or whose cell may hold rows of the table."""
+        lines, number = islice(_lines(self._content), self._lines_above[start], None), start + 1
+        with suppress(csv.Error):
+            for cells in csv.reader(lines, delimiter=self.separator, strict=True):
+                if any(self._may_be_rows(cells, at, width) for at, cell in enumerate(cells) if "\n" in cell):
+                    break
+                number += 1
+            else:
+                return
+        raise ValueError(
+            f'a quote (") in row {number} opens a cell that ends wrongly or takes in later rows; remove that '
+            'quote, or write it as "" inside a quoted cell. If the lines are one cell, use .xlsx or Parquet'
+        )
+
+    def _may_be_rows(self, cells: list[str], at: int, width: int) -> bool:
+        """Tell whether a cell's lines would fit the table if its quotes were stray, such as ditto marks."""
         # A comma before a space is punctuation, unless the file pads its cells with spaces.
         mark = re.escape(self.separator) + ("" if any(c.startswith(" ") for c in self.head[-1]) else "(?! )")
-        # After a stray quote, the first line would be the end of a row, and the last the start of another.
-        rows = [re.split(mark, row) for row in (*lines[:-1], first + lines[-1])] if lines else []
-        whole = [row for row in rows if len(row) == width and (len(rows) > 2 or any(map(is_number, row)))]
-        if len(whole) > len(rows) / 2:
-            advice = 'remove that quote, or write it as "" inside a quoted cell'
-            raise ValueError(f'a quote (") in row {number} opens a cell that takes in later rows; {advice}')
+        first, *inner, last = (re.split(mark, line.strip(" ")) for line in cells[at].split("\n"))
+        rows = [cells[:at] + first, *inner, last + cells[at + 1 :]]
+        if width == 1 or len(rows[0]) > width or len(rows[-1]) not in (width, len(cells)):
+            return False
+        numbers = sum(map(is_number, cells))
+        whole = [sum(not cell or is_number(cell) for cell in row) for row in rows if len(row) == width]
+        return sum(not numbers or count > numbers / 2 for count in whole) > len(rows) / 2
 
 
 def _lines(content: bytes) -> io.TextIOWrapper:
