@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -116,9 +116,9 @@ class Cells:
     @cached_property
     def sample(self) -> Self:
         """A few hundred of the cells that are not empty: always the same ones, from the whole column."""
-        positions = _sampled(len(self) - self.array.null_count)
-        if self.array.null_count:
-            positions = np.flatnonzero(flags(self.array.is_valid()))[positions]
+        positions = np.flatnonzero(flags(self.array.is_valid()))
+        if len(positions) > _SAMPLE_SIZE:
+            positions = np.sort(np.random.default_rng(0).choice(positions, _SAMPLE_SIZE, replace=False))
         return self.take(positions)
 
     @cached_property
@@ -237,11 +237,6 @@ def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
                 prepared(text[:100]).cast(to)
             return prepared(text).cast(to).to_numpy(zero_copy_only=False)
     return None
-
-
-@lru_cache(8)
-def _sampled(count: int) -> NDArray[np.intp]:
-    return np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLE_SIZE), replace=False))
 
 
 def _of_one_type(values: pd.Series) -> pa.Array | None:

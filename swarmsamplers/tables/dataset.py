@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from swarmsamplers.tables.cells import Cells, Flags, Floats, listed
+from swarmsamplers.tables.cells import Cells, Floats, listed
 from swarmsamplers.tables.columns import Column, Kind, Values
 from swarmsamplers.tables.dates import is_serial
 from swarmsamplers.tables.doubts import check_codes, check_merging_labels
@@ -100,7 +100,7 @@ def read_dataset(
     ``settled`` gives the kinds that an earlier reading found; ``roles`` overrule them.
     """
     table = read_table(path, options, roles.target, None)
-    targets, notes = table.find_targets(roles.target), table.notes + table.skipped
+    targets, notes = table.find_targets(roles.target), table.notes
     time, group = (name and table.find(name) for name in (roles.time, roles.group))
     if time in targets:
         raise ValueError(f"--time needs an input column, and {time!r} is the target.")
@@ -139,7 +139,7 @@ def read_dataset(
     if time:  # a time of day orders the rows together with its date
         time = next((column.name for column in schema.inputs if column.clock == time), time)
         times = _times(columns[time], schema.with_clocks(values), cells[time], options)
-        _check_complete(np.isnan(times) & ~bare, cells[time], "--time")
+        cells[time].refuse(np.isnan(times) & ~bare, "is no value", "--time needs one in each row.")
         times = times[kept := kept[np.argsort(times[kept], kind="stable")]]
     groups = _groups(cells[group].take(kept), options) if group else None
     if time or bare.any():
@@ -231,13 +231,8 @@ def _times(column: Column, values: Mapping[str, Values], cells: Cells, options: 
 def _groups(cells: Cells, options: ReadOptions) -> NDArray[np.intp]:
     """Number the rows' groups from 0."""
     labels = read_labels(cells, options.missing)
-    _check_complete(labels.isna(), cells, "--group")
+    cells.refuse(labels.isna(), "is no value", "--group needs one in each row.")
     groups = pd.factorize(np.array(list(map(loosened, labels.categories)), object)[labels.codes])[0]
     if groups.max() < 2:
         raise ValueError(f"--group needs at least 3 groups, and {cells.name!r} has {groups.max() + 1}.")
     return groups
-
-
-def _check_complete(unknown: Flags, cells: Cells, option: str) -> None:
-    if len(rows := cells.rows[unknown]):
-        raise ValueError(f"{option} needs a value in each row; {cells.name!r} has none in row {rows[0]}.")

@@ -72,7 +72,7 @@ def read_new_rows(
     names = [column.name for column in schema.inputs]
     table = read_table(path, options, () if by_position else names, layout)
     unnamed = table.header is None or (not layout.header and all(map(str.isdigit, table.cells)))
-    notes = table.notes + table.skipped
+    notes = table.notes
     if (by_position or unnamed) and not (table.header and table.cells.keys() >= set(names)):
         notes += ["The model was fitted without column names, so they were taken in order."] * by_position
         found = _by_position(table, schema, layout, options.no_target, path.suffix.lower() == ".mat")

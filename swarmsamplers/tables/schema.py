@@ -127,14 +127,12 @@ class Schema:
         unnamed = list(map(str, range(len(own))))
         return unnamed not in (own, given) or all(column.name in given for column in self.inputs)
 
-    def transform(self, table: pd.DataFrame, *, by_name: bool = True, warn: bool = False) -> Floats:
-        """Encode ``table``, finding its columns by name or else by position.
+    def transform(self, table: pd.DataFrame, *, warn: bool = False) -> Floats:
+        """Encode ``table``, finding its columns by name.
 
         With ``warn``, unseen labels and values outside the training range give a ``TableWarning``.
         """
         inputs = self.inputs
-        if not by_name:
-            table = table.set_axis([column.name for column in self.columns], axis=1)
         cells = cells_of(table, {column.name for column in inputs})
         if absent := [column.name for column in inputs if column.name not in cells]:
             raise ValueError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")

@@ -47,4 +47,5 @@ def fit_forest(data: TrainingData, seed: int) -> Predict:
 
 
 def _on_tables(data: TrainingData, predict: Callable[[Floats], Any]) -> Predict:
-    return lambda X: predict(data.encoder.transform(pd.DataFrame(X), by_name=False))
+    names = list(data.encoder.by_name)
+    return lambda X: predict(data.encoder.transform(pd.DataFrame(X).set_axis(names, axis=1)))

@@ -59,12 +59,6 @@ class Table:
         units = {name: cells.at(at).strip("[]() ") for at in rows for name, cells in self.cells.items()}
         return {name: unit for name, unit in units.items() if unit.lower() not in MISSING}
 
-    @property
-    def skipped(self) -> list[str]:
-        """Notes that say which rows are not data."""
-        kinds = dict.fromkeys(what for what in self.asides.values() if what != asides.BLANK)
-        return [f"Skipped row {listed(self.rows_with(what), 12)}, with {what}." for what in kinds]
-
     def rows_with(self, what: str) -> list[int]:
         """Give the numbers of the rows that hold ``what`` instead of data."""
         return sorted(number for number, held in self.asides.items() if held == what)
@@ -131,6 +125,8 @@ def read_table(path: Path, options: ReadOptions, names: Collection[str], trained
         raise ValueError(f"Cannot decode {path} ({error}). Name its encoding with --encoding.") from None
     except Exception as error:  # each parser has errors of its own, and damage can cause any other
         raise ValueError(f"Cannot read {path}: {str(error).strip().rstrip('.') or repr(error)}.") from error
+    for what in dict.fromkeys(what for what in table.asides.values() if what != asides.BLANK):
+        table.notes.append(f"Skipped row {listed(table.rows_with(what), 12)}, with {what}.")
     return table
 
 

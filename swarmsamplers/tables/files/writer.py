@@ -90,26 +90,19 @@ def write_workbook(path: Path, table: pd.DataFrame) -> None:
 
 def _write_cell(sheet: Any, row: int, column: int, cell: Any, formats: Mapping[type, Any]) -> None:
     """Write a value in its own type if Excel can hold it, and otherwise as text."""
+    # Excel keeps 15 digits, and has no time zones and no dates before 1901.
+    largest = math.inf if isinstance(cell, float) else 1e15
+    kind = next((kind for kind in formats if isinstance(cell, kind)), None)
+    if pd.isna(cell) is True or not (text := str(cell)):
+        return
     if isinstance(cell, bool | np.bool_):
         sheet.write_boolean(row, column, bool(cell))
-    elif isinstance(cell, float) and math.isfinite(cell):
-        sheet.write_number(row, column, cell)
-    elif isinstance(cell, int | np.integer | Decimal) and abs(float(cell)) < 1e15:  # Excel keeps 15 digits
+    elif isinstance(cell, float | int | np.integer | Decimal) and abs(float(cell)) < largest:
         sheet.write_number(row, column, float(cell))
-    elif pd.isna(cell) is True or not (text := str(cell)):
-        return
-    elif kind := _kind_of_time(cell):
-        sheet.write_datetime(row, column, cell, formats[kind])
+    elif kind and getattr(cell, "tzinfo", None) is None and getattr(cell, "year", 1901) > 1900:
+        whole_day = kind is datetime.datetime and cell.time() == datetime.time()
+        sheet.write_datetime(row, column, cell, formats[datetime.date if whole_day else kind])
     elif len(text) > _LONGEST_TEXT:
         raise ValueError(f"A sheet's cell holds only {_LONGEST_TEXT:,} characters. End --out in .csv.")
     else:
         sheet.write_string(row, column, text)
-
-
-def _kind_of_time(cell: Any) -> type | None:
-    """Give the key of a cell's format, or None: Excel has no time zones and no dates before 1901."""
-    if getattr(cell, "tzinfo", None) is not None or getattr(cell, "year", 1901) <= 1900:
-        return None
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time():
-        return datetime.date
-    return next((kind for kind in _FORMATS if isinstance(cell, kind)), None)
