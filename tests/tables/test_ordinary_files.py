@@ -135,12 +135,21 @@ def test_a_quoted_note_is_data_though_its_lines_are_as_wide_as_the_table(file, n
     assert read(file(table.to_csv(index=False))).X["note"].tolist() == table["note"].tolist()
 
 
-@pytest.mark.parametrize("place", [0, 1, 2])
-def test_ditto_marks_stop_though_they_pair_up_as_correct_quotes(file, place):
-    table = CLEAN[["mass", "strength"]]
-    table.insert(place, "part", ["bar"] * 9 + ["DITTO"] * 2 + ["rod"] * 19)
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(
+    st.integers(0, 2),
+    st.integers(1, 3),
+    st.sampled_from([('"', '"'), ('"big', 'pipe 5"'), ('"big', '5" wide'), ('"big', "pipe")]),
+    st.sampled_from([",", ", ", ";", "\t"]),
+)
+def test_stray_quotes_stop_even_if_they_pair_up(tmp_path_factory, place, apart, quotes, separator):
+    table, parts = CLEAN[["mass", "strength"]], ["bar"] * 30
+    parts[9], parts[9 + apart] = "OPEN", "CLOSE"
+    table.insert(place, "part", parts)
+    text = table.to_csv(index=False).replace("OPEN", quotes[0]).replace("CLOSE", quotes[1])
+    (path := tmp_path_factory.getbasetemp() / "stray.csv").write_text(text.replace(",", separator))
     with pytest.raises(ValueError, match="in row 11 opens a cell"):
-        read(file(table.to_csv(index=False).replace("DITTO", '"')))
+        read(path)
 
 
 def test_the_row_with_the_targets_name_is_the_header_though_most_names_are_blank(file):
