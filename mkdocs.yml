@@ -57,6 +57,7 @@ nav:
       - docs/cost.md
       - docs/pruning.md
       - docs/objectives.md
+      - docs/summary.md
       - docs/distributed.md
       - docs/dashboard.md
       - docs/ray.md
@@ -79,6 +80,7 @@ nav:
       - docs/benchmarks/cost.md
       - docs/benchmarks/objectives.md
       - docs/benchmarks/pruning.md
+      - docs/benchmarks/summary.md
       - docs/benchmarks/time.md
       - docs/benchmarks/distributed.md
       - docs/benchmarks/ray.md

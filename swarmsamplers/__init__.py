@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         IHAOAVOASampler,
         PSOSampler,
         SwarmPruner,
+        summarize,
     )
     from swarmsamplers.standalone.minimize import minimize
 
@@ -23,6 +24,7 @@ __all__ = [
     "PSOSampler",
     "SwarmPruner",
     "minimize",
+    "summarize",
 ]
 
 

@@ -32,6 +32,10 @@ RESULTS = {
         r"tuned +test RMSE # MPa\nuntuned +test RMSE #",
         lambda ours, plain: ours < plain < 6,
     ),
+    "noisy_validation": (
+        r"best reading #, summary #, 100 fresh runs #",
+        lambda best, ours, fresh: abs(ours - fresh) < abs(best - fresh) / 2,
+    ),
     "ray_asha": (r"Best loss # at .*; # trials were pruned", lambda loss, pruned: loss < 0.1 and pruned > 0),
     "reproduce_paper": (
         r"origin: median #\n.*moved: median #",

@@ -196,7 +196,7 @@ def _tune(
     if earlier := folder.save(final, summary, findings):
         print(f"The earlier result is kept in {earlier}.")
     if model.study_ is not None and find_spec("optuna_dashboard"):
-        publish_plots(model.study_, target_name=summary["search"]["loss_name"])
+        publish_plots(model.study_, target_name=summary["search"]["loss_name"], deterministic_objective=True)
     return summary
 
 

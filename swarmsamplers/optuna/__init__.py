@@ -1,4 +1,4 @@
-"""The swarms as Optuna samplers, and plots of their studies."""
+"""The swarms as Optuna samplers, and summaries and plots of their studies."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from swarmsamplers.optuna.samplers import (
 if TYPE_CHECKING:
     from swarmsamplers.optuna.plots import (
         plot_convergence,
+        plot_effects,
         plot_front,
         plot_moves,
         plot_paths,
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
         publish_plots,
     )
     from swarmsamplers.optuna.storage import read_record
+    from swarmsamplers.optuna.summaries import summarize
+    from swarmsamplers.summary.answer import Summary
 
 __all__ = [
     "SAMPLERS",
@@ -32,23 +35,27 @@ __all__ = [
     "HHOSampler",
     "IHAOAVOASampler",
     "PSOSampler",
+    "Summary",
     "SwarmPruner",
     "SwarmSampler",
     "plot_convergence",
+    "plot_effects",
     "plot_front",
     "plot_moves",
     "plot_paths",
     "plot_spread",
     "publish_plots",
     "read_record",
+    "summarize",
 ]
+_MODULES = {"read_record": "storage", "summarize": "summaries", "Summary": "summaries"}
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use: the plots need an extra, and importing a sampler should cost next to nothing.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{'storage' if name == 'read_record' else 'plots'}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'plots')}"), name)
 
 
 def __dir__() -> list[str]:

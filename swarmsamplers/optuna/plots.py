@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from statistics import median
 from typing import Any
 
@@ -25,6 +27,9 @@ from swarmsamplers.optuna.figures import (
 )
 from swarmsamplers.optuna.front_plots import front_figure, hypervolume_figure
 from swarmsamplers.optuna.replay import Replay
+from swarmsamplers.optuna.summaries import HasResults, summarize
+from swarmsamplers.optuna.summary_plots import effects_figure, summary_figure
+from swarmsamplers.summary.answer import NothingToSummarize, Summary
 
 with needs_extra("dashboard"):
     import plotly.graph_objects as go
@@ -32,6 +37,32 @@ with needs_extra("dashboard"):
 MAX_STOPS = 40  # of a member's path
 MAX_MEMBERS = 20
 MAX_PARAMS = 10
+MAX_SUMMARIES = 4  # one for each objective
+
+
+def plot_effects(
+    study: Study | HasResults | Summary,
+    params: Sequence[str] | None = None,
+    *,
+    objective: int | str | None = None,
+) -> go.Figure:
+    """Plot how the result moves with each parameter, while the others stay at the summary's setting.
+
+    Args:
+        study: A study of any sampler, a swarm searcher, or what ``summarize`` returned for either.
+        params: The parameters to show, out of those that the setting has. By default the six most important.
+        objective: The index or the metric name of the objective, if the study or searcher has several.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_effects
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> figure = plot_effects(study)
+    """
+    return effects_figure(
+        study if isinstance(study, Summary) else summarize(study, objective=objective), params
+    )
 
 
 def plot_convergence(study: Study, *, target_name: str = "Objective Value") -> go.Figure:
@@ -43,6 +74,13 @@ def plot_convergence(study: Study, *, target_name: str = "Objective Value") -> g
     Args:
         study: The study to plot.
         target_name: The title of the value axis.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_convergence
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> figure = plot_convergence(study)
     """
     return _convergence(Replay(study), target_name)
 
@@ -58,6 +96,13 @@ def plot_front(
         study: The study to plot, which has several objectives.
         objectives: The indices of the objectives to show. By default the first four.
         target_names: A title for each of the study's objectives. By default its ``metric_names``.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_front
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0), directions=["minimize", "maximize"])
+        >>> study.optimize(lambda trial: [trial.suggest_float("x", -5, 5) ** 2] * 2, n_trials=20)
+        >>> figure = plot_front(study)
     """
     return front_figure(
         Replay(study), objectives, study.metric_names if target_names is None else target_names
@@ -72,6 +117,13 @@ def plot_spread(study: Study, params: Sequence[str] | None = None) -> go.Figure:
     Args:
         study: The study to plot.
         params: The parameters to include. By default all count in the mean, and ten get a curve.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_spread
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> figure = plot_spread(study)
     """
     return _spread(Replay(study), params)
 
@@ -82,6 +134,13 @@ def plot_paths(study: Study, params: Sequence[str] | None = None) -> go.Figure:
     Args:
         study: The study to plot.
         params: Two parameters, or one to plot against the trial number. By default two numeric ones.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_paths
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> figure = plot_paths(study)
     """
     return _paths(Replay(study), params)
 
@@ -93,25 +152,44 @@ def plot_moves(study: Study) -> go.Figure:
 
     Args:
         study: The study to plot.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, plot_moves
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> figure = plot_moves(study)
     """
     return _moves(Replay(study))
 
 
-def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list[str]:
-    """Save the figures in the study, for optuna-dashboard to show. A later call replaces them.
+def publish_plots(
+    study: Study, *, target_name: str = "Objective Value", deterministic_objective: bool = False
+) -> list[str]:
+    """Save the summary and the figures in the study, for optuna-dashboard. A later call replaces them.
 
     Args:
         study: The study to plot.
         target_name: The title of the value axis.
+        deterministic_objective: As for ``summarize``.
 
     Returns:
         The ids of the figures. One that would be empty, as in a study of another sampler, is left out.
+
+    Examples:
+        >>> import optuna
+        >>> from swarmsamplers.optuna import HHOSampler, publish_plots
+        >>> study = optuna.create_study(sampler=HHOSampler(seed=0))
+        >>> study.optimize(lambda trial: trial.suggest_float("x", -5, 5) ** 2, n_trials=20)
+        >>> publish_plots(study)[:3]
+        ['summary', 'effects', 'swarm-convergence']
     """
     with needs_extra("dashboard"):
         from optuna_dashboard import save_plotly_graph_object
 
     replay = Replay(study)
     figures = {
+        **_summary_figures(study, target_name, deterministic_objective),
         **({"swarm-front": front_figure(replay, None, study.metric_names)} if len(replay.signs) > 1 else {}),
         "swarm-convergence": _convergence(replay, target_name),
         "swarm-spread": _spread(replay, None),
@@ -123,6 +201,19 @@ def publish_plots(study: Study, *, target_name: str = "Objective Value") -> list
         for name, figure in figures.items()
         if figure.data
     ]
+
+
+def _summary_figures(study: Study, target_name: str, deterministic: bool) -> dict[str, go.Figure]:
+    figures, count = {}, len(study.directions)
+    with suppress(NothingToSummarize):
+        for index in range(min(count, MAX_SUMMARIES)):
+            summary = summarize(study, objective=index, deterministic_objective=deterministic)
+            if count == 1 and not study.metric_names:
+                summary = replace(summary, objective=target_name)
+            suffix = f"-{index}" if count > 1 else ""
+            figures[f"summary{suffix}"] = summary_figure(summary)
+            figures[f"effects{suffix}"] = effects_figure(summary, None)
+    return figures
 
 
 def _convergence(replay: Replay, target_name: str) -> go.Figure:

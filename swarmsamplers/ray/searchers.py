@@ -27,8 +27,10 @@ from swarmsamplers.ray.checkpoint import SearchTrial, State
 from swarmsamplers.ray.costs import CostMeter, CostOption, cost_metric
 from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
 from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, given, reported, signs
+from swarmsamplers.ray.results import results_of
 from swarmsamplers.ray.space import Config, TuneSpace
 from swarmsamplers.ray.start import is_ray_client
+from swarmsamplers.summary.results import Results
 
 _SHARED = ("seed", "variant", "population_size", "n_startup_trials", "n_trials", "max_iterations")
 _MAY_CHANGE = ("n_trials", "max_iterations", "cost")
@@ -397,6 +399,10 @@ class SwarmSearch(Searcher):
             self._numbers[trial.id] = number
         if self._swarm:
             self._tell_swarm(self._swarm, self._state, number, self._mode)
+
+    def _results(self) -> Results:
+        """What `summarize` reads."""
+        return results_of(self.trials, self.space, self._metric, self._known_mode())
 
     def _current_swarm(self) -> Swarm:
         if self._swarm is None:

@@ -136,7 +136,9 @@ def quadratic_kernel(size: int, noise: float) -> Kernel:
     return Kernel(np.full(size, LENGTH * np.sqrt(size)), bowl, noise, True, quadratic=bowl * CURVATURE**2)
 
 
-def fit_kernel(x: Array, y: Array, counts: Indices, varying: float, is_round: bool) -> Kernel:
+def fit_kernel(
+    x: Array, y: Array, counts: Indices, varying: float, is_round: bool, steps: int = STEPS
+) -> Kernel:
     """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps.
 
     ``varying`` is how many parameters a typical row has.
@@ -148,7 +150,7 @@ def fit_kernel(x: Array, y: Array, counts: Indices, varying: float, is_round: bo
     if not len(y):
         return best
     likelihood = Likelihood(x, y, counts, is_round)
-    for steps_left in range(STEPS, -1, -1):
+    for steps_left in range(steps, -1, -1):
         theta = kept + step
         pull = (theta - centre) / spreads**2
         cost = likelihood.cost(theta) + (theta - centre) @ pull / 2
@@ -173,11 +175,8 @@ class Posterior:
     def __init__(self, kernel: Kernel, x: Array, y: Array, guess: float = 0) -> None:
         n = len(y)
         self._kernel, self._centre = kernel, _centre(x[:n])
-        self._z, self._terms = (
-            (x - self._centre) / kernel.lengths,
-            bowl_terms(x - self._centre, kernel.is_round),
-        )
-        covariance = self._covariance(self._z, self._terms)
+        self._known = self._inputs(x)
+        covariance = self._covariance(self._known, self._known)
         self._whitener = _whitener(covariance, kernel.noise)
         self._mean, self._white, self._variance = _residuals(self._whitener[:n, :n], y)
         self.fitted = self._mean + covariance[:, :n] @ (self._white @ self._whitener[:n, :n])
@@ -185,20 +184,30 @@ class Posterior:
         self.noise = kernel.noise * self._variance
         self.cost = _cost(self._whitener[:n, :n], self._variance)
 
-    def _covariance(self, z: Array, terms: Array) -> Array:
-        covariance = _matern(_distances(z, self._z))
-        covariance += terms @ (self._kernel.bowl * self._terms.T)
+    def _inputs(self, x: Array) -> tuple[Array, Array]:
+        """Return rows as the Matérn kernel sees them, and as the bowl does."""
+        x = x - self._centre
+        return x / self._kernel.lengths, bowl_terms(x, self._kernel.is_round)
+
+    def _covariance(self, a: tuple[Array, Array], b: tuple[Array, Array]) -> Array:
+        (z, terms), (other_z, other_terms) = a, b
+        covariance = _matern(_distances(z, other_z))
+        covariance += terms @ (self._kernel.bowl * other_terms.T)
         if self._kernel.quadratic:
             covariance += (
-                self._kernel.quadratic * (terms[:, : z.shape[1]] @ self._terms[:, : z.shape[1]].T) ** 2
+                self._kernel.quadratic * (terms[:, : z.shape[1]] @ other_terms[:, : z.shape[1]].T) ** 2
             )
         return covariance
 
+    def prior(self, a: Array, b: Array) -> Array:
+        """Return the prior covariance of two sets of rows, relative to Matérn's variance."""
+        return self._covariance(self._inputs(a), self._inputs(b))
+
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of the noiseless value at each row."""
+        z, terms = self._inputs(x)
         x = x - self._centre
-        terms = bowl_terms(x, self._kernel.is_round)
-        white = self._covariance(x / self._kernel.lengths, terms) @ self._whitener.T
+        white = self._covariance((z, terms), self._known) @ self._whitener.T
         prior = 1 + self._kernel.bowl * np.einsum("ij,ij->i", terms, terms)
         prior += self._kernel.quadratic * np.einsum("ij,ij->i", x, x) ** 2
         unexplained = np.maximum(prior - np.einsum("ij,ij->i", white, white), 1e-12)

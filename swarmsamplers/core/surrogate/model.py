@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import feature_counts, to_features
-from swarmsamplers.core.surrogate.gaussian_process import Kernel, Posterior, fit_kernel
+from swarmsamplers.core.surrogate.gaussian_process import STEPS, Kernel, Posterior, fit_kernel
 from swarmsamplers.core.surrogate.warps import Warp, unwarped
 
 IDLE_LENGTH = 5  # an idle parameter's length scale is so many times the shortest,
@@ -28,7 +28,9 @@ class Fit(NamedTuple):
     warp: Warp = unwarped
 
 
-def fit(space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwarped,)) -> Fit:
+def fit(
+    space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwarped,), steps: int = STEPS
+) -> Fit:
     """Fit a kernel under each warp, with a round bowl and without, and keep the likeliest."""
     # In a conditional space, the parameters that one trial has set the scale of the distances.
     varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1))
@@ -36,7 +38,7 @@ def fit(space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwar
     for warp in warps:
         y, log_jacobian, _ = warp(values)
         for is_round in (False, True):
-            kernel = fit_kernel(x, y, counts, varying, is_round)
+            kernel = fit_kernel(x, y, counts, varying, is_round, steps)
             fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
     return min(fits, key=lambda pair: pair[0])[1]
 
@@ -49,6 +51,7 @@ class Model:
     Attributes:
         fitted: The predicted mean at each of the rows.
         noise: The variance of one reading.
+        cost: The negative log likelihood of the warped values, less a constant.
         inverse: Turns warped values back into the given ones.
     """
 
@@ -57,10 +60,15 @@ class Model:
         self._space, self._posterior = space, Posterior(fit.kernel, to_features(rows, space), y, guess)
         self._lengths = fit.kernel.lengths
         self.fitted, self.noise = self._posterior.fitted, self._posterior.noise
+        self.cost = self._posterior.cost
 
     def predict(self, rows: Array) -> tuple[Array, Array]:
         """Return the mean and the variance of the noiseless value at each row."""
         return self._posterior.predict(to_features(rows, self._space))
+
+    def prior(self, rows: Array, others: Array) -> Array:
+        """Return the covariance of two sets of rows before any value is known, up to a common factor."""
+        return self._posterior.prior(to_features(rows, self._space), to_features(others, self._space))
 
     def steps(self, order: Indices) -> Array:
         """Return how clearly the values rise at each place in an ``order`` of their rows, as t statistics."""

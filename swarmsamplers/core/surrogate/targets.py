@@ -64,6 +64,14 @@ def risks(trials: list[Observation]) -> tuple[list[Observation], Array]:
     return trials, np.where(known, margins, 2.0 * bad - 1)
 
 
+def largest_real_gap(gaps: Array) -> float:
+    """Return the gap to the best beyond which values are penalties, which is infinite if there are none."""
+    ascending = np.sort(gaps[gaps > 0])
+    ascending = ascending[len(ascending) // 4 :]  # near an optimum, small gaps differ by any factor
+    jumps = np.flatnonzero(ascending[1:] / PENALTY > ascending[:-1])
+    return ascending[jumps[-1]] if len(jumps) else np.inf
+
+
 def _penalised(trials: list[Observation]) -> set[Observation]:
     """The trials whose result stands for a failure: it is far beyond the others, or a repeated worst one."""
     feasible = [trial for trial in trials if trial.outcome.tier is Tier.FEASIBLE]
@@ -74,8 +82,5 @@ def _penalised(trials: list[Observation]) -> set[Observation]:
     worst = (gaps == gaps.max(axis=0)).all(axis=1) & gaps.any(axis=1)
     penalised = worst & (worst.sum() > 1)
     for column in gaps.T:
-        ascending = np.sort(column[column > 0])
-        ascending = ascending[len(ascending) // 4 :]  # near an optimum, small gaps differ by any factor
-        if len(jumps := np.flatnonzero(ascending[1:] / PENALTY > ascending[:-1])):
-            penalised |= column > ascending[jumps[-1]]
+        penalised |= column > largest_real_gap(column)
     return {feasible[row] for row in np.flatnonzero(penalised) if row}  # the best one always counts

@@ -1,6 +1,8 @@
 """The real optuna-dashboard, in a real browser."""
 
-from swarmsamplers.optuna import HHOSampler, publish_plots
+import numpy as np
+
+from swarmsamplers.optuna import HHOSampler, publish_plots, summarize
 from tests.optuna.storage.audit import last_record
 from tests.optuna.storage.dashboard import TITLES, dashboard, drawn_figure
 from tests.optuna.storage.storages import on
@@ -45,6 +47,36 @@ def test_the_dashboard_shows_the_figures_and_each_trials_move(address, page):
             f"member {z.member}, iteration {z.iteration}, Z after trial {z.parent}"
         ).wait_for()
         assert " dive Y" in rows.nth(1).inner_text()
+    assert errors == []
+
+
+@on("journal")
+def test_the_dashboard_shows_the_summary_of_a_feasible_setting_and_the_effects(address, page):
+    rng = np.random.default_rng(0)
+
+    def limited(trial):
+        value = objective(trial) + 0.3 * rng.standard_normal()
+        trial.set_constraint("y", 1 - trial.params["y"])
+        return value
+
+    study = address.study(HHOSampler(seed=0))
+    study.enqueue_trial({NAME: 1, "y": 0})
+    study.optimize(limited, 40)
+    publish_plots(study, target_name="Loss")
+    summary, errors = summarize(study), []
+    page.on("pageerror", lambda error: errors.append(error))
+
+    with dashboard(address) as url:
+        page.goto(url)
+        effects = drawn_figure(page, "Effects")
+        assert f"{NAME} ({summary.importances[NAME]:.0%})" in effects.text_content()
+        card = page.locator('[id="user-defined-plot:summary"]')
+        card.locator(".cell-text").first.wait_for(state="attached")
+        cells = [text.replace(" ", "") for text in card.locator(".cell-text").all_text_contents()]
+        assert NAME.replace(" ", "") in cells  # as text, and not as a link. A cell can wrap at a space.
+        assert "Loss: expect" in card.text_content()
+        assert f"trial {summary.trial}" in card.text_content()
+        assert summary.params["y"] >= 1
     assert errors == []
 
 

@@ -86,7 +86,8 @@ def test_an_untidy_study_is_drawn_and_published(name, count):
     shares = curves(plot_convergence(study))["hypervolume"][1]
     assert shares == sorted(shares)
     assert shares[0] < shares[-1] < 1
-    assert publish_plots(study)[:2] == ["swarm-front", "swarm-convergence"]
+    summaries = [f"{kind}-{index}" for index in range(min(count, 4)) for kind in ("summary", "effects")]
+    assert publish_plots(study)[:-3] == [*summaries, "swarm-front", "swarm-convergence"]
 
 
 def test_a_front_of_one_trial_fills_its_box():

@@ -127,7 +127,7 @@ def test_a_study_without_a_swarm_has_only_its_convergence():
     assert publish_plots(study) == []
     assert all("no finished trials" in plot(study).layout.annotations[0].text for plot in PLOTS)
     study.optimize(bowl, 5)
-    assert publish_plots(study) == ["swarm-convergence"]
+    assert publish_plots(study) == ["summary", "swarm-convergence"]
 
 
 def test_a_long_study_is_published_in_few_writes():
