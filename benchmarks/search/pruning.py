@@ -3,20 +3,22 @@
 import tempfile
 import time
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import optuna
 from optuna import pruners
 
 from benchmarks.publish import publish, table
-from benchmarks.search import simulation, stepping
-from benchmarks.search.runs import OURS, PEERS, by_kind, efficiency, kept_runs, summary
+from benchmarks.search import stepping
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, OURS, PEERS, efficiency, kept_runs
 from benchmarks.search.tasks.curves import CHECK
-from swarmsamplers import SwarmPruner
+from swarmsamplers import HHOSampler, SwarmPruner
 
-PAGE, SEEDS = "docs/benchmarks/pruning.md", 15
-CODE = [stepping.__file__, simulation.__file__]
-CODE += [f"benchmarks/search/tasks/{name}.py" for name in ("curves", "live", "recorded")]
+PAGE, SEEDS, RESAMPLES = "docs/benchmarks/pruning.md", 5, 200
+CODE = [stepping.__file__]
+CODE += [f"benchmarks/search/tasks/{name}.py" for name in ("curves", "trained_curves", "recorded")]
+SAMPLERS = PEERS | OURS | {"hho-cost": partial(HHOSampler, cost=lambda trial: trial.user_attrs["seconds"])}
 PRUNERS = {
     "none": lambda steps: pruners.NopPruner(),
     "median": lambda steps: pruners.MedianPruner(),
@@ -25,47 +27,84 @@ PRUNERS = {
 }
 
 
-def tune_searcher(sampler, losses, steps, seed):
-    """A searcher over every parameter that the task may ask for. Tune's spaces have no conditions."""
-    from ray.tune.search.optuna import OptunaSearch
+class Search(NamedTuple):
+    sampler: str
+    pruner: str
+    objectives: int = 1
+    in_seconds: bool = False
 
-    from swarmsamplers.ray import HHOSearch, as_param_space
+    def run(self, task, index):
+        seed, steps = task.first_seed + index, len(stepping.random_trainings(task)[0].readings)
+        complete = stepping.complete_trials(
+            SAMPLERS[self.sampler](seed=seed),
+            PRUNERS[self.pruner](steps),
+            task,
+            seed,
+            objectives=self.objectives,
+            in_seconds=self.in_seconds,
+        )
+        return (
+            stepping.best_losses(complete) if self.objectives == 1 else stepping.lost_volumes(complete, task)
+        )
 
-    study, space = optuna.create_study(sampler=PEERS["random"](seed=0)), {}
-    for _ in range(20):
-        next(iter(losses(trial := study.ask())))
-        space |= trial.distributions
-    if sampler == "tpe":
-        return OptunaSearch(space, "loss", "min", seed=seed)
-    return HHOSearch(as_param_space(space), "loss", "min", max_t=steps, seed=seed)
-
-
-def run(sampler, pruner, task, index):
-    seed = task.first_seed + index
-    if pruner == "asha":
-        return stepping.on_tune(partial(tune_searcher, sampler), task, seed)
-    return stepping.on_optuna((PEERS | OURS)[sampler], PRUNERS[pruner], task, seed)
-
-
-def curves(sampler, pruner, task, seeds=SEEDS):
-    code = CODE + ["swarmsamplers/ray"] * (pruner == "asha" and sampler in OURS)
-    name, peer = f"{sampler}_{pruner}_{task.name}_{task.first_seed}", sampler in PEERS
-    return kept_runs(partial(run, sampler, pruner, task), name, seeds, *code, peer=peer)
+    def results(self, task, seeds=SEEDS):
+        """Return the result by seed and moment."""
+        name = "_".join(map(str, (*self, task.name, task.first_seed)))
+        return kept_runs(partial(self.run, task), name, seeds, *CODE, peer=self.sampler in PEERS)
 
 
-def ratios(ours, peer, whole_trials=stepping.WHOLE_TRIALS):
-    def spent(side, task):
-        return curves(*side, task)[:, : whole_trials * task.make.args[-1]]
+def log_efficiencies(ours, peer, part, whole_trials):
+    """The log of the efficiency, first of the runs as they are and then of resamples of the seeds."""
+    rng, moments = np.random.default_rng(0), whole_trials >= stepping.MOMENTS
+    samples = [np.arange(len(ours)), *rng.integers(len(ours), size=(RESAMPLES, len(ours)))]
+    return np.log([efficiency(ours[rows][:, moments], peer[rows][:, moments], part) for rows in samples])
 
-    return {task: efficiency(spent(ours, task), spent(peer, task)) for task in CHECK}
+
+def cells(ours, peer, suite, part=ALL_RUNS, whole_trials=stepping.WHOLE_TRIALS, seeds=SEEDS):
+    """Format the geometric mean and its 95% interval, for all the tasks and for each kind."""
+    logs = {
+        task: log_efficiencies(ours.results(task, seeds), peer.results(task, seeds), part, whole_trials)
+        for task in suite
+    }
+    kinds = dict.fromkeys(task.kind for task in suite)
+    for tasks in (suite, *([task for task in suite if task.kind == kind] for kind in kinds)):
+        mean, *resampled = np.exp(np.mean([logs[task] for task in tasks], axis=0))
+        yield "{:.2f} ({:.1f} to {:.1f})".format(mean, *np.quantile(resampled, [0.025, 0.975]))
+
+
+def in_steps(suite=CHECK):
+    swarm = Search("hho", "swarm")
+    against_unpruned = partial(cells, swarm, Search("hho", "none"), suite, seeds=2 * SEEDS)  # cheap runs
+    rows = {
+        "HHO unpruned": against_unpruned(),
+        "the same, worst fifth of the runs": against_unpruned(BAD_RUNS),
+        "the same, at the cost of 10 trials": against_unpruned(whole_trials=10),
+        "the same, two objectives": cells(Search("hho", "swarm", 2), Search("hho", "none", 2), suite),
+        "TPE unpruned": cells(swarm, Search("tpe", "none"), suite),
+        "TPE with `MedianPruner`": cells(swarm, Search("tpe", "median"), suite),
+        "TPE with `HyperbandPruner`": cells(swarm, Search("tpe", "hyperband"), suite),
+    }
+    header = ["HHO with `SwarmPruner`, against", "all tasks", *dict.fromkeys(task.kind for task in suite)]
+    publish(PAGE, "efficiency", table(header, ([title, *row] for title, row in rows.items())))
+
+
+def in_seconds(suite=CHECK):
+    suite = [task for task in suite if task.kind == "LCBench"]
+    timed, stock = partial(Search, in_seconds=True), ("median", "hyperband")
+    rows = [
+        [title, *(next(cells(timed(sampler, "swarm"), timed("tpe", pruner), suite)) for pruner in stock)]
+        for title, sampler in {"without `cost`": "hho", "with `cost`": "hho-cost"}.items()
+    ]
+    header = ["HHO with `SwarmPruner`", "against TPE with `MedianPruner`", "with `HyperbandPruner`"]
+    publish(PAGE, "seconds", table(header, rows))
 
 
 def call_time(pruner, trials, storage=None):
     """The mean CPU milliseconds of `should_prune`, over a study of recorded curves."""
-    losses, times = CHECK[0].make(0), []
+    train, times = CHECK[0].make(0), []
 
     def objective(trial):
-        for step, (_, loss) in enumerate(losses(trial), 1):
+        for step, loss in enumerate(train(trial).readings.tolist(), 1):
             trial.report(loss, step)
             began, stops = time.process_time(), trial.should_prune()
             times.append(time.process_time() - began)
@@ -73,9 +112,8 @@ def call_time(pruner, trials, storage=None):
                 raise optuna.TrialPruned
         return loss
 
-    optuna.create_study(storage=storage, sampler=OURS["hho"](seed=0), pruner=pruner).optimize(
-        objective, trials
-    )
+    study = optuna.create_study(storage=storage, sampler=HHOSampler(seed=0), pruner=pruner)
+    study.optimize(objective, trials)
     return f"{1000 * np.mean(times):.2f}"
 
 
@@ -87,35 +125,14 @@ def call_times():
             [title, trials, *(call_time(kind(), trials, storage) for kind in kinds)]
             for title, trials, storage in [
                 ("memory", 100, None),
-                ("memory", 1000, None),
-                ("SQLite", 100, f"sqlite:///{folder}/studies.db"),
+                ("memory", 500, None),
+                ("SQLite", 30, f"sqlite:///{folder}/studies.db"),
             ]
         ]
     publish(PAGE, "time", table(["storage", "trials", *(f"`{kind.__name__}`" for kind in kinds)], rows))
 
 
-def main():
-    stock = {"`MedianPruner`": "median", "`HyperbandPruner`": "hyperband", "ASHA, in Tune": "asha"}
-    swarm, unpruned = ("hho", "swarm"), ("hho", "none")
-    against_tpe = [ratios(swarm, ("tpe", pruner)) for pruner in stock.values()]
-    comparisons = {
-        ("HHO with `SwarmPruner`", "HHO unpruned, at the cost of 10 trials"): ratios(swarm, unpruned, 10),
-        ("HHO with `SwarmPruner`", "HHO unpruned"): ratios(swarm, unpruned),
-        ("HHO with `SwarmPruner`", "TPE with its best stock pruner"): min(
-            against_tpe, key=lambda result: np.log(list(result.values())).sum()
-        ),
-        **{
-            (f"HHO with {title}", "TPE with the same"): ratios(("hho", p), ("tpe", p))
-            for title, p in stock.items()
-        },
-        **{(f"HHO with {title}", "HHO unpruned"): ratios(("hho", p), unpruned) for title, p in stock.items()},
-    }
-    kinds, rows = list(dict.fromkeys(task.kind for task in CHECK)), []
-    for titles, result in comparisons.items():
-        rows.append([*titles, summary(result.values()), *by_kind(result, kinds, decimals=2)])
-    publish(PAGE, "efficiency", table(["search", "against", "all tasks", *kinds], rows))
-
-
 if __name__ == "__main__":
-    main()
+    in_steps()
+    in_seconds()
     call_times()

@@ -1,23 +1,24 @@
-"""Tasks that report a loss at each step. A task gives a function from a trial to (true, read) losses."""
+"""Tasks that report a loss at each step. From a seed, a task gives a function from a trial to its training.
+
+The pruner is designed on `TUNING`. `CHECK` shares no data set with it, and decides nothing.
+"""
 
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
-import optuna
 
 from benchmarks.search import simulation
 from benchmarks.search.tasks import Task
-from benchmarks.search.tasks.live import (
-    BOOSTER,
-    classes,
-    log_loss,
-    small_table,
-    suggest_booster,
-    suggest_network,
-)
 from benchmarks.search.tasks.recorded import EPOCHS, lcbench_curves, recorded
+from benchmarks.search.tasks.trained_curves import SCHEDULES, trained
 
-ROUNDS = 4  # of boosting in a step
+
+class Training(NamedTuple):
+    losses: np.ndarray  # after each step
+    readings: np.ndarray  # the losses as the study sees them
+    size: float  # of the model, which is known from the start
+    seconds: float = np.nan  # for all the steps
 
 
 @cache
@@ -25,62 +26,51 @@ def _noise(instance):
     return simulation.noise_of(recorded("lcbench", instance, 0)) / 2
 
 
-def lcbench(instance, steps, seed):
+def lcbench(instance, seed):
     """Recorded learning curves, with noise in each reading."""
     rng, noise = np.random.default_rng([seed, 3]), _noise(instance)
 
-    def losses(trial: optuna.Trial):
-        errors = lcbench_curves(instance, trial, range(1, steps + 1))["error"]
-        return zip(errors.tolist(), (errors + noise * rng.standard_normal(steps)).tolist(), strict=True)
+    def train(trial):
+        measured = lcbench_curves(instance, trial, range(1, EPOCHS + 1))
+        errors, units = measured["error"], trial.params["max_units"] * trial.params["num_layers"]
+        readings = errors + noise * rng.standard_normal(EPOCHS)
+        return Training(errors, readings, units, measured["time"][-1])
 
-    return losses
-
-
-def epochs(name, steps, seed):
-    """A small network, trained live. Once its weights have overflowed, its loss is NaN."""
-    x, x_test, y, y_test = classes(name)
-
-    def losses(trial):
-        model = suggest_network(trial).set_params(batch_size=len(y) // 2)
-        for _ in range(steps):
-            try:
-                loss = log_loss(model.partial_fit(x, y, classes=np.unique(y)), x_test, y_test)
-            except ValueError as error:
-                if "non-finite" not in str(error):
-                    raise
-                loss = np.nan
-            yield loss, loss
-
-    return losses
+    return train
 
 
-def rounds(name, steps, seed):
-    """Boosting. A high learning rate leads early, whether or not it ends best."""
-    import lightgbm
+def grid(*arguments):
+    """Curves from live training. An ordered value is asked for by its place. The first one is the size."""
+    values, curves = trained(*arguments[:-1])  # the last argument is the seed, which a grid does not need
 
-    x, x_test, y, y_test = small_table(name)
-    data = lightgbm.Dataset(x, y, params=BOOSTER)
-    held_out = data.create_valid(x_test, y_test, params=BOOSTER)
+    def train(trial):
+        places = tuple(trial.suggest_int(name, 0, len(options) - 1) for name, options in values.items())
+        return Training(curves[places], curves[places], next(iter(values.values()))[places[0]])
 
-    def losses(trial):
-        model = lightgbm.Booster(suggest_booster(trial), data).add_valid(held_out, "held out")
-        for _ in range(steps):
-            for _ in range(ROUNDS):
-                model.update()
-            loss = model.eval_valid()[0][2]
-            yield loss, loss
-
-    return losses
+    return train
 
 
-def _suite(first_seed, instances, networks, tables):
-    return [
-        *(Task("LCBench", partial(lcbench, instance, EPOCHS), first_seed) for instance in instances),
-        *(Task("network", partial(epochs, name, 16), first_seed) for name in networks),
-        *(Task("boosting", partial(rounds, name, 27), first_seed) for name in tables),
-    ]
+def _suite(first_seed, instances, networks, boosted, folded):
+    kinds = {
+        "LCBench": [partial(lcbench, instance) for instance in instances],
+        "networks": [partial(grid, "network", *pair) for pair in zip(networks, SCHEDULES, strict=True)],
+        "boosting": [partial(grid, "boosting", name) for name in boosted],
+        "folds": [partial(grid, "folds", *pair) for pair in zip(folded, (5, 10), strict=True)],
+    }
+    return [Task(kind, make, first_seed) for kind, makers in kinds.items() for make in makers]
 
 
-# The last argument of each task is its number of steps.
-TUNING = _suite(100, [126026, 167104, 168330, 168908], ["concrete"], ["concrete", "Boston"])
-CHECK = _suite(0, [146212, 167152, 167200, 168868], ["digits"], ["Credit", "SaratogaHouses"])
+TUNING = _suite(
+    100,
+    [126026, 167104, 168330, 168908, 167152, 167200],
+    ["Auto", "digits", "concrete", "meats"],
+    ["concrete", "Boston"],
+    ["Carseats", "Auto"],
+)
+CHECK = _suite(
+    0,
+    [167184, 168910, 189862, 189906],
+    ["College", "car_prices", "Credit", "cells"],
+    ["car_prices", "deliveries"],
+    ["SaratogaHouses", "College"],
+)
