@@ -52,6 +52,7 @@ plugins:
 
 nav:
   - README.md
+  - docs/tutorial.md
   - Searching:
       - docs/samplers.md
       - docs/cost.md
