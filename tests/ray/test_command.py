@@ -87,7 +87,7 @@ def test_a_local_run_stays_on_loopback_and_once_killed_resumes_on_a_cluster(loca
     )
     assert resumed.returncode == 0, resumed.stderr
     assert "Best setting" in resumed.stdout
-    assert "trial(s) on 1 node, up to 2 at once" in resumed.stdout
+    assert f"Ray ran {total} trial(s) on 1 node" in resumed.stdout
     assert "experiment" not in resumed.stdout + resumed.stderr
     after = trials()
     assert len(after) == total
