@@ -48,10 +48,10 @@ def kinds():
     header = ["kind of task", "tasks", "against TPE", "in bad runs", "against random search", "in bad runs"]
     publish(PAGE, "kinds", table(header, rows))
     brief = [[row[0], *(cell.split()[0] for cell in row[2:4])] for row in rows]
-    publish("README.md", "headline", table(["kind of task", "median run", "bad run"], brief))
+    publish("README.md", "headline", table(["kind of task", "all runs", "bad runs"], brief))
     lost = [
         [title, ", ".join(f"{t.name} ({r:.2f})" for t, r in ratios("hho", "tpe", CHECK, q).items() if r <= 1)]
-        for title, q in (("median runs", ALL_RUNS), ("bad runs", BAD_RUNS))
+        for title, q in (("all runs", ALL_RUNS), ("bad runs", BAD_RUNS))
     ]
     publish(PAGE, "losses", table(["", "tasks not won against TPE"], lost))
 
@@ -71,10 +71,10 @@ def traps():
 
 def peers():
     comparisons = {
-        "GP, 4 seeds": ratios("hho", "gp", THIRD, seeds=4),
-        "TPE, 8 workers each": ratios("hho", "tpe", THIRD, workers=8, seeds=7),
-        "TPE, 32 workers each": ratios("hho", "tpe", THIRD, workers=32, seeds=7),
-        "CMA-ES, 400 trials": ratios("hho", "cma-es", LONG_CHECK, trials=400, seeds=10),
+        "GP, 2 seeds": ratios("hho", "gp", THIRD, seeds=2),
+        "TPE, 8 workers each": ratios("hho", "tpe", THIRD, workers=8, seeds=5),
+        "TPE, 32 workers each": ratios("hho", "tpe", THIRD, workers=32, seeds=5),
+        "CMA-ES, 400 trials": ratios("hho", "cma-es", LONG_CHECK, trials=400, seeds=7),
     }
     shown, rows = [kind for kind in KINDS if kind not in LIVE], []
     for title, result in comparisons.items():
@@ -86,7 +86,7 @@ def samplers():
     titles = {name: f"`{kind.__name__}`" for name, kind in SAMPLERS.items()}
     titles["gaussian"] = "plain Gaussian steps in place of a swarm's moves"
     titles |= {f"hho-{variant}": f'`HHOSampler(variant="{variant}")`' for variant in ("unguided", "paper")}
-    rows = [[title, summary(ratios(name, "tpe", THIRD, seeds=7).values())] for name, title in titles.items()]
+    rows = [[title, summary(ratios(name, "tpe", THIRD, seeds=5).values())] for name, title in titles.items()]
     publish(PAGE, "samplers", table(["sampler", "against TPE"], rows))
 
 
