@@ -1,9 +1,8 @@
 """Mends two faults in the way that Tune reuses actors."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 
@@ -31,8 +30,9 @@ def newest_first(scheduler: TrialScheduler | None = None) -> TrialScheduler:
 
 def _choose(scheduler: TrialScheduler, tune_controller: Any) -> Trial | None:
     # Tune saves its controller's attributes, so it is the class that changes.
-    if type(controller := getattr(tune_controller, "_tune_controller", None)) is TuneController:
-        controller.__class__ = _RetryingController
+    controller: Any = getattr(tune_controller, "_tune_controller", None)
+    if type(controller).__name__ == "TuneController":
+        controller.__class__ = _retrying_controller()
     chosen = type(scheduler).choose_trial_to_run(scheduler, tune_controller)
     if chosen is None or chosen.status != Trial.PENDING:
         return chosen
@@ -40,15 +40,21 @@ def _choose(scheduler: TrialScheduler, tune_controller: Any) -> Trial | None:
     return next(trial for trial in reversed(trials) if trial.status == Trial.PENDING)
 
 
-class _RetryingController(TuneController):
-    """Takes the death of an actor that is being reset for one failure.
+@cache
+def _retrying_controller() -> type:
+    from ray.tune.execution.tune_controller import TuneController  # here, so that nothing else depends on it
 
-    Tune hears of it twice, from the actor and from the call. The first time it queues the trial again, and
-    the second time it fails the trial for good, since only a running trial may be retried.
-    """
+    class RetryingController(TuneController):
+        """Takes the death of an actor that is being reset for one failure.
 
-    def _trial_task_failure(self, trial: Trial, exception: Exception) -> None:
-        if trial in self._resetting_trials and trial not in self._trial_to_actor:
-            self._resetting_trials.remove(trial)  # or it would never get another actor
-        else:
-            super()._trial_task_failure(trial, exception)
+        Tune hears of it twice, from the actor and from the call. The first time it queues the trial again,
+        and the second time it fails the trial for good, since only a running trial may be retried.
+        """
+
+        def _trial_task_failure(self, trial: Trial, exception: Exception) -> None:
+            if trial in self._resetting_trials and trial not in self._trial_to_actor:
+                self._resetting_trials.remove(trial)  # or it would never get another actor
+            else:
+                super()._trial_task_failure(trial, exception)
+
+    return RetryingController

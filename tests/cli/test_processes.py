@@ -180,10 +180,10 @@ def test_a_stopped_bp_search_does_not_promise_to_continue(arguments, tmp_path, m
     assert capsys.readouterr().err.endswith("keeps no trials, so the same command starts it again.\n")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it hides the library from Linux's loader")
 def test_a_missing_openmp_library_gets_its_install_command(start, tmp_path, monkeypatch):
-    (tmp_path / "libgomp.so.1").touch()  # the loader finds this first, and cannot load it
-    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    # Some Pythons bring an OpenMP of their own, so a stand-in for LightGBM asks the loader for a missing one.
+    (tmp_path / "lightgbm.py").write_text("import ctypes; ctypes.CDLL('libgomp.so.0')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     process = start(tmp_path / "run")
     said = process.communicate()[0]
     assert process.returncode == 1

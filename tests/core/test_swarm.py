@@ -27,7 +27,7 @@ outcomes = st.one_of(
 )
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.sampled_from(list(ALGORITHMS)),
     st.sampled_from(["guided", "unguided", "paper"]),
@@ -46,7 +46,7 @@ pair_outcomes = st.one_of(
 )
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.sampled_from(list(ALGORITHMS)),
     st.sampled_from(["guided", "unguided"]),

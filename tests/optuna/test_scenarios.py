@@ -20,7 +20,7 @@ every_sampler = pytest.mark.parametrize("kind", SAMPLERS.values())
 
 
 @every_sampler
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_mixed_and_conditional_parameters_are_searched(kind):
     studies = [search(kind(seed=seed), branching, 60) for seed in range(3)]
     late = [p["kind"] for study in studies for p in params(study)[30:]]

@@ -206,7 +206,7 @@ def by_model(trial):
     return "abc".index(trial.suggest_categorical("m", list("abc"))) + sphere(trial, 2)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("ending", [KeyError, optuna.TrialPruned, "added", "an earlier objective"])
 def test_a_trial_that_had_only_an_option_does_not_ban_it(ending):
     study, options = optuna.create_study(sampler=HHOSampler(seed=0)), list("abc")

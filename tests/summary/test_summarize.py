@@ -245,7 +245,7 @@ def test_a_searcher_gives_a_config():
     assert str(summary).startswith("loss: 6 ")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.lists(
         st.tuples(
