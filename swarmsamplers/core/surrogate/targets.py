@@ -41,8 +41,8 @@ def losses(trials: list[Observation], objective: int = 0) -> tuple[list[Observat
         values = np.minimum([outcome.shortfall for outcome in complete], 1e308)
     else:
         values = np.array([outcome.losses[objective] for outcome in complete])
-    ranks = np.linspace(len(values) // 2, len(values) - 1, len(used) - len(values)).round().astype(np.intp)
-    return used, np.append(values, np.sort(values)[ranks])
+    shares = np.linspace(0.5, 1, len(used) - len(values))
+    return used, np.append(values, 2 * np.quantile(values / 2, shares) if len(shares) else [])
 
 
 def risks(trials: list[Observation]) -> tuple[list[Observation], Array]:
