@@ -137,14 +137,20 @@ def quadratic_kernel(size: int, noise: float) -> Kernel:
 
 
 def fit_kernel(
-    x: Array, y: Array, counts: Indices, varying: float, is_round: bool, steps: int = STEPS
+    x: Array,
+    y: Array,
+    counts: Indices,
+    varying: float,
+    is_round: bool,
+    steps: int = STEPS,
+    noise: float = NOISE,
 ) -> Kernel:
     """Take a few Newton steps from the centre of the prior. They cost little more than gradient steps.
 
-    ``varying`` is how many parameters a typical row has.
+    ``varying`` is how many parameters a typical row has, and ``noise`` is the centre of its prior.
     """
     lengths = np.full(len(counts), LENGTH * np.sqrt(varying))
-    centre = np.log(np.append(lengths, (BOWL / varying, NOISE)))
+    centre = np.log(np.append(lengths, (BOWL / varying, noise)))
     spreads = np.append(np.full(len(counts), LENGTH_SPREAD), (BOWL_SPREAD, NOISE_SPREAD))
     best, kept, step = _kernel_at(centre, counts, is_round), centre, np.zeros_like(centre)
     if not len(y):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import feature_counts, to_features
-from swarmsamplers.core.surrogate.gaussian_process import STEPS, Kernel, Posterior, fit_kernel
+from swarmsamplers.core.surrogate.gaussian_process import NOISE, STEPS, Kernel, Posterior, fit_kernel
 from swarmsamplers.core.surrogate.warps import Warp, unwarped
 
 IDLE_LENGTH = 5  # an idle parameter's length scale is so many times the shortest,
@@ -29,7 +29,12 @@ class Fit(NamedTuple):
 
 
 def fit(
-    space: Space, rows: Array, values: Array, warps: Sequence[Warp] = (unwarped,), steps: int = STEPS
+    space: Space,
+    rows: Array,
+    values: Array,
+    warps: Sequence[Warp] = (unwarped,),
+    steps: int = STEPS,
+    noise: float = NOISE,
 ) -> Fit:
     """Fit a kernel under each warp, with a round bowl and without, and keep the likeliest."""
     # In a conditional space, the parameters that one trial has set the scale of the distances.
@@ -38,7 +43,7 @@ def fit(
     for warp in warps:
         y, log_jacobian, _ = warp(values)
         for is_round in (False, True):
-            kernel = fit_kernel(x, y, counts, varying, is_round, steps)
+            kernel = fit_kernel(x, y, counts, varying, is_round, steps, noise)
             fits.append((kernel.cost - log_jacobian, Fit(kernel, warp)))
     return min(fits, key=lambda pair: pair[0])[1]
 

@@ -8,6 +8,7 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.archive import Archive
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate.features import rows_of
+from swarmsamplers.core.surrogate.gaussian_process import NOISE, STEPS
 from swarmsamplers.core.surrogate.model import Fit, fit
 from swarmsamplers.core.surrogate.warps import Warp
 
@@ -41,6 +42,8 @@ class Fits:
         space: Space,
         target: Target,
         warps: Sequence[Warp],
+        steps: int = STEPS,
+        noise: float = NOISE,
     ) -> Fit:
         """Return the fit of a target on an archive's trials."""
         milestone = _milestone(len(archive))
@@ -48,6 +51,6 @@ class Fits:
         last_trial = archive.in_order[milestone - 1]
         if kept.get(target, ())[:2] != (space, last_trial):
             used, values = target(archive.sample(space, milestone))
-            found = fit(space, rows_of(used, space), values, warps)
+            found = fit(space, rows_of(used, space), values, warps, steps, noise)
             kept[target] = space, last_trial, found
         return kept[target][2]

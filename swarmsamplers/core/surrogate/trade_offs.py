@@ -16,6 +16,7 @@ from swarmsamplers.core.surrogate.model import Model
 from swarmsamplers.core.surrogate.refits import Fits, Target
 
 WARPS = (warps.square_root, warps.logarithm)
+STEPS, NOISE = 6, 5e-4  # of a fit: a whole front has to be modelled closely, and not just its best end
 SAMPLES = 8
 VARIANCE_FACTOR = 0.6  # on the predicted variance: following many leaders explores enough already
 PROBES = 96  # random points, whose predicted results show what is typical
@@ -44,7 +45,7 @@ def volume_gain(
     known = rows_of(by_objective[0][0], space, history.running.places().values())
     models, columns = [], []
     for objective, (_, losses) in enumerate(by_objective):
-        gaps, fit = targets.Gaps(losses), fits.get(archive, space, gaps_of(objective), WARPS)
+        gaps, fit = targets.Gaps(losses), fits.get(archive, space, gaps_of(objective), WARPS, STEPS, NOISE)
         models.append(model := Model(space, known, gaps(losses), fit))
         columns.append(
             [
