@@ -8,11 +8,10 @@ from functools import partial
 
 import numpy as np
 from optuna.samplers import TPESampler
-from scipy.stats import bootstrap
 
 from benchmarks.publish import publish, table
 from benchmarks.search import clock
-from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, efficiency, kept_runs
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, kept_runs, mean_over_seeds
 from benchmarks.search.tasks.timed import CHECK, TUNING
 from swarmsamplers import HHOSampler
 
@@ -21,7 +20,6 @@ SHORT, LONG = 10, 50  # budgets, in the time of an average random trial
 SEEDS, LIVE_SEEDS, SUBSET_SEEDS = 10, 4, 6
 CODE = [f"benchmarks/search/{name}.py" for name in ("clock", "tasks/timed")]
 OURS = {"cost": partial(HHOSampler, cost="time"), "plain": HHOSampler}
-PEERS = {"tpe": "TPE", "centre": "TPE from the centre", "flaml": "FLAML"}
 
 
 def run(name, task, budget, workers, equal, index):
@@ -39,35 +37,29 @@ def curves(name, task, budget, seeds=None, workers=1, equal=False):
     seeds = seeds or (LIVE_SEEDS if "live" in task.kind else SEEDS)
     whole = LONG if budget == SHORT and name != "flaml" and task in CHECK else budget
     key = "_".join(map(str, ("clock", name, task.name, task.first_seed, whole, workers, equal)))
-    runs = kept_runs(partial(run, name, task, whole, workers, equal), key, seeds, *CODE, peer=name in PEERS)
+    runs = kept_runs(
+        partial(run, name, task, whole, workers, equal), key, seeds, *CODE, peer=name not in OURS
+    )
     return runs[:, np.abs(np.log(whole * clock.MOMENTS / (budget * clock.MOMENTS[:, None]))).argmin(axis=1)]
 
 
-def ratio(tasks, peer, budget, part=ALL_RUNS, ours="cost", **options):
+def ratio(tasks, peer, budget, part=ALL_RUNS, **options):
     """Format the geometric mean over some tasks, with a 95% interval from resampling the seeds."""
-    sides = [[curves(name, task, budget, **options) for name in (ours, peer)] for task in tasks]
-
-    def mean(seeds):
-        return np.exp(
-            np.mean([np.log(efficiency(a[seeds], b[seeds], part, clock.MOMENTS)) for a, b in sides])
-        )
-
-    seeds = np.arange(len(sides[0][0]))
-    interval = bootstrap([seeds], mean, n_resamples=200, vectorized=False, method="percentile", rng=0)
-    return "{:.2f} ({:.1f} to {:.1f})".format(mean(seeds), *interval.confidence_interval)
+    sides = [[curves(name, task, budget, **options) for name in ("cost", peer)] for task in tasks]
+    return mean_over_seeds(sides, part, 200, clock.MOMENTS)
 
 
-def groups(tasks, title):
+def groups(tasks):
     kinds = dict.fromkeys(task.kind for task in tasks)
-    return {kind: [task for task in tasks if task.kind == kind] for kind in kinds} | {title: tasks}
+    return {kind: [task for task in tasks if task.kind == kind] for kind in kinds} | {"all": tasks}
 
 
-def against_peers(tasks, title, budget):
+def against_peers(tasks, budget):
     columns = {"against TPE": ("tpe", ALL_RUNS), "in bad runs": ("tpe", BAD_RUNS)}
     columns |= {"TPE from the centre": ("centre", ALL_RUNS), "FLAML": ("flaml", ALL_RUNS)}
     rows = [
         [kind, *(ratio(some, peer, budget, part) for peer, part in columns.values())]
-        for kind, some in groups(tasks, title).items()
+        for kind, some in groups(tasks).items()
     ]
     return table([f"{budget} trials' time", *columns], rows)
 
@@ -77,11 +69,11 @@ LIVE = [task for task in CHECK if "live" in task.kind]
 
 
 def recorded():
-    publish(PAGE, "recorded", "\n\n".join(against_peers(RECORDED, "all", budget) for budget in (SHORT, LONG)))
+    publish(PAGE, "recorded", "\n\n".join(against_peers(RECORDED, budget) for budget in (SHORT, LONG)))
 
 
 def live():
-    publish(PAGE, "live", "\n\n".join(against_peers(LIVE, "all", budget) for budget in (SHORT, LONG)))
+    publish(PAGE, "live", "\n\n".join(against_peers(LIVE, budget) for budget in (SHORT, LONG)))
 
 
 def others():
@@ -97,7 +89,7 @@ def others():
 
 
 def tuning():
-    print(against_peers([task for task in TUNING if "live" not in task.kind], "all", SHORT))
+    print(against_peers([task for task in TUNING if "live" not in task.kind], SHORT))
 
 
 if __name__ == "__main__":

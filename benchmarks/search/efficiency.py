@@ -9,10 +9,9 @@ from functools import partial
 import numpy as np
 import optuna
 from matplotlib.figure import Figure
-from scipy.stats import bootstrap
 
 from benchmarks.publish import ROOT, publish, table
-from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, by_kind, curves, efficiency, summary
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, by_kind, curves, efficiency, mean_over_seeds, summary
 from benchmarks.search.tasks import CHECK, LIVE, LONG_CHECK, TUNING
 from swarmsamplers import HHOSampler
 from swarmsamplers.optuna import SAMPLERS
@@ -32,13 +31,7 @@ def ratios(ours, peer, tasks, part=ALL_RUNS, **options):
 def over_seeds(tasks, peer, part):
     """Format HHO's geometric mean over some tasks, with a 95% interval from resampling the seeds."""
     sides = [(curves("hho", task), curves(peer, task)) for task in tasks]
-
-    def mean(seeds):
-        return np.exp(np.mean([np.log(efficiency(a[seeds], b[seeds], part)) for a, b in sides]))
-
-    seeds = np.arange(len(sides[0][0]))
-    interval = bootstrap([seeds], mean, n_resamples=300, vectorized=False, method="percentile", rng=0)
-    return "{:.2f} ({:.1f} to {:.1f})".format(mean(seeds), *interval.confidence_interval)
+    return mean_over_seeds(sides, part, 300)
 
 
 def kinds():

@@ -97,6 +97,17 @@ def efficiency(ours, peer, part=ALL_RUNS, spent=None):
     return spent[np.argmax(peer <= goal)] / spent[np.argmax(ours <= goal)]
 
 
+def mean_over_seeds(sides, part, resamples, spent=None):
+    """Format the mean efficiency of some tasks' (ours, peer), with a 95% interval from resampling seeds."""
+
+    def mean(seeds):
+        return gmean([efficiency(ours[seeds], peer[seeds], part, spent) for ours, peer in sides])
+
+    seeds = np.arange(len(sides[0][0]))
+    interval = bootstrap([seeds], mean, n_resamples=resamples, vectorized=False, method="percentile", rng=0)
+    return "{:.2f} ({:.1f} to {:.1f})".format(mean(seeds), *interval.confidence_interval)
+
+
 def summary(ratios):
     """Format the geometric mean over tasks, its 95% bootstrap interval and the tasks won."""
     logs = np.log(list(ratios))

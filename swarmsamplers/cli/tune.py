@@ -28,6 +28,7 @@ from swarmsamplers.tables.dataset import Dataset
 from swarmsamplers.tables.held_out_file import read_test_table
 from swarmsamplers.tables.options import ReadOptions
 from swarmsamplers.tables.stored import table_settings
+from swarmsamplers.tuning.options import NO_LIMIT
 from swarmsamplers.tuning.storage import differences, open_storage, requeue_unfinished
 
 # Options and the estimator parameters that they set. The first group is fixed once a run has begun.
@@ -50,7 +51,7 @@ def run(args: Namespace) -> None:
     model.set_params(**_task_options(args, dataset, scoring))
     # A network's search is one fast batch, unless its trials are to be spread out, or have been before.
     spread_out = args.storage or args.ray or (args.workers or 1) > 1 or (args.out / JOURNAL).exists()
-    if as_study := args.model != "bp" or spread_out or args.trials == -1:
+    if as_study := args.model != "bp" or spread_out or args.trials == NO_LIMIT:
         model.set_params(storage=args.storage or args.out / JOURNAL)
     args.after_stop = (
         "The same command continues from here."

@@ -79,9 +79,7 @@ def _conditions(space: Space, trials: list[Observation]) -> Conditions:
 
 def _values_along(dimension: Dimension) -> list[float]:
     if not dimension.ordered or dimension.levels <= POINTS:
-        return [
-            dimension.snap(dimension.low + k * (dimension.step or 0)) for k in range(int(dimension.levels))
-        ]
+        return dimension.values()
     return [
         dimension.low,
         *(dimension.value_at(k / (POINTS - 1)) for k in range(1, POINTS - 1)),

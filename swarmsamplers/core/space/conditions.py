@@ -143,7 +143,7 @@ def _switches(rules: list[Rule], space: Space) -> dict[str, Switch]:
     for index, (name, axis) in enumerate(space.dimensions.items()):
         gated = [rule for rule in rules if rule.gate == index]
         if name in space.enumerated and axis.levels <= MAX_GATE_LEVELS and (gated or not axis.ordered):
-            values = [axis.snap(axis.low + k * (axis.step or 0)) for k in range(int(axis.levels))]
+            values = axis.values()
             opens = np.zeros(len(values), int)
             for rule in gated:
                 opens += ~rule.closes(space.coordinates(name, values))

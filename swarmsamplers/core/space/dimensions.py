@@ -56,6 +56,10 @@ class Dimension:
             return math.log(max(self.low - half, self.low / 2)), math.log(self.high + half)
         return self.low - half, self.high + half
 
+    def values(self) -> list[float]:
+        """Return every allowed value of a range that has a step."""
+        return [self.snap(self.low + k * (self.step or 0)) for k in range(int(self.levels))]
+
     def covers(self, value: float) -> bool:
         """Say whether an unrounded value lies on the axis."""
         half = (self.step or 0) / 2
