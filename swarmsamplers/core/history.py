@@ -13,7 +13,8 @@ from swarmsamplers.core.space.failures import GIVE_UP, Failures
 from swarmsamplers.core.space.ranges import STEADY, Ranges
 from swarmsamplers.core.space.repeats import Repeats
 
-LONG_USE = 10  # a parameter counts as dropped from the objective only after so many trials
+# A parameter can count as dropped from the objective only if at least this many trials had it.
+LONG_USE = 10
 
 
 class History:
@@ -47,7 +48,7 @@ class History:
         self.ranges.observe(trial.number, dimensions)
         if trial.params and trial.outcome.is_whole:
             self._conditions.observe(trial.number, trial.params, dimensions)
-        # An added trial can lack parameters that the objective would have asked for.
+        # A trial that the user added can lack parameters that the objective would have asked for.
         self._repeats.add(
             trial.number, trial.params, dimensions, bool(trial.record) and trial.outcome.is_whole
         )
@@ -69,7 +70,8 @@ class History:
     def fixed(self) -> Point:
         """Return the parameters that have been fixed in mid-study, by a range of one value or in the code.
 
-        One that nearly every trial had, and that is no longer asked for, gets a value that no trial had.
+        A parameter that nearly every trial had, and that the objective no longer asks for, is given the value
+        infinity. That matches no trial, so the trials that had the parameter are no longer the ones to beat.
         """
         space, dropped = self.ranges.space, {}
         for name in self._conditions.ungated(space):
@@ -80,7 +82,7 @@ class History:
 
     @property
     def since(self) -> int:
-        """The first trial of the objective as it now is: since it changed, or last gained a parameter."""
+        """The number of the first trial since the objective last changed or gained a parameter."""
         spans = map(self.ranges.span, self._conditions.ungated(self.ranges.space))
         latest = self._conditions.latest
         added = [first for first, _, count in spans if count > max(latest - first, STEADY - 1)]

@@ -1,16 +1,16 @@
-"""A trial's reports, averaged over ever longer stretches so that any number of them stays small."""
+"""A trial's learning curve, kept small by averaging its reports over stretches of growing length."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-STRETCHES_PER_DOUBLING = 4  # of the number of reports
+STRETCHES_PER_DOUBLING = 4  # new stretches each time the number of reports doubles
 
 Losses = tuple[float, ...]  # one for each objective
 
 
 class Stretch(NamedTuple):
-    """Some reports in a row. Averaging them also damps their noise."""
+    """A summary of consecutive reports. Averaging them also damps their noise."""
 
     size: int
     mean_step: float

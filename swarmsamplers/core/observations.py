@@ -35,7 +35,8 @@ class Observation:
     def row(self, space: Space) -> Array:
         """Where the trial ran, in the unit cube, with NaN for the parameters that it did not have.
 
-        A remapped value counts where it was proposed. Otherwise that place would look untried for ever.
+        A value that was remapped into the trial's own range is placed where it was proposed. Otherwise the
+        proposed point would never count as tried.
         """
         if self._space is not space:
             values = space.gather(self.params)
@@ -55,7 +56,10 @@ class Observation:
         return self._in_range
 
     def position(self, space: Space) -> Array:
-        """Where the trial puts its member: as proposed before rounding, unless it ran elsewhere."""
+        """The position that the trial gives its member, in the unit cube.
+
+        Each coordinate is the proposal before rounding, unless the trial ran with a different value.
+        """
         row = self.row(space)
         if self.record is None or not (space.is_stepped or len(self.params) < len(space)):
             return row

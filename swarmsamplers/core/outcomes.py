@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
     """A trial's result. Values are losses: a host that maximises negates them."""
 
     tier: Tier
-    shortfall: float = 0.0  # the total violation if infeasible, minus the progress if pruned
+    shortfall: float = 0.0  # the total violation if infeasible, or the negated progress if pruned
     losses: tuple[float, ...] = (0.0,)  # one for each objective
     margin: float | None = None  # the largest constraint value, if there are constraints
 

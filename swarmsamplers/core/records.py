@@ -7,7 +7,9 @@ from typing import Any
 
 from swarmsamplers.core.space.dimensions import Point
 
-FORMAT = 3  # format 1 names no strategy, and 2 is how a storage points to the pieces of a long record
+# Format 1 has no strategy field. Format 2 is reserved for the pointer that a storage keeps in place of a long
+# record that it has split into pieces.
+FORMAT = 3
 START = "start"  # the move that gives a member its first position
 SECOND_DIVE = "Z"
 

@@ -1,4 +1,7 @@
-"""The trials that are running. A worker that dies leaves its trial here for good, so no step visits all."""
+"""The trials that are running.
+
+A worker that dies leaves its trial here for good, so the routine queries avoid scanning all of them.
+"""
 
 import math
 from bisect import insort
@@ -12,7 +15,7 @@ from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.space.repeats import fingerprint
 
-LATEST = 64  # so many are modelled and counted
+LATEST = 64  # only this many of the latest running trials are modelled and counted
 
 
 class Running:

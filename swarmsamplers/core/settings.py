@@ -13,7 +13,7 @@ from swarmsamplers.algorithms import ALGORITHMS, Algorithm
 from swarmsamplers.core.variants import VARIANTS, Variant, VariantName
 
 MAX_POPULATION = 100_000
-FIRST_CYCLE = 15  # iterations in the first cycle of a search without a plan
+FIRST_CYCLE = 15  # iterations in the schedule's first cycle, if neither n_trials nor max_iterations is given
 
 # Options of Optuna's samplers and of SciPy's optimisers that go by other names here.
 _ELSEWHERE = {
@@ -128,7 +128,7 @@ class Settings:
     def clock(self, trials: int, iteration: int) -> tuple[float, float]:
         """Return the papers' t and T for a move in ``iteration`` that follows ``trials`` trials.
 
-        Past the plan the schedule starts again, each time twice as long.
+        Once the planned iterations are used up, the schedule restarts, each time with twice the length.
         """
         size = self.population_size
         done: float

@@ -14,7 +14,9 @@ from swarmsamplers.core.records import SECOND_DIVE, START, Record, RecordError
 from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
-BLIND_STARTS = 2  # of a swarm that weighs cost: later trials can already be kept cheap
+# A swarm that weighs cost starts with only this many random trials, so that the cost model can keep the later
+# ones cheap.
+BLIND_STARTS = 2
 
 
 class Swarm:
@@ -73,12 +75,12 @@ class Swarm:
         self._history.ranges.declare(dimensions)
 
     def start_near(self, point: Point) -> None:
-        """If the swarm weighs cost, put its start round a point, in place of the centre."""
+        """If the swarm weighs cost, draw its starting points near ``point`` instead of near the centre."""
         if self._streams.origin is not None:
             self._streams.origin = point
 
     def owns(self, record: Record) -> bool:
-        """Say whether a record is of this swarm, and raise :class:`RecordError` if it only claims to be."""
+        """Say whether a record is of this swarm. Raise :class:`RecordError` if it is, but is damaged."""
         if record.swarm != self.settings.swarm:
             return False
         moves = {None, START, SECOND_DIVE, *(move.name for move in self.settings.algorithm.moves)}
@@ -144,7 +146,7 @@ class Swarm:
         )
         if not (len(self.space) and self._population.members) or self._starts_at_random(turn):
             return self._proposer.start(record)
-        # A synchronous generation moves at the time of its first trial.
+        # All moves of a synchronous generation use the schedule's time t at its first trial.
         trials = (
             self._turns.opened.get(turn.iteration, number) if self.settings.variant.synchronous else number
         )

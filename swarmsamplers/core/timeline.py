@@ -1,4 +1,4 @@
-"""Puts learning curves on one axis of time, so that trials are compared at like shares of their way."""
+"""Puts learning curves on one time axis, so that trials are compared at the same stage of their runs."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

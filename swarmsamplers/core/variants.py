@@ -8,14 +8,15 @@ VariantName = Literal["guided", "unguided", "paper"]
 
 @dataclass(frozen=True, kw_only=True)
 class Variant:
-    """What is done round the equations. The defaults are the papers' own procedure."""
+    """The procedure that surrounds the equations. The defaults are the papers' own."""
 
     name: VariantName
     population_size: int = 15  # unless the user gives one
     synchronous: bool = True  # a generation's results count only once all its members have moved
     stratified_start: bool = False  # the starting points form a Latin hypercube
     avoids_repeats: bool = False
-    min_spread: float | None = None  # the moving frame's least scale, as a share of the range; None fixes it
+    # The moving frame's smallest scale, as a share of the range. None selects the papers' fixed frame.
+    min_spread: float | None = None
     screened: bool = False  # a surrogate picks among many candidates
 
 

@@ -8,8 +8,10 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.space.dimensions import Option, Point, Space
 
-SAMPLE, SAMPLE_BEST = 100, 30  # the surrogate sees only so many trials, so that its cost stays flat
-MAX_SUBSETS = 256  # kept between trials
+# The surrogate learns from at most SAMPLE trials, so that its cost does not grow with the study: the best
+# SAMPLE_BEST, and the latest of the others.
+SAMPLE, SAMPLE_BEST = 100, 30
+MAX_SUBSETS = 256  # the size of an archive's cache of subsets
 
 
 class Archive:
@@ -34,7 +36,7 @@ class Archive:
         return self._subset(option, lambda trial: trial.params.get(option[0]) == option[1])
 
     def allowing(self, values: Point) -> Archive:
-        """Return the trials that had no other value of these parameters, or all if there are none such."""
+        """Return the trials that match ``values`` or lack those parameters, or all trials if none does."""
 
         def allows(trial: Observation) -> bool:
             return all(trial.params.get(name, value) == value for name, value in values.items())

@@ -1,4 +1,4 @@
-"""Works out from the finished trials where each member stands, to the same result in any order."""
+"""Derives each member's position from the finished trials, whatever order they arrive in."""
 
 from bisect import bisect
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _number = attrgetter("number")
 
 
 class Member:
-    """One member's trials in the order of their numbers, and where each left it."""
+    """One member's trials by number, with its current and its best trial after each of them."""
 
     def __init__(self, ranking: Ranking, always_accepted: set[str]) -> None:
         self._ranking, self._always_accepted = ranking, always_accepted
@@ -36,7 +36,7 @@ class Member:
         return self._states[-1][1]
 
     def add(self, trial: Observation) -> None:
-        """Take in one of the member's trials. If it ended late, the ones after it are accepted anew."""
+        """Add one of the member's trials. If it arrives out of order, replay the trials after it."""
         place, beats = bisect(self._trials, trial.number, key=_number), self._ranking.beats
         self._trials.insert(place, trial)
         del self._states[place:]
@@ -58,7 +58,7 @@ class Population:
         self._always = {move.name for move in settings.algorithm.moves if move.acceptance == "always"}
 
     def add(self, trial: Observation) -> None:
-        """Take in a finished trial. An outside point is offered to the member that its number picks."""
+        """Take in a finished trial. An outside point goes to member ``number % population_size``."""
         self.archive.add(trial)
         index = trial.record.member if trial.record else trial.number % self._settings.population_size
         if index not in self.members:
@@ -66,7 +66,7 @@ class Population:
         self.members[index].add(trial)
 
     def row_of(self, member: int) -> int:
-        """Return a member's row in the flock. One whose start was skipped borrows another's."""
+        """Return a member's row in the flock. A member with no finished trial uses another's row."""
         indices = sorted(self.members)
         return indices.index(member) if member in self.members else member % len(indices)
 
@@ -80,7 +80,7 @@ class Population:
     ) -> Flock:
         """Return the members, in the order of their indices, and two leaders as points of the unit cube.
 
-        ``stand_ins`` replace the members' trials that do not belong.
+        A member's trial that fails the test ``belongs`` is replaced by one of the ``stand_ins``.
         """
         members = [member for _, member in sorted(self.members.items())]
         trials = [member.current for member in members] + [member.best for member in members]

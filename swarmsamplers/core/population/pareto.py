@@ -14,7 +14,7 @@ from swarmsamplers.core.outcomes import Outcome, Tier
 from swarmsamplers.core.population.ranking import Ranking
 from swarmsamplers.core.space.dimensions import Space
 
-RECENT = 300  # of the dominated trials, only so many are sorted into further fronts
+RECENT = 300  # only this many of the latest trials are sorted into the fronts behind the first
 LEADERS = 16  # drawn from the front for one trial
 
 _number = attrgetter("number")
@@ -39,7 +39,10 @@ class ParetoFront:
         )
 
     def crowding_distances(self) -> Array:
-        """Return how much room each trial has, as in NSGA-II. An objective's best gets twice the most."""
+        """Return each trial's crowding distance, as in NSGA-II but finite at the ends of the front.
+
+        In each objective, the best trial gets twice the largest gap.
+        """
         order = self.losses.argsort(axis=0, kind="stable")
         ascending = np.take_along_axis(self.losses, order, axis=0) / 2
         gaps, spans = np.zeros_like(ascending), ascending[-1] - ascending[0]
@@ -47,7 +50,9 @@ class ParetoFront:
         gaps[0] = 2 * gaps.max() or 1
         gaps[-1] = np.maximum(gaps[-1], gaps.max() / 4)
         np.put_along_axis(ascending, order, gaps, axis=0)
-        return ascending.sum(axis=1).round(9) + 1e-9  # rounded, so that an objective's unit breaks no tie
+        # The sums are rounded, so that floating-point error, which depends on an objective's unit, does not
+        # break ties.
+        return ascending.sum(axis=1).round(9) + 1e-9
 
 
 def front_of(trials: list[Observation]) -> ParetoFront:
@@ -77,7 +82,7 @@ class ParetoRanking(Ranking):
             self._feasible.append(trial)
 
     def beats(self, outcome: Outcome, other: Outcome) -> bool:
-        """Say whether a result is better in at least one objective, so that the other does not cover it."""
+        """Say whether ``outcome`` is better in at least one objective: not weakly dominated by ``other``."""
         if outcome.tier is other.tier is Tier.FEASIBLE:
             return any(ours < theirs for ours, theirs in zip(outcome.losses, other.losses, strict=True))
         return super().beats(outcome, other)
@@ -112,7 +117,7 @@ class ParetoRanking(Ranking):
         yield from (trial for trial in super().best_first(space, up_to) if trial not in done)
 
     def leaders(self, space: Space, rng: np.random.Generator) -> list[Observation]:
-        """Draw leaders from the front. A trial's chance grows with the room around it."""
+        """Draw leaders from the front, with probabilities proportional to their crowding distances."""
         front = self.front(space)
         if not front.trials:
             return super().leaders(space, rng)
@@ -120,7 +125,11 @@ class ParetoRanking(Ranking):
         return [front.trials[row] for row in rng.choice(len(room), LEADERS, p=room / room.sum())]
 
     def trials_without_gain(self, space: Space, limit: int) -> int:
-        """Count from the front's newest trial. A front always gains somewhere, so the count has a floor."""
+        """Count the trials since the newest one on the front, from ``limit // 3`` up to ``limit``.
+
+        The count has a floor because some part of a front is nearly always improving, which would keep it
+        near zero.
+        """
         front = self.front(space).trials
         if not front:
             return super().trials_without_gain(space, limit)

@@ -14,7 +14,9 @@ from swarmsamplers.core.outcomes import Outcome, Tier
 from swarmsamplers.core.space.dimensions import Space
 
 SECOND_AMONG = 64  # how far down the ranking the second leader is looked for
-MIN_GAIN = 0.02  # a smaller share of the way from the first trials' median to the best loss is no gain
+# An improvement counts as a gain only if it exceeds this share of the distance from the first trials' median
+# loss to the best loss.
+MIN_GAIN = 0.02
 
 _number = attrgetter("number")
 
@@ -72,10 +74,15 @@ class Ranking:
         yield from (trial for trial in self._ranked if trial.number <= up_to and trial in outside)
 
     def leaders(self, space: Space, rng: np.random.Generator) -> list[Observation]:
-        """Return the best trial, and as in AVOA's code the best of those that came after a better one."""
+        """Return the first and the second leader. The first is the best trial.
+
+        The second is the best trial that was worse than an earlier one. So, as in AVOA's code, a leader that
+        is overtaken does not become the second.
+        """
         trials = self.best_first(space)
         previous = first = next(trials)
-        earliest = earliest_better = math.inf  # numbers, among the trials that rank higher
+        # The lowest trial number among the trials that rank higher, and among those that are strictly better.
+        earliest = earliest_better = math.inf
         for trial in islice(trials, SECOND_AMONG):
             if trial.outcome.tier is Tier.FAILED:
                 break

@@ -10,8 +10,9 @@ from swarmsamplers.core.records import Record
 # A running trial that has not chosen its move keeps a turn reserved, until this many later trials have
 # started. Its worker may have died.
 RESERVED_FOR = 32
-# Any of the FRESH_TRIALS trials after a dive Y may make its Z. Of later trials, only those whose distance
-# from Y is a multiple of RACE_PERIOD may, so that two racing workers seldom both stand back from it.
+# Any of the FRESH_TRIALS trials after a dive Y may make its second dive Z. A later trial may do so only if
+# its number differs from Y's by a multiple of RACE_PERIOD. That makes it rare for two concurrent workers each
+# to leave the Z to another.
 FRESH_TRIALS = 16
 RACE_PERIOD = 8
 
@@ -22,7 +23,7 @@ class Turn(NamedTuple):
     member: int
     iteration: int
     dive: Observation | None = None
-    racing: bool = False  # an earlier trial is choosing at this moment, unseen
+    racing: bool = False  # whether an earlier trial is still choosing, so that its point is not known yet
 
 
 class Turns:
@@ -51,9 +52,10 @@ class Turns:
     def take(self, number: int, undecided: Sequence[int], finished: Mapping[int, Observation]) -> Turn:
         """Return the turn of trial ``number``, leaving one to each earlier trial that has yet to choose.
 
-        Of two trials that may make the same Z, the later one sees the earlier either with its record or
-        undecided, and stands back in both cases. So a Y gets one Z, without a lock. ``undecided`` is empty
-        only for a host that has no races; any other lists the asking trial too.
+        If two trials may make the same Z, the later one finds that the earlier either has recorded it or is
+        still undecided, and in both cases does not take it. So each Y gets one Z, without a lock.
+        ``undecided`` is empty only if the host never chooses trials concurrently. Any other host includes the
+        asking trial in it.
         """
         ahead = [other for other in undecided if number - RESERVED_FOR <= other < number]
         diving: set[int] = set()

@@ -24,7 +24,7 @@ class Flock:
     velocity: Array
     best: Array
     second: Array
-    weights: Array = field(init=False)  # a product with these is the quickest mean
+    weights: Array = field(init=False)  # a dot product with these is faster than mean()
 
     def __post_init__(self) -> None:
         self.weights = np.full(len(self.x), 1 / len(self.x))
@@ -116,6 +116,6 @@ class FramedScene:
 
     def moved(self, algorithm: Algorithm) -> tuple[Array, Indices]:
         """Return the algorithm's unclipped candidates, outside the frame again, and their moves."""
-        with np.errstate(all="ignore"):  # V5 has poles, which the box deals with
+        with np.errstate(all="ignore"):  # V5 can divide by zero; Box.confine handles the inf or NaN
             y, moves = algorithm.move(self, self._rng)
             return y * self._frame.scale + self._frame.origin, moves

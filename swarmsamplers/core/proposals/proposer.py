@@ -112,7 +112,11 @@ class Proposer:
         return record
 
     def _made_by_move(self, strategy: Strategy, point: Array, moved: NDArray[np.bool_]) -> bool:
-        """Say whether the move gave every value, or one that will be asked for and is not the leader's."""
+        """Say whether the record should credit the point to the move.
+
+        It does if the move gave every value, or at least one value that the objective will ask for and that
+        differs from the leader's.
+        """
         if moved.all() or not moved.any():
             return bool(moved.any())
         run, leader = self._history.as_run(np.array([point, strategy.mover.leader]))

@@ -1,4 +1,4 @@
-"""Keeps workers that choose at the same moment, each unseen by the others, from choosing the same point."""
+"""Keeps concurrent workers, which cannot see each other's choices yet, from choosing the same point."""
 
 import zlib
 
@@ -13,9 +13,9 @@ from swarmsamplers.core.space.dimensions import Space
 def uncontested(points: Array, as_run: Array, leader: Array, space: Space, number: int) -> NDArray[np.bool_]:
     """Say of each candidate whether trial ``number`` may take it while an earlier trial is still choosing.
 
-    Two trials can draw the same point only if every coordinate is on a grid, at a bound or the leader's.
-    Such points are left to the earliest trial. Where there are no others, a hash of the point and the
-    trial's number decide who may take it.
+    Two trials can draw the same point only if every coordinate is on a grid, at a bound or equal to the
+    leader's. Such points are left to the earliest trial. A point with no continuous parameter is always of
+    that kind, so those points are shared out among the trials by a hash of the point and the trial's number.
     """
     smooth = np.isinf(space.levels) & ~np.isnan(as_run)
     own = smooth & (points > 0) & (points < 1) & (np.abs(points - leader) > 1e-14)

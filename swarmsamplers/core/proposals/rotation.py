@@ -5,12 +5,12 @@ import numpy as np
 from swarmsamplers.algorithms.base import Algorithm, Array, Indices
 from swarmsamplers.core.proposals.frame import Box, Flock, FramedScene, moving_frame
 
-MAX_CONDITION = 1e14  # of the covariance
-MIN_SPREAD = 0.1  # of the moving frame inside this one
+MAX_CONDITION = 1e14  # the largest condition number that the covariance may have
+MIN_SPREAD = 0.1  # the scale floor of the moving frame that is drawn within the rotated coordinates
 
 
 class Rotation:
-    """Coordinates in which the best points have unit covariance, and the very best surround the origin.
+    """Coordinates in which the best points have unit covariance, centred on the mean of the top few.
 
     Args:
         elite: The best points, best first. Better ones weigh more.
@@ -49,10 +49,10 @@ class Rotation:
         return self.step(aim, rng), moves
 
     def step(self, aim: Array, rng: np.random.Generator) -> Array:
-        """Return the points that steps towards ``aim``, which is in these coordinates, lead to.
+        """Step from the origin towards each whitened row of ``aim``, and return the points unwhitened.
 
         A move gives only the direction, and noise is added to it. The equations' own steps shrink too fast
-        and lie along too few lines: the best points would soon span no volume.
+        and point in too few directions, so the best points would soon collapse into a subspace.
         """
         move = _unit(np.clip(np.nan_to_num(aim), -1e6, 1e6))
         directions = _unit(move + rng.standard_normal(aim.shape))

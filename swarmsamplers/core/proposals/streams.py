@@ -11,14 +11,15 @@ from swarmsamplers.core.settings import Settings
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
 _TRIAL, _ITERATION, _STRATA, _VALUE, _OPTIONS = range(5)
-NEAR = 0.4  # the share of each range that a start round an origin covers
+NEAR = 0.4  # the share of each range that the starting points cover, when they are kept near an origin
 
 
 class Streams:
     """The independent streams of one swarm.
 
     Attributes:
-        origin: If there is one, the start keeps near it, and near the centre of any range that it lacks.
+        origin: A point near which the starting points are drawn, or None to draw them anywhere. For a
+            numeric parameter that it lacks, they are drawn near the centre of the range.
     """
 
     def __init__(self, settings: Settings, origin: Point | None = None) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from swarmsamplers.algorithms.base import Array
 from swarmsamplers.core.space.dimensions import Dimension, Point, Space
 
-MAX_GATE_LEVELS = 64  # a finer parameter is not taken for a gate, nor tried value by value
+MAX_GATE_LEVELS = 64  # a parameter with more values is neither considered as a gate nor tried value by value
 
 Shape = frozenset[str]  # the names that a trial asked for
 Values = set[tuple[str, float]]  # the values that discrete parameters took
@@ -38,14 +38,14 @@ class Switch(NamedTuple):
 class Conditions:
     """Finds for each conditional parameter a gate: a discrete one whose value says whether it is asked for.
 
-    A parameter without a gate is expected exactly if the latest trial had it.
+    If no gate is found, the parameter is expected to be asked for only if the latest trial had it.
     """
 
     def __init__(self) -> None:
         self._seen: dict[Shape, Values] = defaultdict(set)
         self._unread: list[Shape] = []
         self._latest: tuple[int, Shape] = (-1, frozenset())
-        # What follows holds for one space, and leaves out the names that it does not have.
+        # The attributes below are derived for one space, and leave out the parameters that it lacks.
         self._space: Space | None = None
         self._shapes: dict[Shape, Values] = {}
         self._rules: list[Rule] = []
@@ -85,7 +85,7 @@ class Conditions:
         return self._latest[0]
 
     def ungated(self, space: Space) -> list[str]:
-        """Return the parameters that only some trials had, for no reason that has been found."""
+        """Return the parameters that only some trials had, and for which no gate has been found."""
         self._update(space)
         return [space.names[rule.axis] for rule in self._rules if rule.gate is None]
 

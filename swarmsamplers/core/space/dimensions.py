@@ -127,14 +127,15 @@ class Space:
     def remap(self, name: str, value: float, asked: Dimension) -> float:
         """Return what a proposed value becomes in the range that a trial asks for.
 
-        If that is not the known range, and leaves the value outside, the value keeps its relative place.
+        If ``asked`` differs from the known range and does not contain the value, the value is mapped to the
+        same relative position in ``asked``.
         """
         if asked.covers(value) or self.dimensions.get(name, asked) == asked:
             return asked.snap(value)
         return asked.value_at(float(self.coordinates(name, [value])[0]))
 
     def in_range(self, values: Array) -> NDArray[np.bool_]:
-        """Say of each value whether it is in range. A missing one is."""
+        """Say of each value whether it is in range. A missing value (NaN) counts as in range."""
         return ~((values < self._low) | (values > self._high))
 
     def encode(self, values: Array) -> Array:
@@ -167,7 +168,10 @@ class Space:
         return np.minimum(rows[:, self.choices] * counts, counts - 1).astype(np.intp)
 
     def shuffled_options(self, rng: np.random.Generator) -> Indices:
-        """Return a random order of the options of each choice, one row each, padded in order."""
+        """Return a random permutation of each choice's options, one row each.
+
+        Shorter rows are padded with the unused indices, in ascending order.
+        """
         counts = self.levels[self.choices, None]
         places = np.arange(int(counts.max(initial=0)))
         return np.where(places < counts, rng.random((len(counts), len(places))), 1 + places).argsort(axis=1)

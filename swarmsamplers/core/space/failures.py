@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from swarmsamplers.core.space.dimensions import Dimension, Option, Point
 
-GIVE_UP = 5  # an option is left alone after so many failures without a success
-MEMORY = 100  # trials, after which a failure is forgotten: its cause may be gone
+GIVE_UP = 5  # an option is no longer proposed after this many failures without a success
+MEMORY = 100  # a failure is forgotten after this many trials, since its cause may be gone
 
 
 class Failures:
@@ -30,7 +30,8 @@ class Failures:
 
     def counts(self, since: int) -> dict[Option, int]:
         """Return the recent failures, from trial ``since`` on, of each option that has never worked."""
-        # An option that failed at first and then worked may mark a repair, so earlier failures prove nothing.
+        # If an option failed at first and later worked, the user may have repaired something. So the failures
+        # of all options before that success are ignored.
         repairs = [n for option, n in self._first_success.items() if self._first_failure.get(option, n) < n]
         since = max(since, self._latest - MEMORY, *repairs)
         never = self._failed.keys() - self._first_success.keys()

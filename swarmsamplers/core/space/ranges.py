@@ -98,7 +98,7 @@ class Ranges:
             hulls = {
                 n: u.hull for n, u in self._uses.items() if u.hull.low < u.hull.high and n not in ignored
             }
-            # A parameter that has been fixed keeps its axis, so that the earlier trials still teach.
+            # A parameter that has been fixed keeps its axis, so that the earlier trials remain usable.
             fixed = {name: axis.low for name in hulls if (axis := self._current[name]).low == axis.high}
             dimensions = {
                 name: hull if name in fixed else self._current[name] for name, hull in hulls.items()

@@ -18,9 +18,10 @@ def fingerprint(values: Iterable[tuple[str, float]]) -> int:
 class Repeats:
     """The configurations that have been tried.
 
-    A trial's layout is the parameters that it asked for, with their ranges. It can depend on the values of
-    other parameters in any way, but equal values give equal layouts. So a proposal is rounded in the
-    layouts of the trials that agree with it on the common parameters, which every trial has in one range.
+    A trial's layout is the parameters that it asked for, with their ranges. The layout can depend on the
+    parameters' values in any way, but equal values give equal layouts. The common parameters are those that
+    every trial has, always with the same range. To find a repeat, a proposal is rounded to each layout seen
+    among the trials that share its values of the common parameters, and then looked up.
     """
 
     def __init__(self) -> None:

@@ -113,7 +113,7 @@ class Strategy(ABC):
         return self.scope.incumbents.admits(trial)
 
     def stand_ins(self) -> list[Observation]:
-        """Return trials to take the places of the members that stand elsewhere."""
+        """Return trials to use in place of the members that lie outside this strategy's region."""
         return self.scope.incumbents.best(self.space, self.situation.settings.population_size)
 
     @cached_property

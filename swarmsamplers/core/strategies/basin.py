@@ -10,7 +10,8 @@ from swarmsamplers.core.proposals.candidates import Candidates
 from swarmsamplers.core.strategies.base import Scope, Situation, Strategy, distances
 from swarmsamplers.core.strategies.leader import Leader
 
-APART = 0.15  # a basin's best trial is this far from every better one, times √parameters
+# A basin's best trial is farther than APART · √(number of parameters) from every better trial.
+APART = 0.15
 
 
 class Basin(Leader):

@@ -16,7 +16,7 @@ STEP_SHARES = (0.6, 1.3)  # the least and the greatest factor on a step
 
 
 class Front(Strategy):
-    """Takes each candidate's step from one of many leaders, and varies its length."""
+    """Applies each candidate's step to one of many leaders on the front, and varies the step's length."""
 
     name = "front"
 
@@ -28,7 +28,7 @@ class Front(Strategy):
     def draws(self) -> Iterator[Candidates]:
         mover = self.mover
         if not self.situation.screen:
-            # Members that follow a front bunch at one end of it, unless single values are varied too.
+            # Without mutation of single parameters, the members would cluster at one end of the front.
             yield mover.mutated_moves(1)
         yield self._spread(mover.mutated_moves(CANDIDATES))
 

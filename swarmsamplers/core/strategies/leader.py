@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from swarmsamplers.core.surrogate.model import Model
     from swarmsamplers.core.surrogate.screening import Score, Screen
 
-TRUSTED_AFTER = 25  # trials; from then on every second trial is greedy, and idle parameters are redrawn
+# Once the surrogate has this many trials, a random half of the trials are greedy, and parameters that show no
+# effect (idle ones) get random values.
+TRUSTED_AFTER = 25
 EXPLORING, GREEDY = 2.5, 0.25  # factors on the predicted variance
 
 
@@ -28,7 +30,7 @@ class Leader(Strategy):
         used, self._model = screen.model(scope.modelled, scope.leaders[0])
         if not self._model:
             return lambda rows: np.zeros(len(rows))
-        # The fitted values, not the readings, say who leads: one reading may be luck.
+        # Choose the leader by fitted value, because a single observed value may be lucky noise.
         fitted, running = np.split(self._model.fitted, [len(used)])
         competing = [trial.outcome.tier is tier and self.contains(trial) for trial in used]
         best = int((np.where(competing, fitted, np.inf) if any(competing) else fitted).argmin())
@@ -45,8 +47,9 @@ class Leader(Strategy):
             yield self.mover.moves(1)
         candidates = self.mover.mutated_moves(CANDIDATES)
         if self._model and len(self.scope.modelled) >= TRUSTED_AFTER:
-            # An idle parameter that stayed at the leader's value would look important afterwards. All
-            # candidates share its new value, unless there is a cost to choose it by.
+            # Give the idle parameters random values: one that stayed at the leader's value would look
+            # important afterwards. All candidates get the same values, unless a cost model can choose among
+            # different ones.
             idle = self._model.idle(self.scope.leaders[0].row(self.space))
             rows = CANDIDATES if self.situation.costs else 1
             candidates.put(idle, self.rng.random((rows, len(self.space))))

@@ -29,7 +29,7 @@ class _Rival(NamedTuple):
     option: Option
     trials: int  # finished or running
     opens: int  # how many parameters it turns on
-    failures: int  # if it has never worked
+    failures: int  # its recent failures if it has never worked, and otherwise 0
 
 
 class Niche(Strategy):
@@ -48,7 +48,7 @@ class Niche(Strategy):
         if option is None:
             return None
         own = _scope_of(option, situation, scope)
-        # The niche may have choices of its own, which the leader never meets.
+        # The option may turn on further choices, which the leader's trials never ask for.
         inner = _short_of_trials(_rivals(situation, own, scope.incumbents), situation.rng)
         return cls(situation, replace(own, held=own.held | dict([inner])) if inner else own)
 
@@ -100,7 +100,10 @@ def _short_of_trials(rivals: list[_Rival], rng: np.random.Generator) -> Option |
 
 
 def _worth_tuning(rivals: list[_Rival], situation: Situation, scope: Scope) -> Option | None:
-    """Draw an option that turns parameters on. That gets likelier while the leader gains little."""
+    """Draw an option that turns parameters on, or None.
+
+    The longer the leader has gone without a gain, the likelier it is that an option is drawn.
+    """
     options, rng = [r.option for r in rivals if r.opens and r.failures < GIVE_UP], situation.rng
     if options and PATIENCE * rng.random() < scope.incumbents.ranking.trials_without_gain(
         situation.space, PATIENCE
@@ -110,7 +113,10 @@ def _worth_tuning(rivals: list[_Rival], situation: Situation, scope: Scope) -> O
 
 
 def _scope_of(option: Option, situation: Situation, whole: Scope) -> Scope:
-    """Hold an option and those that lead to it. Until it has a trial, follow the overall leader."""
+    """Return a scope that holds an option, and the gates that turn its parameter on.
+
+    Until the option has a trial of its own, the scope follows the overall leader.
+    """
     leader, trials = whole.leaders[0].params, whole.incumbents.having(option)
     gates = {name: leader[name] for name in situation.history.switches()[option[0]].gates if name in leader}
     held = gates | dict([option]) | whole.held

@@ -1,4 +1,4 @@
-"""When the search has stalled, looks anywhere."""
+"""When the search has stalled, samples the whole space at random."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

@@ -17,15 +17,18 @@ if TYPE_CHECKING:
 
 MAX_AXES = 20  # beyond this, the trials that are modelled are too few for a covariance
 MAX_TRIALS = 80  # the best ones, which the valley's own surrogate learns from
-# These two are for each axis: the trials before the first valley, and the trials that shape its frame.
+# Both are numbers of trials per axis: AFTER must have finished before this strategy is used, and the best
+# ELITE give the covariance of its frame.
 AFTER, ELITE = 10, 6
-TOP, LENGTHS = 3, (0.35, 1.35)  # the trials that give the frame's origin, and the shortest and longest step
-MIN_EXTENT = 1e-12  # below this, rounding decides the trials
-UNIT = 0.2  # the length of one standard deviation of the valley's trials, for its kernel
+# The frame's origin is the mean of the best TOP trials. LENGTHS are the shortest and the longest step, in
+# standard deviations.
+TOP, LENGTHS = 3, (0.35, 1.35)
+MIN_EXTENT = 1e-12  # in a smaller valley, the trials differ by little more than rounding error
+UNIT = 0.2  # one standard deviation of the valley's trials has this length in the kernel's inputs
 
 
 class Valley(Strategy):
-    """Rotates the leader's floats and long integer ranges, and holds its other values."""
+    """Moves the floats and long integer ranges in a rotated frame, and keeps the leader's other values."""
 
     name = "valley"
 

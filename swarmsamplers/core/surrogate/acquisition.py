@@ -1,4 +1,4 @@
-"""What a predicted value is worth. Scores are logarithms, which stay apart where the values underflow."""
+"""Acquisition functions. They return logarithms, so that tiny scores can be ranked without underflow."""
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr

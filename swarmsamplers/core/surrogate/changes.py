@@ -9,16 +9,17 @@ from swarmsamplers.core.surrogate.features import rows_of
 from swarmsamplers.core.surrogate.model import Model
 from swarmsamplers.core.surrogate.refits import Fits
 
-RUN = 5  # a change needs so many trials to show, and is looked for once in so many
+RUN = 5  # a change needs at least this many trials after it, and is checked for once every RUN trials
 STEP_EVIDENCE = 8.0  # the t statistic of a step up in the results
-SURPRISE = 4.5  # standard deviations, by which the typical later result is worse than foretold
+SURPRISE = 4.5  # the median later result must be this many standard deviations worse than predicted
 
 
 def first_after_change(archive: Archive, space: Space, fits: Fits) -> int | None:
     """Return the number of the first trial of a changed objective, or None if there is no sign of one.
 
-    From that trial on, the results step up, none is among the best, and the earlier trials' model is far
-    off. A change for the better needs no notice, as the new trials take the lead by themselves.
+    A change needs three signs from that trial on: the losses step up, none of them is among the best, and
+    they are far worse than a model of the earlier trials predicts. A change for the better need not be
+    detected, as the new trials take the lead anyway.
     """
     if set(archive.in_order[-RUN:]) & set(archive.best(space, RUN)):
         return None

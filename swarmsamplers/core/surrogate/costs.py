@@ -16,8 +16,10 @@ from swarmsamplers.core.surrogate.warps import unwarped
 
 # The budget is unknown. The chance that it allows a trial is taken to be (spent / (spent + cost)) ** CAUTION.
 CAUTION = 10
-MAX_RATIO = 1000  # a cost counts as at most so many times the median, since a clock can run on in sleep
-LOG_VARIANCE = 0.3  # expected of the log costs, until there are enough to tell
+# Costs are clipped to within this factor of the median, since a wall clock keeps running while the machine is
+# suspended.
+MAX_RATIO = 1000
+LOG_VARIANCE = 0.3  # a prior guess of the log costs' variance, which matters while there are few costs
 
 
 def _logs(costs: list[float]) -> Array:
@@ -34,8 +36,8 @@ def _whole_costs(trials: list[Observation]) -> tuple[list[Observation], Array]:
 class CostModel:
     """A model of the log of a whole trial's cost.
 
-    A trial that was pruned, has failed or is running gives only a lower bound. It counts where the complete
-    trials had foretold less.
+    A trial that was pruned, has failed or is running gives only a lower bound on its cost. That bound is used
+    as an observation only if it exceeds what the complete trials predict.
     """
 
     def __init__(self, model: Model, log_spent: float) -> None:
@@ -60,15 +62,20 @@ class CostModel:
         model = Model(space, rows[counted], logs[counted], fit, LOG_VARIANCE)
         if not counted.all() and (dearer := ~counted & (logs > model.predict(rows)[0])).any():
             model = Model(space, rows[counted | dearer], logs[counted | dearer], fit, LOG_VARIANCE)
-        believed = np.minimum(logs, np.sort(logs)[-2:].min())  # one huge cost does not show a huge budget
+        # Cap the largest cost at the second largest: one outlier is no evidence of a large budget.
+        believed = np.minimum(logs, np.sort(logs)[-2:].min())
         return cls(model, float(np.logaddexp.reduce(believed) + np.log(len(archive) / len(sample))))
 
     def score(self, rows: Array) -> Array:
-        """Return the log of the chance that the budget allows each row, over its cost."""
+        """Return for each row log(chance that the budget allows it / its predicted cost)."""
         mean, variance = self._model.predict(rows)
         return -mean - CAUTION * np.logaddexp(0, mean + np.sqrt(variance) - self._log_spent)
 
     def affords(self, row: Array, leader: Array, rng: np.random.Generator) -> bool:
-        """Take a dearer detour less often, so that a strategy's share is one of cost, and not of trials."""
+        """Decide at random whether to run ``row``, which a strategy other than the usual one proposed.
+
+        The more it costs compared with the leader, the lower its chance. So a strategy's share is a share of
+        the total cost, and not of the number of trials.
+        """
         detour, usual = self.score(np.array([row, leader]))
         return bool(rng.random() < np.exp(min(detour - usual, 0)))

@@ -12,13 +12,13 @@ from scipy.linalg import lapack
 from swarmsamplers.algorithms.base import Array, Indices
 
 # The log-normal priors: centres, and standard deviations of the logs. Variances are relative to Matérn's.
-LENGTH, LENGTH_SPREAD = 0.35, 1.0  # a length's centre is this times √parameters
-BOWL, BOWL_SPREAD = 12.0, 2.0  # the bowl's centre is this over the number of parameters
+LENGTH, LENGTH_SPREAD = 0.35, 1.0  # a length scale's prior is centred on LENGTH · √(number of parameters)
+BOWL, BOWL_SPREAD = 12.0, 2.0  # the bowl variance's prior is centred on BOWL / number of parameters
 NOISE, NOISE_SPREAD = 1e-2, 3.0
 
 CURVATURE = 4.0  # the weight of the bowl's curvature against its slopes
 NOISE_FLOOR = 1e-8
-STEPS = 3  # of a fit. Stopping short keeps a kernel near its prior.
+STEPS = 3  # Newton steps in a fit; stopping early keeps the kernel near its prior
 
 
 class Kernel(NamedTuple):
@@ -60,7 +60,7 @@ def bowl_terms(x: Array, is_round: bool) -> Array:
 
 
 def _whitener(covariance: Array, noise: float) -> Array:
-    """Return the inverse of the Cholesky factor, with more noise if rounding leaves there none."""
+    """Return the inverse of the Cholesky factor, raising the noise until the factorisation succeeds."""
     while True:
         noisy = covariance.copy()
         noisy.flat[:: len(noisy) + 1] += noise
@@ -174,8 +174,8 @@ def fit_kernel(
 class Posterior:
     """Predicts from values at the first ``len(y)`` rows of ``x``, which come best first.
 
-    The other rows are pending: they add no value, but leave less to learn nearby. A ``guess`` of the
-    variance counts like one more value.
+    The other rows are pending: they have no value yet, but they lower the predicted variance nearby.
+    ``guess`` is a prior guess of the signal's variance, with the weight of one observation.
     """
 
     def __init__(self, kernel: Kernel, x: Array, y: Array, guess: float = 0) -> None:
@@ -220,7 +220,7 @@ class Posterior:
         return self._mean + white[:, : len(self._white)] @ self._white, self._variance * unexplained
 
     def steps(self, order: Indices) -> Array:
-        """Return for each place in an order of the rows the t statistic of a constant added from there on."""
+        """Return, for each position in ``order``, the t statistic of a shift in the mean from there on."""
         whitener = self._whitener[: len(order), : len(order)]
         steps = whitener[:, order[::-1]].cumsum(axis=1)[:, ::-1]
         ones = steps[:, 0]

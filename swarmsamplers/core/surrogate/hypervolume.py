@@ -9,16 +9,20 @@ import numpy as np
 
 from swarmsamplers.algorithms.base import Array
 
-DIRECTIONS, MEASURED = 256, 64  # the random directions, and the candidates that are measured in full
-MARGIN = 0.3  # beyond the front and the high quantile, as a share of their distance from the best
+# The number of random directions, and of candidates whose gain is averaged over all posterior samples.
+DIRECTIONS, MEASURED = 256, 64
+# The outer reference point lies beyond both the front and the high quantile, by this share of their distance
+# from the best value.
+MARGIN = 0.3
 QUANTILES = (0.5, 0.9)
-MIDDLE_SHARE = 0.6  # of the trials, whose reference point leaves out results that are worse than typical
+MIDDLE_SHARE = 0.6  # the share of trials that use the median result as their reference point
 
 
 def reference_point(front: Array, typical: Array, rng: np.random.Generator) -> Array:
     """Return the median of the ``typical`` results or, now and then, a point beyond the front's ends.
 
-    The first spends trials on the trade-offs that are good in every respect. The second extends the front.
+    The median directs trials to trade-offs that are good in every objective. The outer point rewards
+    extending the front.
     """
     median, high = np.quantile(typical, QUANTILES, axis=0)
     if rng.random() < MIDDLE_SHARE and (front < median).all(axis=1).any():
@@ -48,7 +52,8 @@ class HypervolumeGain:
     def log_expected(self, samples: Array) -> Array:
         """Score samples of shape (samples, rows, objectives).
 
-        Only the rows whose hopeful result gains most, or nearly gains, are measured in full.
+        Each row is first scored by one optimistic result, halfway between its mean and its best sample. Only
+        the ``MEASURED`` rows that gain most by it, or come closest to a gain, are scored on all samples.
         """
         hopeful = self._distances((samples.min(axis=0) + samples.mean(axis=0)) / 2)
         scores = np.minimum((hopeful - self._reached).max(axis=1).astype(float), 0) + self._gains(hopeful)

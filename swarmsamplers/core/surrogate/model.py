@@ -22,7 +22,7 @@ _LINE = np.linspace(0, 1, 5)
 
 
 class Fit(NamedTuple):
-    """The kernel, and the warp of the values, that explain them best. It serves for similar values too."""
+    """The kernel and the warp that best explain some values. It can be reused for similar values."""
 
     kernel: Kernel
     warp: Warp = unwarped
@@ -37,7 +37,7 @@ def fit(
     noise: float = NOISE,
 ) -> Fit:
     """Fit a kernel under each warp, with a round bowl and without, and keep the likeliest."""
-    # In a conditional space, the parameters that one trial has set the scale of the distances.
+    # In a conditional space, distances scale with the number of parameters in a typical trial.
     varying = max(1.0, (~np.isnan(rows)).sum() / max(len(rows), 1))
     x, counts, fits = to_features(rows, space), feature_counts(space), []
     for warp in warps:
@@ -49,9 +49,9 @@ def fit(
 
 
 class Model:
-    """Predicts warped values. Rows beyond the values are pending: they leave less to learn nearby.
+    """Predicts warped values. Rows that have no value are pending: they only lower the variance nearby.
 
-    A ``guess`` of the values' variance keeps a model of very few from being sure of itself.
+    A ``guess`` of the values' variance keeps the model from being overconfident when it has few values.
 
     Attributes:
         fitted: The predicted mean at each of the rows.
@@ -80,7 +80,10 @@ class Model:
         return self._posterior.steps(order)
 
     def idle(self, row: Array) -> NDArray[np.bool_]:
-        """Say of each parameter whether it shows no effect on a line through ``row``. Choices never do."""
+        """Say of each parameter whether it is idle: it shows no effect along its axis through ``row``.
+
+        Choices and short ranges never count as idle.
+        """
         lengths = self._lengths[feature_counts(self._space).cumsum() - 1]
         idle: NDArray[np.bool_] = (lengths > IDLE_LENGTH * lengths.min()) & ~np.isnan(row)
         idle &= [name not in self._space.enumerated for name in self._space.names]

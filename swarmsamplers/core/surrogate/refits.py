@@ -15,7 +15,7 @@ from swarmsamplers.core.surrogate.warps import Warp
 REFIT_GROWTH = 0.2  # the kernel is fitted again when the history has grown by this share,
 REFIT_INTERVAL = 25  # or by this many trials
 
-# Gives those of some trials that bear on a quantity, and its values.
+# A quantity to model: given some trials, it returns those that are informative, and their values.
 Target = Callable[[list[Observation]], tuple[list[Observation], Array]]
 
 

@@ -30,9 +30,10 @@ Score = Callable[[Array], Array]  # gives the log of a factor for each row, as i
 
 
 class Screen:
-    """Gives the factors of a candidate's score: what it may gain, and its chance to be of any use."""
+    """Gives the factors of a candidate's score: its expected gain, and its chance of a feasible result."""
 
-    one_thread = staticmethod(one_blas_thread)  # its methods and their scores belong inside this
+    # Call the methods, and the scores that they return, in this context.
+    one_thread = staticmethod(one_blas_thread)
 
     def __init__(self, history: History) -> None:
         self._history, self._fits = history, Fits()
@@ -42,7 +43,10 @@ class Screen:
         return trials if leader in trials else archive.ranking.sort([*trials, leader])
 
     def model(self, archive: Archive, leader: Observation) -> tuple[list[Observation], Model | None]:
-        """Return the trials that say something of the result, and their model. Running ones are pending."""
+        """Return the trials that are usable for modelling the loss, and their model.
+
+        Running trials enter the model as pending rows.
+        """
         space = self._history.ranges.space
         used, values = targets.gaps(self._sample(archive, leader))
         if not used:
@@ -51,7 +55,7 @@ class Screen:
         return used, Model(space, rows_of(used, space, self._history.running.places().values()), values, fit)
 
     def change(self, archive: Archive, number: int) -> int | None:
-        """Return the first trial of a changed objective, if trial ``number`` is due to look and finds one."""
+        """Return the first trial after a change of objective, or None. Only every few trials check."""
         space = self._history.ranges.space
         return None if number % changes.RUN else changes.first_after_change(archive, space, self._fits)
 
@@ -96,7 +100,10 @@ class Screen:
         return score
 
     def safety(self, archive: Archive, leader: Observation) -> list[Score]:
-        """Return the chance to be feasible and not to fail, unless every trial has been so."""
+        """Return the score for the chance to be feasible and not to fail.
+
+        The list is empty if no sampled trial was infeasible or failed.
+        """
         space = self._history.ranges.space
         used, values = targets.risks(self._sample(archive, leader))
         if not used:

@@ -16,7 +16,9 @@ from swarmsamplers.core.surrogate.model import Model
 from swarmsamplers.core.surrogate.refits import Fits, Target
 
 WARPS = (warps.square_root, warps.logarithm)
-STEPS, NOISE = 6, 5e-4  # of a fit: a whole front has to be modelled closely, and not just its best end
+# More Newton steps and a lower prior noise than for one objective, because the model has to be accurate along
+# the whole front, and not just near one best value.
+STEPS, NOISE = 6, 5e-4
 SAMPLES = 8
 VARIANCE_FACTOR = 0.6  # on the predicted variance: following many leaders explores enough already
 PROBES = 96  # random points, whose predicted results show what is typical
