@@ -41,7 +41,10 @@ def _from_format_1(content: Json) -> Json:
 
 
 def _from_format_3(content: Json) -> Json:
-    """Its predictions, and those of a refit, stay unbounded. Of two classes, the second was the positive."""
+    """Upgrade from format 3, keeping its behaviour.
+
+    Predictions stay unbounded, also after a refit, and the second of two classes is the positive one.
+    """
     added: Json = {"complete_columns": [], "state": _state_from_format_3(content["kind"], content["state"])}
     if content["classes"]:
         return content | added | {"positive": 1 if len(content["classes"]) == 2 else None, "threshold": None}
@@ -64,7 +67,10 @@ def _state_from_format_3(kind: str, state: Json) -> Json:
 
 
 def ways_to_split(data: TrainingData, given: Given) -> list[TrainingData]:
-    """Give the rows, and the same with only the user's groups kept together, as earlier studies had them."""
+    """Give the groupings of the rows that a stored study may have used, the present one first.
+
+    Earlier releases kept only the user's groups together in a split, and not the copies of a row.
+    """
     earlier = data.grouped(given.groups, copies=False)
     return (
         [data] if data.copies is None and (data.units is None) == (earlier.units is None) else [data, earlier]
@@ -72,12 +78,12 @@ def ways_to_split(data: TrainingData, given: Given) -> list[TrainingData]:
 
 
 def ways_to_score(task: Task) -> list[Task]:
-    """Give the task, and the same without the target's range, as earlier studies had it."""
+    """Give the tasks that a stored study may have used: the present one, then one with no target range."""
     return [task] if task.classes else [task, REGRESSION]
 
 
 def ways_to_narrow(space: Mapping[str, Any]) -> list[set[str]]:
-    """Give what to leave out of the wide space: nothing, or the parameters that earlier releases lacked."""
+    """Give the sets of parameters that a stored study's wide space may lack, the empty set first."""
     lacked = [(), ("cat_smooth",), ("cat_smooth", "max_columns")]
     return [set(names) for names in dict.fromkeys(frozenset(space.keys() & names) for names in lacked)]
 
@@ -85,9 +91,10 @@ def ways_to_narrow(space: Mapping[str, Any]) -> list[set[str]]:
 def as_stored[Way](
     ways: Sequence[Way], objective_of: Callable[[Way], SteppedObjective], search: Search
 ) -> Way:
-    """Give the first of the ``ways`` to set up a search, unless its storage has a study of another.
+    """Choose among ``ways`` to set up a search: the first that has a stored study, or else ``ways[0]``.
 
-    The others are those of earlier releases, whose studies resume as they began.
+    ``ways[0]`` is this release's setup. The others are those of earlier releases, so that an old study
+    resumes with the setup that it began with.
     """
     if len(ways) == 1 or search.storage is None:
         return ways[0]

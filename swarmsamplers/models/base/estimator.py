@@ -154,7 +154,7 @@ class SwarmEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _task(self, y: ArrayLike) -> Task:
-        """Give the task that ``y`` sets this estimator."""
+        """Give this estimator's task for the target ``y``."""
         raise NotImplementedError
 
     def _fit(self, data: TrainingData, given: Given) -> None:
@@ -162,7 +162,10 @@ class SwarmEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
-        """Learn what there is to learn from the errors on ``folds``, whose predictions may be at hand."""
+        """Learn the intervals or the threshold from out-of-fold predictions, if the task needs them.
+
+        They are computed on ``folds``, unless ``predicted`` already holds them.
+        """
         if predicted is None and folds is not None and self._needs_folds():
             predicted = cross_validated(self.predictor_, data, folds, self.threads)
         self.oof_prediction_ = predicted
@@ -234,7 +237,7 @@ class SwarmEstimator(BaseEstimator):
     def _saved_options(self) -> dict[str, Any]:
         """Give the options that are plain data or a space. A sampler, a pruner or a splitter is left out."""
         options, given = {}, self.get_params(deep=False)
-        if self.column_kinds:  # the rest of a whole column is in the saved schema
+        if self.column_kinds:  # a kind may be given as a Column, whose other fields are in the saved schema
             given["column_kinds"] = {
                 name: getattr(kind, "kind", kind) for name, kind in self.column_kinds.items()
             }
@@ -259,7 +262,7 @@ class SwarmEstimator(BaseEstimator):
         kinds: Any,
         task: Task,
     ) -> TrainingData:
-        """Encode the rows to train on, and keep what they show of the columns."""
+        """Encode the training rows, and store the encoder and the names of the columns without blanks."""
         several = self.__sklearn_tags__().target_tags.multi_output
         data = TrainingData.read(X, y, weights, kinds, task=task, several_targets=several)
         counted = data.matrix if data.weights is None else data.matrix[data.weights > 0]
@@ -278,7 +281,7 @@ class SwarmEstimator(BaseEstimator):
             X = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
             return pd.DataFrame(X, columns=names, copy=False)
         table = pd.DataFrame(X, copy=False)
-        self.encoder_.transform(table.iloc[:0])  # names any input that is absent
+        self.encoder_.transform(table.iloc[:0])  # raises an error that names any absent input column
         return table.rename(columns=str).reindex(columns=names)
 
     def _encode(self, X: Table) -> tuple[Floats, Flags]:

@@ -66,7 +66,7 @@ class Errors:
         )
 
     def half_width(self, matrix: Floats, predicted: Floats, level: float) -> Floats:
-        """Give the distance from each prediction that holds the share ``level`` of the known errors."""
+        """Give each interval's half-width, such that the share ``level`` of the known errors fit within."""
         width = self.unit * self.scores[math.ceil(level * len(self.scores) - 1e-9) - 1]
         if self.size is None:
             return np.full(len(matrix), width)
@@ -119,7 +119,7 @@ class Intervals:
         return predicted - half, predicted + half
 
     def _rank(self, coverage: float) -> int:
-        """Give the rank of the known score that a new row's stays below with the chance ``coverage``."""
+        """Give the rank of the conformal quantile among the known scores: ⌈(count + 1) · coverage⌉."""
         return max(1, math.ceil((self.count + 1) * coverage - 1e-9))
 
     def to_json(self) -> dict[str, Any]:
@@ -144,7 +144,7 @@ def _features(matrix: Floats, predicted: Floats, unit: float) -> Floats:
 def _learn_size(
     data: TrainingData, features: Floats, errors: Floats, forward: bool
 ) -> tuple[lightgbm.Booster | None, Floats]:
-    """Give the booster, and for each row the error expected by one that did not learn from that row."""
+    """Fit a booster to the size of the errors. Give it, and each row's out-of-fold expected error."""
     units = data.units
     folds: list[tuple[Indices, Indices]]
     if units is None:

@@ -103,7 +103,7 @@ class SwarmRegressor(RegressorMixin, SwarmEstimator):
         return self.intervals
 
     def _calibrate(self, data: TrainingData, folds: Folds | None, predicted: Floats | None = None) -> None:
-        """Learn the intervals from ``folds``, whose predictions may be at hand. No folds give none."""
+        """Learn the intervals from the out-of-fold predictions. Without ``folds`` there are no intervals."""
         super()._calibrate(data, folds, predicted)
         self.intervals_ = None
         if folds is None or self.oof_prediction_ is None or not self.intervals:

@@ -43,8 +43,8 @@ def labelling_of(data: TrainingData, positive: Any, threshold: Any) -> Labelling
 def best_labelling(rule: str, positive: int, data: TrainingData, out_of_fold: Floats) -> Labelling:
     """Give the labelling with the best balanced accuracy or F1. Rows whose prediction is NaN do not count.
 
-    Each row counts by its chance of being positive, from a logistic fit to its prediction (Platt's scaling).
-    Counting the labels themselves would put the threshold wherever a few positive rows happen to lie.
+    The score is computed from each row's calibrated probability of being positive (Platt scaling), in place
+    of its label. With the labels themselves, the threshold would overfit to a few positive rows.
     """
     weights = np.where(np.isnan(out_of_fold[:, 0]), 0, 1 if data.weights is None else data.weights)
     actual, claimed = data.target[weights > 0] == positive, out_of_fold[weights > 0, positive]

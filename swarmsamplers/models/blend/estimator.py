@@ -40,7 +40,7 @@ class BlendEstimator(SwarmEstimator):
 
     algorithm: str | BaseSampler = "hho"
     _: KW_ONLY
-    n_trials: int = 10  # beside the other parts, further trials of the trees gain nothing measurable
+    n_trials: int = 10  # once the trees are blended with the other parts, more trials gain nothing measurable
     space: SpaceOption = "wide"
     n_models: int | None = None
     max_search_rows: int = 20_000

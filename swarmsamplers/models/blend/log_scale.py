@@ -12,7 +12,7 @@ from swarmsamplers.models.data.tasks import REGRESSION, Task
 from swarmsamplers.tables.cells import Floats
 
 _SKEWED = 0.7
-_WIDEST = 1e9  # the ratio of an input's largest value to its unit
+_WIDEST = 1e9  # the largest allowed ratio of an input's maximum to its entry in Logarithms.units
 _STEPS = 20  # the weight is a multiple of 5%
 
 
@@ -27,18 +27,18 @@ def _is_skewed(values: Floats) -> bool:
 
 @dataclass(frozen=True)
 class Logarithms:
-    """The way to the log scale and back.
+    """Transforms the target to the log scale, and predictions back from it.
 
-    Skewed inputs that are never negative go there too. That makes a power law a straight line, and keeps
-    the exponential of a linear part from running away on the largest values.
+    Skewed inputs that are never negative are transformed too. That makes a power law a straight line, and
+    keeps the exponential of a linear part from exploding on the largest values.
     """
 
     units: list[float]
     """For each feature, its least positive value, or 0 if the feature is left as it is."""
     ceiling: float
-    """The largest logarithm to predict: a trend may rise as far again as the target has."""
+    """The cap on predicted logarithms: the largest in training, plus the width of their training range."""
     factor: float = 1.0
-    """Corrects the level, since the exponential of a mean logarithm is not the mean."""
+    """Corrects the bias of transforming back: the exponential of a mean logarithm is not the mean."""
 
     @classmethod
     def of(cls, data: TrainingData, factor: float = 1.0) -> Self:
@@ -52,13 +52,13 @@ class Logarithms:
         return cls(units, 2 * high - low, factor)
 
     def inputs(self, matrix: Floats) -> Floats:
-        """Transform an encoded table. Above one unit, arcsinh is all but a logarithm, and it also takes 0."""
+        """Transform an encoded table by arcsinh, which is nearly a logarithm but is also defined at 0."""
         features, logs = np.flatnonzero(self.units), matrix.copy()
         logs[:, features] = np.arcsinh(matrix[:, features] / np.take(self.units, features))
         return logs
 
     def rows(self, data: TrainingData) -> TrainingData:
-        """Give rows to train on. Each weighs as much as its target, since large ones decide the MSE."""
+        """Give the rows on the log scale, weighted by their targets, since large ones dominate the MSE."""
         weights = data.target / data.target.mean() * (1 if data.weights is None else data.weights)
         matrix, target = self.inputs(data.matrix), np.log(data.target)
         return replace(data, matrix=matrix, target=target, weights=weights, task=REGRESSION)
@@ -68,7 +68,7 @@ class Logarithms:
         return self.factor * np.exp(np.minimum(logs, self.ceiling))
 
     def calibrated(self, held: TrainingData, logs: Floats) -> Self:
-        """Set the factor, so that the out-of-fold predictions ``logs`` have the total of their rows."""
+        """Set the factor so that the out-of-fold predictions ``logs``, restored, have the target's mean."""
         actual, predicted = (np.average(v, weights=held.weights) for v in (held.target, self.restored(logs)))
         return replace(self, factor=float(self.factor * actual / predicted))
 
@@ -103,8 +103,8 @@ class LogScale:
 def log_weight(held: TrainingData, plain: Floats, on_log_scale: Floats) -> float:
     """Give the log scale's weight with the least MSE, from both scales' out-of-fold predictions.
 
-    A few large rows decide that MSE, partly by luck. So the weight is at most the one that is inverse to each
-    scale's own MSE (Bates and Granger, 1969), which is a half if they are equally good.
+    A few large rows decide that MSE, partly by luck. So the weight is capped at the one from weighting each
+    scale by the inverse of its own MSE (Bates and Granger, 1969), which is a half if they are equally good.
     """
     most = held.loss(plain) / (held.loss(plain) + held.loss(on_log_scale) or 1)
     weights = [step / _STEPS for step in range(round(most * _STEPS) + 1)]

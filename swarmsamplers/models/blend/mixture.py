@@ -24,7 +24,10 @@ _MOST_ROWS = 20_000
 
 @dataclass(frozen=True)
 class Mixture(Predictor):
-    """The parts that have a weight, and every part's weight. A mixture on the log scale may join them."""
+    """A weighted mean of trained parts, optionally mixed with a second mixture on the log scale.
+
+    ``weights`` has an entry for every part, but ``parts`` holds only those whose weight is above 0.
+    """
 
     task: Task
     parts: dict[str, Predictor]
@@ -42,7 +45,10 @@ class Mixture(Predictor):
         return self.task.bounded(mixed)
 
     def refit(self, data: TrainingData, threads: int = 1) -> Self:
-        """Train each part on other rows, and keep the weights. A target of 0 or less ends the log scale."""
+        """Train each part on other rows, and keep the weights.
+
+        The log-scale part is dropped if any target is 0 or less.
+        """
         parts = {name: part.refit(data, threads) for name, part in self.parts.items()}
         if self.log is None or data.target.min() <= 0:
             return type(self)(data.task, parts, self.weights)

@@ -21,7 +21,7 @@ from swarmsamplers.models.data.tasks import Task
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tuning.progress import progress_bar
 
-_WORTH_THREADS = 2e7  # rows × weights²; below it, threads mostly wait for the interpreter
+_WORTH_THREADS = 2e7  # rows × weights²; below this, threads mostly wait for the GIL
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,10 @@ class NetworkEnsemble(Predictor):
         deadline: float = np.inf,
         progress: bool = False,
     ) -> Self:
-        """Train ``count`` networks, each from ``find_start(index)``. Only the first may begin late."""
+        """Train up to ``count`` networks, each from ``find_start(index)``.
+
+        The first is always trained. No other is begun after ``deadline``.
+        """
 
         def run(index: int) -> tuple[Array, Array, Array] | None:
             if index and time.monotonic() > deadline:
@@ -89,7 +92,8 @@ class NetworkEnsemble(Predictor):
         rows = self.recipe.scale(data, InputShape.of(data.encoder, data.matrix))
         if (given := len(rows.y)) != (outputs := self.network.sizes[-1]):
             raise ValueError(f"The network has {outputs} target(s), but y has {given}.")
-        # New labels or gaps change how many inputs a column has. Further ones repeat its starting weights.
+        # New labels or missing values change how many inputs a column has. A column's added inputs reuse the
+        # starting weights of its existing ones.
         before = np.split(np.arange(self.network.sizes[0]), np.cumsum(self.coding.widths)[:-1])
         inputs = np.concatenate(list(map(np.resize, before, rows.coding.widths, strict=False)))
         network, starts = replace(self.network, sizes=(len(inputs), *self.network.sizes[1:])), []
@@ -99,7 +103,10 @@ class NetworkEnsemble(Predictor):
         return replace(trained, trend=self.trend and Trend.fit(data, self.trend.features))
 
     def for_fold(self, index: int) -> Self:
-        """Give a fifth of the networks, so that five folds cost less than a fit. They err a little more."""
+        """Give a fifth of the networks, so that five folds cost less than one full fit.
+
+        This smaller ensemble is slightly less accurate.
+        """
         count = max(1, len(self.weights) // 5)
         chosen = (index * count + np.arange(count)) % len(self.weights)
         return replace(self, initial_weights=self.initial_weights[chosen], weights=self.weights[chosen])

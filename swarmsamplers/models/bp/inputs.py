@@ -14,7 +14,7 @@ from swarmsamplers.tables.schema import Schema
 MAX_ONE_HOT = 8
 _FOLDS = 10
 _FLAG_SCALE = 0.7
-_AVERAGE_ROWS = 3  # added to every level, to draw a rare level's mean towards the overall one
+_AVERAGE_ROWS = 3  # pseudo-rows in each level, which shrink a rare level's mean towards the overall mean
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,8 @@ class ScaledRows:
         x = np.concatenate(blocks)
         x_centre, x_scale = _centre_and_scale(x, onto, weights)
         if onto is None:
-            # Standardising a rare flag would blow it up, and so free its weights from their penalty.
+            # Standardising a rare 0/1 input would give it large values, so that small weights, which the
+            # penalty hardly restrains, would have a large effect.
             x_scale[((x == 0) | (x == 1)).all(axis=1)] = _FLAG_SCALE
         scaling = Scaling.of_network(x_centre.tolist(), x_scale.tolist(), y_centre.tolist(), y_scale.tolist())
         coding, precision = Coding(columns, scaling), np.float64 if classic else np.float32
@@ -149,7 +150,7 @@ def _deviation(values: Array, weights: Array | None) -> float:
 
 def _number(values: Array, gaps: bool) -> dict[str, Any]:
     known = values[~np.isnan(values)]
-    # Rounding must not put the mean of a constant column beside its value.
+    # Clipped, so that rounding cannot make the mean of a constant column differ from its value.
     return {"fill": float(known.mean().clip(known.min(), known.max())) if known.size else 0.0, "flag": gaps}
 
 
@@ -158,7 +159,10 @@ def _codes(values: Array, n_levels: int) -> Array:
 
 
 def _one_hot(values: Array, n_levels: int, gaps: bool) -> dict[str, Any]:
-    """A gap is a level of its own in a column with gaps, and otherwise the average level."""
+    """One-hot encode a category.
+
+    A missing value is a level of its own if the column has ``gaps``, and otherwise gets the mean encoding.
+    """
     width = n_levels + gaps
     levels = np.eye(n_levels + 1, width if width > 2 else 1)
     if not gaps:
@@ -169,7 +173,7 @@ def _one_hot(values: Array, n_levels: int, gaps: bool) -> dict[str, Any]:
 def _target_means(
     codes: Array, n_levels: int, targets: Array, weights: Array | None
 ) -> tuple[dict[str, Any], Array]:
-    """Give a training row its level's mean from the other folds, so that its own target is no input.
+    """Target-encode a category. A training row's mean comes from the other folds, to avoid leakage.
 
     scikit-learn's ``TargetEncoder`` does the same, but takes no weights and only one target.
     """

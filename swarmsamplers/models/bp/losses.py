@@ -32,11 +32,11 @@ class Loss(ABC):
 
     @abstractmethod
     def expected(self, outputs: Array, y: Array) -> Array:
-        """Give the outputs in the terms of ``y``. Their excess over it is half the deviance's slope."""
+        """Give the predicted means or probabilities. Subtracting ``y`` gives half the deviance's gradient."""
 
     @abstractmethod
     def whitened(self, jacobian: Array, expected: Array) -> Array:
-        """Scale a Jacobian in place, so that its product with itself is half the deviance's curvature."""
+        """Scale a Jacobian in place, so that JᵀJ is half the deviance's Gauss-Newton Hessian."""
 
 
 @dataclass(frozen=True)

@@ -26,11 +26,16 @@ from swarmsamplers.tables.schema import ColumnKinds
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, digest
 
 EPOCHS_PER_STEP = 5
-_DISTINCT = 1 / 12  # of the bounds' width: two positions with a smaller root-mean-square gap are one start
+# Two positions count as the same start if their root-mean-square difference is below this share of the
+# bounds' width.
+_DISTINCT = 1 / 12
 
 
 class StartObjective(SteppedObjective):
-    """Scores starting weights on an encoded table. ``plan`` is the recipe called ``recipe``, as changed."""
+    """Scores starting weights on an encoded table.
+
+    ``recipe`` is a recipe's name, and ``plan`` is that recipe with the user's changes applied.
+    """
 
     def __init__(
         self, data: TrainingData, given: Given, recipe: str, plan: Recipe, cv: Any, seed: int
@@ -40,7 +45,7 @@ class StartObjective(SteppedObjective):
             "data": digest(data.matrix, data.targets, data.weights, data.copies),
             "recipe": recipe,
             "seed": seed,
-            # The range bounds validation alone, and trials that do not train have none.
+            # The target's range affects only the validation loss, which trials without training lack.
             **(data.task.identity() if data.task.classes or plan.epochs else {}),
             **{
                 key: getattr(plan, key)

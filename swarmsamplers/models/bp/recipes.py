@@ -20,7 +20,7 @@ MAX_WEIGHTS = 200_000
 _SIZES = 8, 16, 32
 _MAX_GROWN_WEIGHTS = 500
 _FEW_CLASSES = 4
-_WORTH_GROWING = 0.97  # of the expected error
+_WORTH_GROWING = 0.97  # a wider layer is chosen only if it cuts the expected error to this share or less
 _AMPLE_ROWS_PER_WEIGHT = 20
 
 
@@ -62,8 +62,8 @@ class Recipe:
     def scale(self, data: TrainingData, shape: InputShape) -> ScaledRows:
         """Give the rows in the network's units.
 
-        Copies of a row become one weighted row. Otherwise the evidence would take them for further proof, and
-        they would lie on both sides of the splits inside training.
+        Copies of a row become one weighted row. Otherwise Bayesian regularisation would count them as
+        independent observations, and they would lie on both sides of the splits inside training.
         """
         data = data.merged()
         return ScaledRows.scaled(

@@ -118,7 +118,8 @@ class BPEstimator(SwarmEstimator):
         @cache
         def prepare(split: int) -> tuple[ScaledRows, Network, Folds | None]:
             data = splits[split]
-            # Without training, the weights are the swarm's, which saw every row: no fold would be held out.
+            # Without training, the final weights are the swarm's, and its search saw every row. So no fold
+            # would be truly held out.
             validated = recipe.epochs and len(data) > 1 and (self._needs_folds() or self.cv is not None)
             folds = make_folds(data, self.cv, seed, given) if validated else None
             rows = recipe.scale(data, InputShape.of(data.encoder, data.matrix))
@@ -224,7 +225,7 @@ class BPEstimator(SwarmEstimator):
         longest = max(map(len, curves))
         mean = np.mean([np.pad(curve, (0, longest - len(curve)), "edge") for curve in curves], axis=0)
         validated = study is not None and not recipe.classic and recipe.epochs
-        # Unless its trials train, the default recipe's search takes classes for numbers.
+        # Unless its trials train, the default recipe's search scores classes by a squared error.
         if self.predictor_.task.classes and (validated or recipe.classic or not self.search_curves_):
             loss_name = "validation log loss" if validated else "log loss before training"
         else:
@@ -284,7 +285,10 @@ class BPEstimator(SwarmEstimator):
         )
 
     def _choose_trend(self, data: TrainingData, folds: Folds) -> Floats | None:
-        """Let a trend go on if folds that look forward favour that, and give their predictions."""
+        """Add a linear trend to the predictor if that lowers the error on forward-in-time folds.
+
+        Give the out-of-fold predictions of the better choice, or None if no trend was tried.
+        """
         if data.task.classes or not look_forward(folds):
             return None
         if not (features := trending_features(data.matrix, data.encoder.categorical)):

@@ -32,8 +32,8 @@ class HiddenWeights(AllWeights):
     """A position holds only the hidden layers; the output layer that suits them is solved for.
 
     Positions are shrunk by each layer's fan-in, so that no unit starts saturated. The fitness is the
-    penalised training MSE after the solve, on a sample of a long table. Classes are solved for as numbers,
-    on a scale at which the outputs are near their log odds.
+    penalised training MSE after the solve, on a sample of a long table. For classes, the solve regresses on
+    class indicators, scaled so that the outputs approximate the log odds.
     """
 
     def __init__(self, network: Network, rows: ScaledRows, seed: int) -> None:

@@ -32,7 +32,7 @@ _COLUMN_PRIOR, _LAYER_PRIOR = 0.1, 10.0
 
 @dataclass(frozen=True)
 class Epoch:
-    """The state of a training run. Under ``penalty``, ``weights`` are never worse than the start."""
+    """The state of a training run. The penalised loss of ``weights`` is never above that of the start."""
 
     weights: Array
     loss: float
@@ -52,7 +52,8 @@ def train(
 ) -> Iterator[Epoch]:
     """Yield the start, and then the state after each of at most ``epochs`` epochs.
 
-    ``sources`` turns regularisation on. It numbers the inputs, and those with one number share a penalty.
+    ``sources`` turns regularisation on. It gives each input's column in the table, and the inputs of one
+    column share a penalty.
     """
     # An epoch of Levenberg-Marquardt costs weights² for each output, and a softmax may have very many.
     cost = network.n_weights**2 * (len(y) if isinstance(network.loss, LogLoss) else 1)
@@ -153,7 +154,7 @@ class _Evidence:
         self.settled, self.optimism = False, 1.0
 
     def penalty(self, curvature: Array, penalty: Array, weights: Array, deviance: float) -> Array:
-        """Give each weight's next penalty: the noise's variance over its group's."""
+        """Give each weight's next penalty: the noise variance divided by its group's prior variance."""
         factor = _cholesky(curvature, penalty + 1e-6 * curvature.diagonal())
         if factor is None:
             return penalty
@@ -173,7 +174,8 @@ class _Evidence:
         prior[first] = (squares[first].sum() + _LAYER_PRIOR / self._n_inputs) / (
             counts[first].sum() + _LAYER_PRIOR
         )
-        # The columns' penalties diverge slowly, or a weak column would be shut off early in training.
+        # The columns' variances are tied to their layer's at first, and the tie halves with each estimate.
+        # Otherwise a weak column would be shut off early in training.
         strength[first], self._tie = (
             _COLUMN_PRIOR + self._tie,
             self._tie / 2,
@@ -188,7 +190,10 @@ class _Evidence:
 def _lbfgs(
     network: Network, start: Array, x: Array, y: Array, sources: Array | None, roots: Array | None
 ) -> Iterator[Epoch]:
-    """The evidence needs the curvature, so here one penalty for all weights is chosen on held-out rows."""
+    """Train by L-BFGS, with one penalty for all weights that is chosen on held-out rows.
+
+    The evidence cannot set the penalties here, because it needs the Hessian.
+    """
     decay, expected_loss = (0.0, None) if sources is None else _choose_decay(network, start, x, y, roots)
     weights, objective = start, _deviance(network, start, x, y, roots) + decay * start @ start
     while True:
@@ -203,7 +208,10 @@ def _lbfgs(
 def _choose_decay(
     network: Network, start: Array, x: Array, y: Array, roots: Array | None
 ) -> tuple[float, float]:
-    """Weaken the penalty until the error on every fifth row has failed to fall twice."""
+    """Choose the weight decay by its error on every fifth row, and give it with that error.
+
+    Ever weaker decays are tried, until one at least two steps past the best is more than 1% worse.
+    """
     # If the rows cycle through the classes, every fifth row could be of the same class.
     places = np.lexsort(y).argsort() if isinstance(network.loss, LogLoss) else np.arange(x.shape[1])
     held = places % 5 == 1

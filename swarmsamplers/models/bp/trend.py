@@ -1,4 +1,4 @@
-"""Lets a trend go on past the training range, where tanh units would flatten out."""
+"""Extrapolates a trend linearly beyond the training range, where tanh units would flatten out."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -21,7 +21,7 @@ class Trend:
 
     @classmethod
     def fit(cls, data: TrainingData, features: list[int]) -> Self:
-        """Measure the numeric ``features``."""
+        """Find the training range and the linear slopes of the numeric ``features``."""
         linear = LinearModel.fit(data)
         low, high = (
             np.take(ends, features).tolist() for ends in (linear.scaling.x_low, linear.scaling.x_high)
@@ -29,7 +29,7 @@ class Trend:
         return cls(features, low, high, list(map(linear.slopes, features)))
 
     def split(self, matrix: Floats) -> tuple[Floats, Floats]:
-        """Give the rows held to the training range, and what the way beyond it adds to each target."""
+        """Give the rows clipped to the training range, and what extrapolation adds to each target."""
         inside = matrix.copy()
         inside[:, self.features] = matrix[:, self.features].clip(self.low, self.high)
         return inside, np.nan_to_num((matrix - inside)[:, self.features]) @ np.array(self.slopes)

@@ -29,8 +29,9 @@ Role = Literal["baseline", "rival", "swarm", "default", "reference"]
 class FittedMethod:
     """A trained model's numbers or probabilities, and the evaluations that its search spent.
 
-    ``curve()`` gives rows of (evaluations, best fitness), an MSE in the target's units or a log loss.
-    A baseline has one row: its fitness with no search, worked out after its clock has stopped.
+    ``curve()`` gives rows of (evaluations, best fitness), an MSE in the target's units or a log loss. A
+    baseline has one row: its fitness with no search. That is computed on demand, so that it does not count in
+    the time of the fit.
     """
 
     predict: references.Predict
@@ -41,7 +42,10 @@ class FittedMethod:
 
 @dataclass(frozen=True)
 class Method:
-    """One row. ``fit(X, y, groups, **options)`` takes the task, and the options that all rows share."""
+    """One method, which is one row of the comparison's table.
+
+    ``fit(X, y, groups, **options)`` takes the task, and the options that all methods share.
+    """
 
     name: str
     role: Role
@@ -53,11 +57,11 @@ class Design:
     """How one model is compared, and the defaults of its study."""
 
     methods: Callable[[Mapping[str, dict[str, Any]], int, Mapping[str, Any]], Iterator[Method]]
-    """From the swarms' options, the budget, and the options of the published recipe."""
+    """Builds the methods from the swarms' options, the budget, and the options of the published recipe."""
     recipe_options: tuple[str, ...]
     suffix: str
     fitness: str
-    """The rows whose loss the searches minimise."""
+    """Names the loss that the searches minimise: "Training" or "Validation"."""
     variant: str
     n_trials: int
     repeats: int

@@ -1,4 +1,4 @@
-"""Two other kinds of model, which show what a table allows without any search."""
+"""Two other kinds of model, which show how well a table can be predicted without any search."""
 
 from collections.abc import Callable
 from typing import Any
@@ -39,7 +39,8 @@ def fit_forest(data: TrainingData, seed: int) -> Predict:
     def predict(matrix: Floats) -> Any:
         if not task.classes:
             return rows.scaling.scores(forest.predict(rows.scaling.apply(matrix)))
-        # One more vote, split evenly, spares a class without any the infinite loss of probability 0.
+        # Add one vote, split evenly among the classes, so that a class with no votes does not get probability
+        # 0 and an infinite log loss.
         votes = _TREES * forest.predict_proba(rows.scaling.apply(matrix)) + 1 / len(task.classes)
         return votes / (_TREES + 1)
 

@@ -11,7 +11,7 @@ from swarmsamplers.tables.cells import Floats
 
 Way = Literal["random", "groups", "time", "ordered"]
 
-_SHORTEST_HISTORY = 0.6  # of the rows
+_SHORTEST_HISTORY = 0.6  # a split by time uses at least this share of the rows
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,10 @@ class RepeatedSplits:
         return int(np.random.default_rng([self.random_state, repeat]).integers(2**31))
 
     def split(self, repeat: int) -> Fold:
-        """Give the training and test rows. By time, all repeats but the first end at an earlier row."""
+        """Give the training and test rows.
+
+        In a split by time, every repeat but the first drops a random number of the latest rows beforehand.
+        """
         rows, seed = len(self.data), self.seed(repeat)
         if self.way == "ordered":
             return hold_out(self.data, self.test_size, seed, np.arange(rows, dtype=float))
@@ -43,7 +46,7 @@ class RepeatedSplits:
     def overlap(self, count: int) -> float:
         """Give the share of one repeat's test rows that another also tests, on average over ``count``.
 
-        Every split is made on the way, so one that leaves too few rows is refused before any run.
+        This makes every split, so one that leaves too few rows raises its error before any run starts.
         """
         tested = np.zeros(len(self.data))
         for repeat in range(count):

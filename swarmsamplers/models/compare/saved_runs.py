@@ -23,7 +23,7 @@ class SavedRuns:
     @classmethod
     @contextmanager
     def claimed(cls, folder: str | os.PathLike[str] | None, settings: dict[str, Any]) -> Iterator[Self]:
-        """Hold ``folder`` for a comparison with ``settings``, unless it belongs to anything else."""
+        """Lock ``folder`` for a comparison. Raise an error if it holds other settings or other files."""
         if folder is None:
             yield cls(None)
             return

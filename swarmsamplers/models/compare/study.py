@@ -160,7 +160,7 @@ def compare_optimizers(
         settings |= {"positive": positive} if scoring.reads_target else {}
         positive = settings.get("positive", 1)
     settings |= members | {name: _described(value) for name, value in recipe.items()}
-    # The splits need only the rows' number, groups and copies, and go to every worker.
+    # The splits are sent to every worker, so leave out the input columns, which they do not need.
     splits = RepeatedSplits(
         replace(data, matrix=matrix[:, :0]), way, test_size, seed, _ranks(times, len(data))
     )
@@ -288,7 +288,7 @@ def _run(
         **shared,
     )
     seconds = time.process_time() - began
-    # A split may well leave a label to the test rows alone.
+    # A label may well occur in the test rows only.
     with warnings.catch_warnings(action="ignore", category=TableWarning):
         predicted, trained = fitted.predict(X_test), fitted.predict(X_train)
         curve = fitted.curve()

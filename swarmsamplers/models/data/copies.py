@@ -16,9 +16,10 @@ _MOST_CHANCE_REPEATS = 0.1
 def find_copies(matrix: Floats, targets: Floats) -> NDArray[np.intp] | None:
     """Number the distinct rows, so that copies share a number. Give None if no row is a copy.
 
-    Where columns take only a few values, separate observations coincide, and new ones will do so too. Keeping
-    those together would hide from training just what the test asks for, so they do not count as copies.
-    Nor do they where the same inputs were observed again and again, with targets that take few values.
+    Two kinds of equal rows do not count as copies. Where columns take only a few values, separate
+    observations coincide by chance, and new rows will too, so keeping them together would make the test
+    unrealistically hard. The same holds where the same inputs were measured repeatedly, with a target that
+    takes few values.
     """
     columns = [*matrix.T, *targets.T]
     labels, distinct = pd.factorize(_fingerprints(columns))
@@ -38,7 +39,7 @@ def same_inputs(matrix: Floats) -> NDArray[np.intp]:
 
 
 def _observed_again(inputs: NDArray[np.intp], targets: Floats, rows: NDArray[np.intp]) -> bool:
-    """Tell whether equal inputs often have different targets, and equal ones would also occur by chance.
+    """Tell whether equal inputs often have different targets, and equal rows could arise by chance.
 
     ``inputs`` and ``rows`` number the distinct inputs, and the distinct pairs of inputs and targets.
     """

@@ -14,7 +14,7 @@ from swarmsamplers.tables.schema import TableWarning
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 20
 _ROWS_PER_LABEL = 5
-_MANY = 0.1  # of the rows
+_MANY = 0.1  # a numeric target's commonest value counts as a class if this share of the rows have it
 # The share of the target's variation that a column may leave unexplained.
 _UNEXPLAINED_OF_NUMBERS, _UNEXPLAINED_OF_CLASSES = 0.002, 0.05
 # If shuffled rows would change their class fewer times than this, chance alone may put the classes in order.
@@ -73,11 +73,12 @@ def _is_commonest(values: Floats) -> Flags:
 
 
 def _marks_a_class(rows: Flags, codes: Indices) -> bool:
-    """Tell whether ``rows`` hold most of one class and hardly any other row, beyond all chance."""
+    """Tell whether ``rows`` hold most of one class and few other rows, far more so than by chance."""
     sizes = np.bincount(codes)
     marked = np.bincount(codes[rows], minlength=len(sizes))
     count, size = marked.max(), sizes[marked.argmax()]
-    # Beside a rare class, any rows are nearly all of the common one. So the others' own share counts too.
+    # If the other classes are rare, any set of rows consists almost wholly of the common class. So the number
+    # of stray rows that is allowed shrinks with the other classes' size.
     allowed = _STRAY * count * min(1, (len(codes) - size) / size)
     if count < size / 2 or rows.sum() - count > allowed:
         return False

@@ -11,13 +11,15 @@ from swarmsamplers.models.data.tasks import Regression
 from swarmsamplers.tables.cells import Floats
 
 type TargetRange = Sequence[Any] | None
-"""(low, high), or such a pair for each target. An end that is None is open. None alone reads the target."""
+"""(low, high), or a pair for each target. An end that is None is open. None alone infers the range."""
 
 UNBOUNDED = None, None
 
 _LONGEST_SCALE = 10
 _RATING_SCALES = (1, 5), (1, 7), (1, 10)
-_ROWS_EXPECTED_BEYOND = 3  # if so many are expected, the chance that none occurs is 5%
+# Values end abruptly if at least this many rows would be expected one step further. The chance of then seeing
+# none is 5%.
+_ROWS_EXPECTED_BEYOND = 3
 
 
 def with_range(data: TrainingData, target_range: TargetRange) -> TrainingData:
@@ -36,7 +38,8 @@ def with_range(data: TrainingData, target_range: TargetRange) -> TrainingData:
 def natural_range(values: Floats) -> tuple[float, float]:
     """Give 0 to 1 for a share, the ends of a short scale, and 0 upwards for what is never negative.
 
-    The least and the greatest value are not bounds in themselves, so a trend can go on.
+    The observed minimum and maximum are not used as bounds by themselves, so that a trend can be
+    extrapolated.
     """
     least, most = float(values.min()), float(values.max())
     if least >= 0 and most <= 1:
@@ -52,7 +55,7 @@ def natural_range(values: Floats) -> tuple[float, float]:
 
 
 def _stops_short(counts: Any) -> bool:
-    """Tell whether the values end abruptly, as a scale does. Those of a count thin out before they end."""
+    """Tell whether the frequencies end abruptly, as on a rating scale, and do not tail off like counts."""
     return bool(counts[-1] * min(1, counts[-1] / counts[-2]) >= _ROWS_EXPECTED_BEYOND)
 
 

@@ -125,7 +125,7 @@ class TrainingData:
 
     @property
     def units(self) -> Indices | None:
-        """What a shuffled split deals out: groups, sets of copies, or, if None, single rows."""
+        """Each row's label for a shuffled split: its group or set of copies. None splits single rows."""
         return self.copies if self.groups is None else self.groups
 
     def __len__(self) -> int:

@@ -55,7 +55,7 @@ class Scaling:
     def of_network(
         cls, x_centre: list[float], x_scale: list[float], y_centre: list[float], y_scale: list[float]
     ) -> Self:
-        """Give a network's scaling. Its units flatten out by themselves, so the ranges are wide."""
+        """Give a network's scaling. Its tanh units saturate anyway, so the inputs are hardly clipped."""
         low, high = (
             [centre + reach * scale for centre, scale in zip(x_centre, x_scale, strict=True)]
             for reach in (-_SATURATED, _SATURATED)
@@ -63,7 +63,7 @@ class Scaling:
         return cls(x_centre, x_scale, y_centre, y_scale, low, high)
 
     def apply(self, matrix: Floats, precision: type[np.floating[Any]] = np.float32) -> Matrix:
-        """Scale inputs, held to their range so that no linear part runs away on a typo."""
+        """Scale inputs, clipped to their range so that a typo cannot make a linear part's output explode."""
         scaled = np.empty(matrix.shape, precision, order="F")
         unbounded = set(self.unbounded)
         features = zip(self.x_low, self.x_high, self.x_centre, self.x_scale, strict=True)

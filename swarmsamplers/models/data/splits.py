@@ -24,8 +24,8 @@ Folds = list[Fold]
 HOLDOUT_ABOVE = 5_000
 """A table with more rows is validated on a fifth of them, and a smaller one by five folds."""
 
-_FEWEST_ROWS = 2  # of a class, to train on
-_TRENDING = 0.5  # correlation with the order of the rows
+_FEWEST_ROWS = 2  # the fewest training rows that a class needs
+_TRENDING = 0.5  # a feature trends if its absolute correlation with the row number exceeds this
 
 
 def make_folds(data: TrainingData, cv: Any, seed: int, given: Given | None = None) -> Folds:
@@ -75,7 +75,9 @@ def _shuffled_folds(data: TrainingData, cv: Any, seed: int) -> Iterable[Fold]:
 
 
 def _stratified_folds(strata: Indices, units: Indices, cv: Any, seed: int) -> Folds:
-    """Line up the units by class, and deal them out. A group of several classes counts as its rarest.
+    """Make stratified folds: sort the units (rows or groups) by class, and assign them round-robin.
+
+    A group that holds several classes counts as its rarest class.
 
     scikit-learn's ``StratifiedGroupKFold`` takes minutes for a million units, and holds out no share.
     """
@@ -87,7 +89,8 @@ def _stratified_folds(strata: Indices, units: Indices, cv: Any, seed: int) -> Fo
     if isinstance(cv, Integral):
         sides = [places % int(cv) == fold for fold in range(cv)]
     else:
-        # Hold out one unit in every 1/cv along the line, from a random start, and at least the last.
+        # Hold out one in every 1/cv of the sorted units, from a random offset. If that is none, hold out the
+        # last.
         held = (places * cv + generator.random()) % 1 >= 1 - cv
         too_rare = np.bincount(strata, ~held)[strata] < _FEWEST_ROWS
         held &= ~np.isin(units, units[too_rare])
@@ -96,7 +99,7 @@ def _stratified_folds(strata: Indices, units: Indices, cv: Any, seed: int) -> Fo
 
 
 def check_classes(data: TrainingData, rows: Indices | slice = slice(None), where: str = "") -> None:
-    """Refuse a class that ``rows`` hold too seldom both to train on it and to validate."""
+    """Raise an error if a class has too few of ``rows`` to be both trained and validated on."""
     if (strata := data.task.strata(data.target[rows])) is None:
         return
     counted = None if data.weights is None else data.weights[rows] > 0

@@ -61,7 +61,7 @@ class Task(ABC):
         """Give the scores that a report shows."""
 
     def strata(self, target: Floats) -> NDArray[np.intp] | None:
-        """Give each row a number that a split should spread evenly, if the task has one."""
+        """Give each row's stratum for a stratified split, or None if the task has no strata."""
         return None
 
 

@@ -30,7 +30,8 @@ from swarmsamplers.tables.schema import TableWarning
 COVERAGE = 0.9
 _MOST_COLUMNS_SHUFFLED = 40
 _MOST_EFFECTS = 4
-# The rows that stand for all in an effect. Probabilities vary more from row to row than most numbers do.
+# How many representative rows a column's effect is averaged over. Classes need more, as probabilities vary
+# more from row to row than most numeric predictions do.
 _ROWS_FOR_NUMBERS, _ROWS_FOR_CLASSES = 100, 400
 _HARDLY_EVER = 1 / 3  # below this sensitivity, a threshold is suggested
 
@@ -56,7 +57,7 @@ def assess(model: Any, rows: HeldOut, seed: int) -> tuple[SwarmEstimator, Findin
 def _refitted(model: Any, whole: Dataset, on_test: Floats) -> Any:
     if whole.classes:
         return model.refit(whole.X, whole.written_y, groups=whole.groups)
-    # The intervals learn from every prediction that was made of an unseen row, so no fold is trained again.
+    # Calibrate the intervals on the out-of-fold and test predictions at hand, so that no fold is retrained.
     unseen = np.full(whole.y.shape, np.nan)
     if model.oof_prediction_ is not None:
         known = np.concatenate([model.oof_prediction_, on_test])
@@ -156,7 +157,7 @@ def _measure(model: Any, rows: HeldOut, tested: Tested, seed: int) -> Iterator[T
 def _with_thresholds(
     model: Any, rows: HeldOut, predicted: Floats, summary: dict[str, Any], seed: int
 ) -> dict[str, Any]:
-    """If the likeliest label hardly ever finds the positive class, give the test scores under each rule."""
+    """Give the test scores under each threshold rule, if the default labels miss most positive rows."""
     found = [each["sensitivity"] for each in (summary["test"]["tuned"], summary["training"])]
     if model.threshold is not None or all(share is None or share >= _HARDLY_EVER for share in found):
         return {}

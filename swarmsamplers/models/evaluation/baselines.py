@@ -25,7 +25,7 @@ class Tested:
     predictions: dict[str, Floats]
     labellings: dict[str, Labelling]
     units: list[str]
-    """The columns that say whose last known value is repeated."""
+    """The columns that identify a series, such as a shop, for the baseline that repeats its last value."""
 
 
 def predict(model: Any, X: pd.DataFrame, predictor: Predictor | None = None) -> Floats:
@@ -40,7 +40,7 @@ def training_data(model: Any, train: Dataset) -> TrainingData:
 
 
 def predict_test_rows(model: Any, rows: HeldOut, seed: int) -> Tested:
-    """Predict with the tuned model and its baselines. All share the range, or the rule for labels."""
+    """Predict with the tuned model and its baselines, all under one target range or threshold rule."""
     train, test = rows.train, rows.test
     rivals = {"untuned": model.untuned(), "without_swarm": model.without_swarm()}
     fitted = {"tuned": model} | {
@@ -68,7 +68,7 @@ def predict_test_rows(model: Any, rows: HeldOut, seed: int) -> Tested:
 
 
 def last_known(train: Dataset, test: Dataset, units: list[str]) -> Floats:
-    """Give each test row its own unit's latest target or, for a new unit, the latest mean of all."""
+    """Predict each test row by its series' latest target or, for a new series, the latest overall mean."""
     times, targets = pd.Series(train.times), pd.DataFrame(train.y)
     overall = targets[times == times.max()].mean()
     codes = np.zeros(len(times) + len(test.y), int)

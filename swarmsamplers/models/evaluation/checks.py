@@ -32,7 +32,8 @@ class Check:
 def harder_splits(model: SwarmEstimator, rows: HeldOut, seed: int) -> Iterator[Check]:
     """Train what the search found once more for each harder split that the table suggests.
 
-    A model that is tested on the future is meant for the same units, so it gets no check on new ones.
+    A model that is already tested on later rows gets no further check: it is meant to forecast the groups
+    that it knows, and not new ones.
     """
     dataset, share = rows.whole, rows.share
     if dataset.times is not None:

@@ -1,4 +1,4 @@
-"""Gives a folder of results to one command at a time, and to one table and set of options for good."""
+"""Locks a results folder for one command at a time, and ties it to one table and set of options."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ def task_of_folder(file: Path, kind: str) -> TaskName | None:
 
 @dataclass(frozen=True)
 class Scoring:
-    """How a folder's rows are split and scored. One begun by an earlier release keeps its way."""
+    """How a folder's rows are split and scored. A folder from an earlier release keeps that one's rules."""
 
     version: int = FORMAT
 
@@ -58,7 +58,7 @@ class Scoring:
 def claim_folder(
     file: Path, kind: str, settings: dict[str, Any], has_results: Callable[[], bool], leftovers: str = ""
 ) -> Iterator[None]:
-    """Lock the folder of ``file``, which holds the settings, unless it belongs to anything else.
+    """Lock the folder of the settings ``file``. Raise an error if it holds other settings or other files.
 
     Args:
         file: Where the folder keeps its settings.
@@ -89,7 +89,8 @@ def claim_folder(
         try:
             yield
         except ValueError, ModuleNotFoundError:
-            # Settings that were refused at the outset must not bar the corrected command.
+            # If a new folder's settings fail before any result, remove them, so that the corrected command is
+            # not refused for having different settings.
             if new and not has_results():
                 for path in [file, *(folder.glob(leftovers) if leftovers else [])]:
                     path.unlink()

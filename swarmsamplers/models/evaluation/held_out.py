@@ -18,13 +18,16 @@ from swarmsamplers.tables.schema import Schema, TableWarning
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The rows to tune on, those to test on, and those of the saved model, which begin with the former."""
+    """The training rows, the test rows, and the ``whole`` rows on which the saved model is trained.
+
+    ``whole`` begins with the training rows.
+    """
 
     train: Dataset
     test: Dataset
     whole: Dataset
     share: float
-    """Of the rows, for the further checks to hold out."""
+    """The share of the rows that the further checks hold out."""
     own_file: bool = False
     new: Flags | None = None
     """Which rows of a test file are no copies of training rows, if there are any copies."""

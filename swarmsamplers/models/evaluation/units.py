@@ -1,4 +1,4 @@
-"""Finds the column that says whose a row is: a patient's, a farm's or a batch's."""
+"""Finds the column that identifies the subject of each row, such as a patient, a farm or a batch."""
 
 import re
 from itertools import combinations
@@ -18,7 +18,7 @@ _MEASURES = re.compile(r"(?i)(^|[\W_])(years?|yrs?|per|in|of|at|n|num|count)[\W_
 _TEXT = re.compile(r"(?i)comment|remark|descr|feedback|review|(^|[\W_])(notes?|text)($|[\W_])")
 _MOST_YEARS_OF_SCHOOL = 25
 _FEWEST_NAMED_GROUPS, _FEWEST_GROUPS = 5, 10
-_LARGEST_GROUP = 0.2  # of the rows
+_LARGEST_GROUP = 0.2  # labels are not taken for groups if one covers more than this share of the rows
 _MOST_WORDS = 3
 _DISTINCT = 0.95  # the share of a panel's rows whose pair of unit and time must be unique
 _MOST_PAIRED = 8
@@ -60,7 +60,8 @@ def _are_group_labels(name: str, sizes: pd.Series) -> bool:
 def unit_columns(dataset: Dataset) -> list[str]:
     """Name the one or two columns that tell apart the series of a table with times, if there are several.
 
-    Where rows share a time, they are the columns with the fewest values that make each row its own.
+    Where rows share a time, they are the columns with the fewest values that, together with the time,
+    identify nearly every row.
     """
     times = pd.factorize(pd.Series(dataset.times))[0]
     shared = times.max() + 1 < _DISTINCT * len(times)

@@ -20,7 +20,7 @@ _ROWS_FOR_ONE_FOLD = 5000
 def fit_logistic(
     design: Floats, indicators: Floats, weights: Floats | None, offsets: ArrayLike
 ) -> list[tuple[float, Floats]]:
-    """Give each score's intercept, over its offset, and its coefficients."""
+    """Give each score's intercept, relative to its offset, and its coefficients."""
     count, centre = len(design), design.mean(axis=0)
     left, sizes, axes = np.linalg.svd(design - centre, full_matrices=False)
     basis = np.vstack([np.ones(count), (left * sizes).T])

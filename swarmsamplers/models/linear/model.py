@@ -15,8 +15,8 @@ from swarmsamplers.models.data.tasks import Classification, Task
 from swarmsamplers.models.linear.logistic import fit_logistic
 from swarmsamplers.tables.cells import Floats
 
-_MAX_LEVELS = 100  # of a category; rarer ones get no effect
-_MAX_CELLS = 2_000_000  # of the design matrix; a sample of that size settles the coefficients
+_MAX_LEVELS = 100  # only this many of a category's commonest levels get an effect
+_MAX_CELLS = 2_000_000  # the design matrix is sampled down to this size, which is enough for the coefficients
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,12 @@ class LinearModel(Predictor):
 
     @classmethod
     def fit(cls, data: TrainingData, unbounded: Sequence[int] | None = None) -> Self:
-        """Train. The lines go on past the training range in the features ``unbounded``, by default all."""
+        """Train. The model extrapolates in the features ``unbounded``, by default all numeric ones."""
         if unbounded is None:
             unbounded = sorted(set(range(data.matrix.shape[1])) - set(data.encoder.categorical))
-        rows = Standardised.of(data.merged())  # copies that are left out in turn would choose no penalty
+        # Copies are merged, because cross-validation would otherwise test each on its twin, and so choose too
+        # weak a penalty.
+        rows = Standardised.of(data.merged())
         ridges = fit_ridges(rows, np.arange(len(rows.y)))
         return cls(data.task, replace(rows.scaling, unbounded=list(unbounded)), ridges)
 

@@ -22,14 +22,17 @@ from swarmsamplers.tuning.objective import Params, digest
 _RARE_LABEL = 20  # rows
 _SMALL_CELLS = 20_000
 _CELLS_PER_THREAD = 100_000  # on less, LightGBM's threads spend their time waiting for each other
-_LEAVES_PER_THREAD = 1_000_000  # to look up in a prediction, one for each row and tree
+_LEAVES_PER_THREAD = 1_000_000  # the leaf look-ups (rows × trees) that justify one more prediction thread
 _PILOT: dict[str, Any] = {"n_estimators": 150, "learning_rate": 0.05, "num_leaves": 8, "max_bin": 15}
 _PILOT |= {"min_child_samples": 5, "subsample": 0.7, "colsample_bytree": 0.25, "min_data_per_group": 10}
 
 
 @dataclass(frozen=True)
 class Ensemble(Predictor):
-    """The mean of one booster for each setting. The share ``linear_share`` started from ``linear``."""
+    """The mean of one booster for each setting.
+
+    ``linear_share`` is the share of the boosters whose trees start from the ``linear`` model's scores.
+    """
 
     task: Task
     settings: list[dict[str, Any]]
@@ -156,7 +159,7 @@ class TrainingSet(Standardised):
         return part.construct() if scores is None else part.construct().set_init_score(scores[rows])
 
     def _least_useful(self, rows: Indices, params: Params, threads: int) -> list[int]:
-        """Give the features beyond the ``max_columns`` that gain most in a pilot booster on ``rows``."""
+        """Give the features to drop: all but the ``max_columns`` that gain most in a pilot on ``rows``."""
         if (kept := params.get("max_columns")) is None or kept >= self.matrix.shape[1]:
             return []
         if (key := digest(rows)) not in self._gains:
@@ -238,8 +241,9 @@ class TrainingSet(Standardised):
 def divide_threads(threads: int, settings: Sequence[Params]) -> tuple[int, int]:
     """Give the number of boosters to grow at once, one for each setting, and the threads for each.
 
-    The threads follow the machine's load, and must not change the model. LightGBM's plain leaves are the
-    same with any number, but its linear leaves add up their rows thread by thread, so they get only one.
+    The number of threads depends on the machine's load, so it must not change the model. LightGBM's constant
+    leaves are the same with any number. The sums in its linear leaves are rounded differently for each
+    number, so those boosters get one thread each.
     """
     together = min(threads, len(settings))
     return together, 1 if any(params.get("linear_tree") for params in settings) else threads // together
@@ -249,8 +253,9 @@ def boosting_threads(
     count: int, threads_each: int, data: TrainingSet
 ) -> AbstractContextManager[Callable[..., Iterator[Any]]]:
     """Give a ``map`` that grows ``count`` boosters at once, each set up with ``threads_each`` threads."""
-    # LightGBM keeps a verbosity for each thread, and one number of threads for the whole process.
-    # Building a data set is the cheapest call that sets the first, and must not change the second.
+    # LightGBM keeps its verbosity per thread, but its number of threads per process. Each new thread builds a
+    # tiny data set, the cheapest call that sets the verbosity. That call also sets the number of threads, so
+    # it passes the number that the boosters use.
     params = {"verbosity": -1, "num_threads": _useful(threads_each, data.matrix.size)}
     return side_by_side(count, lambda: lightgbm.Dataset(np.zeros((1, 1)), params=dict(params)).construct())
 

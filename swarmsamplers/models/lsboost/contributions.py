@@ -28,8 +28,9 @@ class _Leaf:
 def contributions(booster: lightgbm.Booster, matrix: Matrix, threads: int) -> Floats:
     """Give parts that add up to each score, shape (rows, scores, features + 1), the baseline last.
 
-    These are LightGBM's SHAP values. It has none for linear leaves, so there it explains each leaf's value
-    at the leaf's centre, and the way from that centre along each slope goes to the slope's own feature.
+    These are LightGBM's SHAP values. LightGBM cannot compute them for linear leaves. So each such leaf is
+    replaced by its value at its centre, and each term slope · (x − centre) is added to its own feature's
+    part.
     """
     shape = len(matrix), booster.num_model_per_iteration(), matrix.shape[1] + 1
     if _LINEAR not in (text := booster.model_to_string()):

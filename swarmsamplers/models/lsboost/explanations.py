@@ -13,7 +13,8 @@ _MOST_CELLS = 20_000_000  # held at once
 def number_parts(model: Ensemble, matrix: Floats, threads: int) -> Floats:
     """Give each feature's part of each prediction, and the baseline in a last column.
 
-    Where the target's range cuts a prediction short, the parts that led beyond it shrink in proportion.
+    Where a prediction is clipped to the target's range, the parts that pushed it out of range shrink in
+    proportion.
     """
     parts = np.asarray(sum(model.score_parts(matrix, threads)))[:, 0] / len(model.boosters)
     totals = parts.sum(axis=1, keepdims=True)
@@ -39,7 +40,8 @@ def _through_softmax(parts: Floats, classes: Indices) -> Floats:
     """Weigh each score's parts by the probability's slope between the baseline and the row.
 
     The slopes are those of the softmax, with each probability replaced by the logarithmic mean of its values
-    at the two ends. That mean turns a change of a logarithm into the change itself, so the parts add up.
+    at the baseline and at the row. That mean is Δp / Δlog p, so the parts add up exactly to the change in
+    probability.
     """
     start, end = log_softmax(parts[..., -1], axis=1), log_softmax(parts.sum(axis=-1), axis=1)
     means = np.exp(np.maximum(start, end)) * exprel(-np.abs(end - start))

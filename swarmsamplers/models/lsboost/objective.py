@@ -58,8 +58,8 @@ class _Curve:
 class FoldObjective(SteppedObjective):
     """The mean validation loss over given folds of a training set.
 
-    Like the final model, a fold holds inputs to its training range. Folds that look forward are also scored
-    with the trending inputs let go, and the better way becomes the trial's ``extrapolate``.
+    Like the final model, a fold clips inputs to its training range. Forward-in-time folds are also scored
+    with the trending inputs unclipped, and the better of the two sets the trial's ``extrapolate``.
     """
 
     def __init__(
@@ -105,8 +105,8 @@ class FoldObjective(SteppedObjective):
         with boosting_threads(together, threads, self.data) as each:
 
             def best(folds: int, progress: float = math.inf) -> tuple[float, int, bool]:
-                # Spare threads grow the next folds ahead of time. The smallest group comes first, since
-                # most trials are pruned after one fold.
+                # Folds are grown in batches, so spare threads start on the next folds early. The incomplete
+                # batch comes first, since most trials are pruned after one fold.
                 while len(curves) < folds + (len(self.folds) - folds) % together:
                     curves.append(self._curve(len(curves), params, threads))
 

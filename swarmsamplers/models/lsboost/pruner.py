@@ -25,5 +25,5 @@ class TrailingPruner(optuna.pruners.BasePruner):
             return False
         leaders = sorted(rivals, key=lambda rival: rival.values)[:_LEADERS]
         losses = sorted(leader.intermediate_values[step] for leader in leaders)
-        # Early steps rest on few rows, and so get the benefit of the doubt.
+        # The margin is wider at early steps, whose losses rest on fewer rows and are noisier.
         return trial.intermediate_values[step] > losses[len(losses) // 2] * (1 + _MARGIN / math.sqrt(step))

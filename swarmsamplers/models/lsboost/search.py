@@ -30,7 +30,7 @@ from swarmsamplers.tuning.search import run_search
 Setting = dict[str, Any]
 Ranking = list[tuple[float, Setting]]
 
-_AVERAGED_WITHIN = 1.2  # times the best validation loss
+_AVERAGED_WITHIN = 1.2  # only settings within this factor of the best validation loss are averaged
 _MAX_TREES_ON_ALL_ROWS = 1000
 
 
@@ -109,7 +109,8 @@ class LSBoostEstimator(SwarmEstimator):
     def untuned(self) -> Any:
         """Return the unfitted model of 100 trees, with rate 0.1 and 11 leaves of at least 10 rows."""
         shared = {name: getattr(self, name) for name in ("column_kinds", "n_jobs", "random_state")}
-        # Tuning must get no credit for using a column. The classic space keeps LightGBM's ways with labels.
+        # The baseline uses rare labels too, so that tuning gets no credit merely for using them. With the
+        # classic space, both keep LightGBM's defaults for categories.
         classic = (
             self.space == "classic" if isinstance(self.space, str) else self.space.keys() <= UNTUNED.keys()
         )
@@ -182,7 +183,7 @@ class LSBoostEstimator(SwarmEstimator):
 
 
 def _to_average(ranked: Ranking, objective: FoldObjective) -> list[Setting]:
-    """Order the good settings with the best of each kind of model first: unlike models err differently."""
+    """Order the good settings with the best of each kind of model first, for a more diverse average."""
     choices = [name for name, d in objective.space.items() if isinstance(d, CategoricalDistribution)]
     good = [setting for loss, setting in ranked if not loss > _AVERAGED_WITHIN * ranked[0][0]]
     good = [

@@ -38,7 +38,7 @@ DEFAULTS: dict[str, Any] = {
     "extrapolate": False,
     "max_columns": None,
 }
-"""Every parameter that a space may hold, but for ``n_estimators``, which otherwise stops early."""
+"""Every parameter that a space may hold, except ``n_estimators``: by default, early stopping sets that."""
 
 OWN_PARAMETERS = "linear_start", "extrapolate", "max_columns"
 
