@@ -46,9 +46,9 @@ class Cells:
     categorical: bool = False
     """The source declares the column to hold labels."""
     in_file: bool = False
-    """A command read them from a file, so advice names its options."""
+    """Whether the cells come from a file, so that error messages advise command-line options."""
     semicolons: bool = False
-    """Semicolons separate the file's cells, so the point in 1.234 may well set off thousands."""
+    """Whether semicolons separate the file's cells. If so, the point in 1.234 may be a thousands mark."""
     source: pd.Series | None = None
     """The cells in their own types, if ``array`` has them as text."""
 
@@ -123,7 +123,10 @@ class Cells:
 
     @cached_property
     def plain(self) -> tuple[Floats, str] | None:
-        """The numbers and their decimal mark, if any, where all cells are as a program would write them."""
+        """The numbers and their decimal mark, or None unless every cell is a bare number or missing.
+
+        This is the fast path: it allows no units and no thousands marks. True and false count as 1 and 0.
+        """
         if not self.is_text:
             return None
         if len(self) and self.at(0).lower() in ("true", "false"):
@@ -230,7 +233,7 @@ def by_distinct(text: pa.Array, read: Callable[[pa.Array], NDArray[Any]]) -> NDA
 
 
 def _cast(text: pa.Array, to: pa.DataType) -> NDArray[Any] | None:
-    """Convert text in which each cell is a value as a program writes it, or a usual word for none."""
+    """Cast text directly with Arrow, or give None. The usual words for "no value" become null."""
     for prepared in (lambda part: part, lambda part: pc.if_else(pc.is_in(part, _GAPS), None, part)):
         with suppress(pa.ArrowInvalid):
             if len(text) > 10 * _SAMPLE_SIZE:  # a failing cast is slow, so a few cells are tried first

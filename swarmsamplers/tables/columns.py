@@ -28,7 +28,10 @@ DATE_PARTS: dict[str, Callable[[Dates], Any]] = {
 
 @dataclass(frozen=True)
 class Column:
-    """One column of a schema. The fields up to ``clock`` say how it is written; the rest, what it held."""
+    """One column of a schema.
+
+    The fields up to ``clock`` say how its cells are written. The rest describe its values in training.
+    """
 
     name: str
     kind: Kind
@@ -78,11 +81,14 @@ class Column:
         if self.kind == "duration":
             return read_durations(cells, self.minutes_first, self.missing)
         (numbers, units), unit = read_numbers(cells, self.decimal, self.missing), self.unit
-        # A workbook holds 12% as a bare 0.12, so only the training range tells fractions from percentages.
+        # A workbook stores 12% as 0.12, with no unit. So only the training range can show whether a bare
+        # number is a fraction or a percentage.
         if self.range and (unit == "%" or units is not None):
             sizes, largest = np.nan_to_num(np.abs(numbers)), np.abs(self.range).max()
             if unit == "" and matches(units, "%").any() and 100 * sizes.max() > 5 * largest:
-                unit = "%"  # 26 would be far too large, so training held 26% as 0.26
+                # The number before the % sign is far beyond the training range, so training stored
+                # percentages as fractions.
+                unit = "%"
             elif units is None and (too_large := sizes > 10 * largest).sum() > np.count_nonzero(sizes) / 2:
                 advice = "Add the sign, or give 12% as 0.12 in a workbook."
                 cells.refuse(too_large, "has no unit, but the column's numbers are in '%'", advice)

@@ -118,7 +118,8 @@ def read_dataset(
     schema, rows = Schema(list(columns.values())), cells[targets[0]].rows
     values = schema.read(cells)
     gaps = np.array([pd.isna(column) for column in values.values()], bool).reshape(len(values), len(rows))
-    # Rows without any input are dropped, unless they are common: under columns of ticks they are information.
+    # Rows without any input are dropped, unless they are over a tenth of the table. Then they are probably
+    # valid, as in checkbox columns where a blank means "no".
     bare = gaps.all(axis=0) & (gaps.all(axis=0).mean() <= 0.1)
     table.check_short_rows(rows[~bare], {c.name for c in schema.inputs if c.kind != "category"})
 

@@ -90,7 +90,8 @@ def check_short_years(cells: Cells, day_first: bool | None) -> None:
             cells.refuse(monthly, "could end in a year or in a day", advice)
     dates = _parse(cells.text.drop_null().unique(), bool(day_first))
     years = np.unique(dates[~np.isnat(dates)].astype("datetime64[Y]")).astype(int)
-    # Years 55 to 84 come out as 1969-1984 and 2055-2068. Such a gap closes if one part moves by a century.
+    # The years 55 to 84 come out as 1969-1984 and 2055-2068. If moving one part by a century would bring the
+    # years closer together, the century is ambiguous.
     if len(years) > 1 and np.diff(years).max() > 100 - np.ptp(years):
         short = matches(_respelled(cells.text), _SHORT_YEAR)
         cells.refuse(short, "leaves its century open", f"To settle it, {advice}")

@@ -1,4 +1,4 @@
-"""Stops at columns of numbers that have a second reading, which only their author can rule out."""
+"""Refuses columns of numbers that could also be read another way, so that the user says which is meant."""
 
 import re
 from collections import Counter
@@ -31,7 +31,10 @@ def check_codes(cells: Cells, numbers: Floats, known: Floats) -> None:
 
 
 def _is_code(value: float, numbers: Floats) -> bool:
-    """Tell whether a column's least or greatest value is all nines, or repeated and negative, and far out."""
+    """Tell whether a column's least or greatest value looks like a code for a missing one.
+
+    It must lie far from the other values, and be either all nines or a repeated negative whole number.
+    """
     nines = bool(re.fullmatch(r"-?9{2,}(\.9+)?", f"{value:.15g}"))
     if not nines and not (value < 0 and value.is_integer() and (numbers == value).sum() > 1):
         return False

@@ -50,7 +50,8 @@ def minutes_come_first(cells: Cells, stated: str | None, saved: bool | None = No
         return True
     longest = floats(parts["first"]).max()
     hours = floats(groups_of(cells.text.unique(), r"(?P<hours>\d+):\d\d:.*")["hours"].drop_null())
-    # A stopwatch writes 59:30 and then 1:00:10. With 0:59:30 or 75:30 in the column, it is no stopwatch.
+    # A stopwatch goes from 59:30 (m:ss) to 1:00:10 (h:mm:ss), so a column with both forms suggests m:ss. It
+    # would never write 0:59:30 or 75:30, so either of those means that the short times are h:mm.
     if not len(hours) or hours.min() < 1 or longest >= 60:
         return False
     if not hours.max() <= 24 < longest:

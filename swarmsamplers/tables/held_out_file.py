@@ -17,11 +17,14 @@ from swarmsamplers.tables.targets import read_target
 
 
 def read_test_table(path: Path, train: Dataset, how: ReadOptions, confirmed: Collection[str] = ()) -> Dataset:
-    """Give the rows that have a target and some input. The ``confirmed`` columns hold no missing codes."""
+    """Give the rows that have a target and some input.
+
+    The ``confirmed`` columns are not checked for numbers that look like codes for missing values.
+    """
     trained = dict(train.X.items()) | dict(zip(train.targets, np.atleast_2d(train.y.T), strict=True))
     columns = {column.name: column for column in (*train.schema.columns, *train.target_columns)}
     numbers = [name for name, column in columns.items() if column.kind == "number"]
-    for name in numbers:  # the training range tells 12% from 12
+    for name in numbers:  # Column.read needs the training range to tell percentages from fractions
         columns[name] = replace(columns[name], range=[np.nanmin(trained[name]), np.nanmax(trained[name])])
     if (group := train.group_column) and not columns[group].is_input:
         columns[group] = replace(columns[group], kind="category")

@@ -20,7 +20,7 @@ PANDAS_INDEX = "Unnamed: 0"
 """What pandas calls the index that it wrote without a name, when it reads the file again."""
 
 _ROWS_TO_SPOT_AN_ID = 20
-# Names that no measurement has.
+# Names that suggest an id, and never a measurement.
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|uuid)$|^(row.?(names?|n(o|um|umber))?|index|level_0|n[or]\.|#|序号|编号)$)|[a-z]I[Dd]$"
 )
@@ -40,7 +40,8 @@ def settle_columns(
 ) -> dict[str, Column]:
     """Give each column's kind and spelling. What is ``given``, a kind or a whole column, is kept.
 
-    In columns of which the user is ``sure``, a number may lack its unit and a short year raises no doubt.
+    In the ``sure`` columns, whose kind the user has declared, a number may lack its unit, and two-digit years
+    are not checked for ambiguity.
     """
     kinds = {name: given.get(name) or guess_kind(cells, options.missing) for name, cells in table.items()}
     columns = {name: _blank_column(name, kind) for name, kind in kinds.items()}
@@ -55,7 +56,7 @@ def settle_columns(
             if name not in sure:
                 check_short_years(cells, column.day_first)
             columns[name] = replace(column, zoned=bool(with_zone(_values(cells, options.missing)).any()))
-    # A column of whole days is joined by a neighbour that holds the time of day.
+    # Pair a column of dates that have no times with an adjacent column that holds the time of day.
     for one, other in (way for pair in pairwise(columns) for way in (pair, pair[::-1])):
         date, clock = columns[one], columns[other]
         if (kinds[one], kinds[other]) == ("date", "duration") and not (date.clock or clock.minutes_first):
@@ -98,7 +99,8 @@ def guess_kind(cells: Cells, missing: Sequence[str] = (), alone: bool = False, t
         return "id"
     if kind != "category" or (cells.categorical and not target) or not _hardly_repeats(cells, values):
         return kind
-    # Calling these numbers makes the reading stop at them, where an id would be left out.
+    # These are measurements in a form that cannot be parsed. Calling them numbers makes the reader raise an
+    # error, whereas as an id the column would silently be left out.
     if not _ID_NAME.search(cells.name) and matches(values.text, _MEASURE).mean() > 0.5:
         return "number"
     return kind if alone else "id"
@@ -139,7 +141,10 @@ def _values(cells: Cells, missing: Sequence[str]) -> Cells:
 
 
 def _hardly_repeats(cells: Cells, sample: Cells) -> bool:
-    """Tell whether nine in ten rows have a text of their own. Under a name such as "id", gaps don't count."""
+    """Tell whether the distinct texts number over 90% of the rows.
+
+    In a column with a name such as "id", empty cells are not counted among the rows.
+    """
     if len(cells) < _ROWS_TO_SPOT_AN_ID or len(sample.text.unique()) <= 0.9 * len(sample):
         return False
     text = cells.array.drop_null()
@@ -180,7 +185,8 @@ def _kind_of_values(cells: Cells, target: bool) -> Kind:
     if few:
         allowed = 0.5 if target and "" in units else 0.05  # in a target, words may mark rows without a value
         words = shares[~numbers].sum() > allowed or numbered[~numbers].any()
-        bands = matches(distinct, r"\d+-")[numbers].all()  # 20-, 30- and 40- are ages
+        # 20-, 30- and 40- are age bands, not negative numbers.
+        bands = matches(distinct, r"\d+-")[numbers].all()
         labels = words or bands or len(units) > 1 or matches(suffixes, r"[A-Z]|[A-Z]+\d").any()
     else:
         codes = suffixes.filter(matches(suffixes, r"[A-Z]+\d?")).unique()
@@ -208,12 +214,13 @@ def _numbers_the_rows(cells: Cells, alone: bool) -> bool:
 
 
 def _is_index_with_gaps(cells: Cells) -> bool:
-    """Tell whether a file's first column, which has no name, is pandas' index. Stop if it only may be."""
+    """Tell whether a file's unnamed first column is a pandas index. Raise an error if that is unclear."""
     steps = np.diff(np.sort(numbers := numbers_in(cells)))
     if (numbers % 1).any() or numbers.min() < 0 or not 0 < steps.min() < steps.max():
         return False
     rises, begins_near_0 = bool((np.diff(numbers) > 0).all()), bool(numbers.min() < 5 * steps.mean())
-    dense = len(numbers) > 10 * steps.mean()  # measurements so close together would have five repeats or more
+    # Random measurements that lay this densely would be expected to have five repeats or more.
+    dense = len(numbers) > 10 * steps.mean()
     if not rises and begins_near_0 != dense:
         raise ValueError(
             "The first column holds distinct whole numbers, like row numbers or a shuffled pandas index. "

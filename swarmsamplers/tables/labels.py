@@ -17,7 +17,7 @@ READ_AS_NAN = {"NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN",
 """Labels that ``pandas.read_csv`` turns into NaN, unless it is told otherwise."""
 
 COMMON = 5
-"""A spelling that this many rows have is meant, and is no typing error."""
+"""A spelling that at least this many rows have is taken as deliberate, and not as a typo."""
 
 ZERO_DECIMALS = r"(?:\.0+|,00?)"
 """An ending that leaves a number whole. After a comma, three zeros could be thousands."""
@@ -29,7 +29,8 @@ _shared_type = lru_cache(1000)(pd.CategoricalDtype)  # slow to make, and alike i
 def read_labels(cells: Cells, missing: Sequence[str] = ()) -> pd.Categorical:
     """Read a column of labels. Only an empty cell and the words in ``missing`` are missing."""
     encoded = cells.array.dictionary_encode(null_encoding="encode")
-    distinct = Cells(cells.name, cells.rows, encoded.dictionary)  # no message names their rows
+    # The rows do not match, but no error will cite them.
+    distinct = Cells(cells.name, cells.rows, encoded.dictionary)
     labels = np.array([(label or "").strip() or None for label in distinct.written.to_pylist()], object)
     if missing:
         labels[holds_code(*parse_numbers(distinct, "."), missing) | among(distinct.text, missing)] = None

@@ -45,9 +45,10 @@ class NewRows:
         if to_workbook:
             write_workbook(path, table)
         else:
-            # Spaces cannot set off an empty cell, and a single column shows no separator.
+            # Fall back to commas if the input was space-aligned, which cannot show an empty cell, or had a
+            # single column, from which no separator could be detected.
             separator = (self.table.separator or "").strip(" ") if len(header) > 1 else ""
-            # An empty line stays one, so that a program which skips it in one file skips it in both.
+            # Empty lines stay empty, so that a program that skips them sees the same rows in both files.
             write_csv(path, table, separator or ",", self.decimal, set(self.table.empty_lines))
         return [f"The table's own column {old!r} is now called {new!r}." for old, new in renamed.items()]
 
@@ -101,7 +102,8 @@ def read_new_rows(
     if empty := [repr(name) for name, column in zip(names, gaps, strict=True) if column.all()]:
         notes.append(f"No row has a value for {listed(empty)}.")
     X, kinds = schema.frame(values, rows), {found[column.name]: column.kind for column in columns}
-    # Predictions are written with the mark of the inputs (a comma sorts first), or else the next best sign.
+    # Choose the decimal mark for the predictions: that of the input columns (a comma if they differ), else
+    # the stated one, else that of the other columns, else that of the training target.
     marks = [*sorted(c.decimal for c in schema.columns if c.decimal), options.mark]
     others = (shown_mark(cells) for name, cells in table.data.items() if name not in kinds and cells.plain)
     trained = [layout.decimal] if table.separator == layout.separator else []
@@ -136,7 +138,8 @@ def _by_position(
     if layout.header:
         raise ValueError(f"The table has no header, and the model finds columns by name: {listed(inputs)}.")
     may_lack = table.transposed is None and not schema.by_name.keys() & layout.targets
-    # If training's matrix had no target either, a matrix alone needs no option.
+    # If the training .mat file kept its target apart from the matrix, a matrix of inputs alone does not need
+    # --no-target.
     apart = mat and (layout.target_apart or layout.transposed) and len(columns) == len(inputs)
     names = inputs if may_lack and (no_target or apart) else layout.columns
     while len(columns) > len(names) and table.cells[columns[-1]].missing().all():
@@ -156,7 +159,8 @@ def _by_position(
 def _check_no_index(table: Table, schema: Schema, found: dict[str, str], shifted: dict[str, str]) -> None:
     """Refuse a table that has the right width only because it has pandas' index and lacks the target.
 
-    The sign is a first column of distinct whole numbers, without which more values are in the training range.
+    The evidence is a first column of distinct whole numbers, such that skipping it puts more of the values
+    within the training range.
     """
     first = (first := numbers_in(next(iter(table.data.values()))))[~np.isnan(first)]
     if (first % 1).any() or not 0 < len(first) == len(np.unique(first)):

@@ -69,8 +69,8 @@ def decimal_marks(columns: Sequence[Cells], saved: Marks, stated: str | None) ->
         if mark is None and len(departures) < 2:
             mark = next(iter(departures), saved.get(cells.name))
         if mark is None and (cells.plain[1] if cells.plain else cells.contains(b",") or cells.contains(b".")):
-            # 1,234 is always in doubt. So is 1.234 where there are signs of another convention, such as a
-            # spreadsheet that kept it as text among numbers.
+            # 1,234 is always ambiguous. So is 1.234 if there are signs of a decimal-comma convention, such as
+            # semicolons, or a spreadsheet that kept the cell as text among numbers.
             wary = cells.semicolons or len(departures) > 1 or cells.typed_numbers is not None
             if wary or cells.contains(b","):
                 unclear = matches(_untyped(cells), r"\D*\d+[.,]\d{3}\D*" if wary else r"\D*\d+,\d{3}\D*")
@@ -138,7 +138,7 @@ def means_no_value(cells: Cells, missing: Sequence[str], mark: str | None = None
 
 
 def holds_code(values: Floats, units: pa.Array | None, missing: Sequence[str]) -> Flags:
-    """Tell which numbers are codes among the words for "no value". So -999 is also -999.0 and -999%."""
+    """Tell which numbers equal a numeric code in ``missing``. The code -999 matches -999.0 and -999% too."""
     codes = [w.strip().replace(",", ".") for w in missing if re.fullmatch(r"\s*[-+]?\d+([.,]\d*)?\s*", w)]
     coded, in_percent = (np.isin(values, [float(code + scale) for code in codes]) for scale in ("", "e-2"))
     return coded if units is None else coded | (in_percent & matches(units, "%"))

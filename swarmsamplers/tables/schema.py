@@ -27,7 +27,7 @@ _PREDICTS_CALLER = 4  # frames up from Schema.transform, so that a warning shows
 
 
 class TableWarning(UserWarning):
-    """A model takes some rows in a way that their author may not expect."""
+    """A model treats some rows in a way that the user may not expect."""
 
 
 class UnknownCategoryWarning(TableWarning):

@@ -59,7 +59,7 @@ def schema_and_layout(schema: Schema, settings: Settings) -> tuple[Schema, FileL
         return schema, FileLayout(**settings["layout"])
     reading, target, names = settings["reading"], settings["target"], list(settings["columns"])
     names.insert(len(names) if reading["header"] else int(target.split()[-1]) - 1, target)
-    # A model of version 1, whose unit is None, has its spellings in the folder's settings.
+    # A version 1 model, recognised by unit=None, keeps its number and date formats in the folder's settings.
     spelling = {"decimal": reading["decimal"], "missing": reading["missing"]}
     columns = [
         replace(c, **spelling, day_first=reading["day_first"].get(c.name)) if c.unit is None else c

@@ -52,7 +52,8 @@ def quantity_kind(cells: Cells, options: ReadOptions) -> Kind:
     """Tell whether a target that holds no classes is a number or a duration."""
     if guess_kind(cells, options.missing, target=True) != "duration":
         return "number"
-    # Reading 3:45 as hours would only rescale an input, but make every prediction 60 times too large.
+    # Misreading m:ss as h:mm would only rescale an input, but in a target it makes every prediction 60 times
+    # too large. So the user has to say which is meant.
     if options.times is None and (matches(cells.text, r"\d+:\d\d") | cells.missing()).all():
         refuse_short_times(cells, " If the times are classes, give --task classification.")
     return "duration"
@@ -123,7 +124,10 @@ def _holds_classes(cells: Cells, missing: Sequence[str]) -> bool:
 
 
 def _merged_classes(cells: Cells, missing: Sequence[str], gaps: Sequence[str]) -> list[str]:
-    """Give one label for each class. Refuse a word that may be a gap, or two that may be one class."""
+    """Give one label for each class.
+
+    Raise an error for a label that may mean a missing value, or for two labels that may be one class.
+    """
     classes, about = commonest_labels(read_labels(cells, missing)), f"The target {cells.name!r} holds"
     if guess_kind(cells, missing, target=True) == "number":
         # Of 1, +1 and 1.0 the shortest is kept. But 1 and 01, or 1.1 and 1.10, may be two codes.

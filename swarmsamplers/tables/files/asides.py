@@ -1,4 +1,7 @@
-"""Finds the rows of a table that are not data. Each search gives what such rows hold, by their numbers."""
+"""Finds the rows of a table that are not data.
+
+Each ``find_`` function maps the numbers of such rows to what they hold, such as ``NOTE`` or ``UNITS``.
+"""
 
 import math
 import re
@@ -19,7 +22,7 @@ BLANK, NOTE, UNITS, HEADER = "nothing", "a note", "units", "the header again"
 SUMMARY, SKIPPED = "totals or statistics", "--skip-rows"
 
 Figures = Iterator[tuple[float, Floats]]
-"""Each number in a row, with the numbers above it that it may sum up."""
+"""Each number in a row, with the numbers above it of which it may be a total or a statistic."""
 
 _TOTAL = r"(?i:(grand )?(totals?|sum|summe|gesamt|合计|总计):?)"
 _STATISTIC = (
@@ -29,7 +32,7 @@ _STATISTIC = (
 _SUM_AND_MEAN: list[Any] = [np.sum, np.mean]
 _STATISTICS: list[Any] = [*_SUM_AND_MEAN, np.min, np.max, np.median, len, np.std, partial(np.std, ddof=1)]
 _CLOSING_ROWS = 12
-_ROWS_TO_AGREE = 10  # a figure could agree with fewer rows by chance
+_ROWS_TO_AGREE = 10  # with fewer rows, a number could equal one of their statistics by chance
 _SKIP_THEM = "give --skip-rows the numbers of all rows there that are not data"
 
 
@@ -74,7 +77,10 @@ def find_units(columns: Sequence[Cells]) -> dict[int, str]:
 
 
 def find_subtotals(columns: Sequence[Cells]) -> dict[int, str]:
-    """Find the rows called a total or a mean whose numbers are that of the rows since the last such row."""
+    """Find the rows labelled as a total or a mean that hold that statistic of the rows above.
+
+    Each covers the rows since the previous such row.
+    """
     labels, figures, found = _leading(columns), partial(_figures, columns, cache(numbers_in)), list[int]()
     words = [w for w in ("Total", "total", "TOTAL", "Mean", "Average") if labels.contains(w.encode())]
     for at in np.flatnonzero(matches(labels.array, f".*(?:{'|'.join(words)}).*")).tolist() if words else ():
@@ -86,10 +92,11 @@ def find_subtotals(columns: Sequence[Cells]) -> dict[int, str]:
 
 
 def find_closing_rows(columns: Sequence[Cells]) -> dict[int, str]:
-    """Find the first of the last rows that sum up the others, and all rows below it.
+    """Find the summary rows at the end of the table: the first of them, and all rows below it.
 
-    A name such as "Total" or "Max" could be a firm's or a person's, so it needs a second sign: a like name in
-    the next row, numbers that agree with those above, or a total's gaps or size.
+    A label such as "Total" or "Max" could be a firm's or a person's name, so it needs further evidence: a
+    similar label in an adjacent row, numbers that equal a statistic of those above or, for a total, blanks in
+    otherwise full columns or unusually large numbers.
     """
     rows, figures, found = columns[0].rows, partial(_figures, columns, cache(numbers_in)), list[int]()
     start = max(1, len(rows) - _CLOSING_ROWS)
@@ -100,7 +107,7 @@ def find_closing_rows(columns: Sequence[Cells]) -> dict[int, str]:
         if label and (labels.get(at - 1) or labels.get(at + 1) or _agree(own(), _STATISTICS, new=0)):
             found.append(at)
         elif enough and any(map(labels.get, range(at + 1, len(rows)))) and _agree(own(), _STATISTICS, new=2):
-            found.append(at)  # a statistic whose name is unknown, above one that is known
+            found.append(at)  # an unrecognised statistic, above one with a known label
         elif re.fullmatch(_TOTAL, label) or (enough and _agree(own(), _SUM_AND_MEAN, new=1)):
             sample = slice(max(0, start - 100), max(start, len(rows) // 2))
             gaps = any(c.at(at).lower() in MISSING and not c.array[sample].null_count for c in columns)
@@ -111,7 +118,7 @@ def find_closing_rows(columns: Sequence[Cells]) -> dict[int, str]:
     for at in range(found[-1] + 1, len(rows)) if found else ():
         if any(figures(at, 0, first)) and not _agree(figures(at, 0, first), _STATISTICS, new=0):
             raise ValueError(f"row {rows[at]} lies under the {SUMMARY} in row {rows[first]}; {_SKIP_THEM}")
-    # A statistic that is right only without the rows just above it shows that those are not data.
+    # If a statistic matches only when the rows just above it are left out, those rows are not data.
     for at in filter(labels.get, labels):
         ends = range(min(at, first), start - 1, -1)
         end = next((end for end in ends if _agree(figures(at, 0, end), _STATISTICS, new=0)), ends[0])
@@ -149,7 +156,8 @@ def _figures(
 def _agree(figures: Figures, statistics: list[Any], new: int) -> bool:
     """Tell whether each number is one of the ``statistics`` of those above it, perhaps rounded.
 
-    At least ``new`` of them must not occur above: a designed experiment's centre point is a mean too.
+    At least ``new`` of the numbers must not occur in the rows above. Otherwise the centre point of a designed
+    experiment, which equals the mean, would be taken for a summary.
     """
     checked = 0
     for value, above in figures:

@@ -42,7 +42,7 @@ class Header(NamedTuple):
 def find_header(
     head: Head, names: Collection[str], options: ReadOptions, expected: bool | None, aligned: bool
 ) -> Header:
-    """Find the header: the row that ``options`` state, the one with ``names``, or a first unlike the rest.
+    """Find the header: the row that ``options`` state, the row with ``names``, or else an atypical top row.
 
     ``expected`` says whether the training file had one, and is None in training. In an ``aligned`` file
     spaces separate the cells, so a title can have more cells than the table.
@@ -109,7 +109,11 @@ def name_key(name: str) -> str:
 def _header_among(
     head: Head, wide: list[int], above: list[int], names: Collection[str], expected: bool | None
 ) -> int | None:
-    """Choose the first row with the most ``names`` and then the most words, or else judge the first row."""
+    """Give the header's position, or None if there is no header.
+
+    It is the earliest row with the most ``names``, with ties going to the row with more words. If no row has
+    any, it is the first row if that looks like a header.
+    """
     first, top, words = wide[0], head[wide[0]], {name for name in names if not is_number(name)}
     best, position, rows = (0, 0), None, [head[at] for at in wide[: ROWS_COMPARED + 1]]
     for at in [*wide, *above] if words else ():
@@ -118,7 +122,8 @@ def _header_among(
             best, position = (score, at) if score > best else (best, position)
         if best >= (len(words), 0.9 * len(top)):
             break
-    # A number may be a value or a column's position too, so as a name it counts only in the first row.
+    # A name that is a number could also be a data value or a column's position, so it is looked for only in
+    # the first row.
     numbers = {name for name in names if expected or not (name.isdigit() and 0 < int(name) <= len(top))}
     if position is None and (count_names(top, numbers) or _is_header(rows, expected)):
         position = first
@@ -158,7 +163,7 @@ def _is_header(rows: list[list[str]], expected: bool | None) -> bool:
 def _recurs(row: list[str], rows: list[list[str]]) -> bool:
     """Tell whether most of a row's cells are words that other rows hold in the same column.
 
-    A column of ticks, which holds only its own name or nothing, does not count.
+    A checkbox column, whose cells are either blank or the column's own name, does not count.
     """
     columns = map(set, zip_longest(*(other for other in rows if other != row), fillvalue=""))
     pairs = zip(cells := row[:COLUMNS_COMPARED], columns, strict=False)

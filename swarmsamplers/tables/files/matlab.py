@@ -20,7 +20,7 @@ _TARGET_NAME = re.compile(r"[yt]|.*(target|output)s?", re.IGNORECASE)
 def read_matrix(path: Path, variable: str | None) -> tuple[pd.DataFrame, bool | None]:
     """Give the samples as rows with any target last, and whether the file holds them in columns.
 
-    Only a target vector shows that; for a matrix alone the answer is None.
+    The orientation can be told only from a target vector. For a matrix alone, it is given as None.
     """
     listed = [about for about in _parsed(scipy.io.whosmat, path) if variable in (None, about[0])]
     shapes = {n: shape for n, shape, kind in listed if _NUMERIC.fullmatch(kind) and len(shape) == 2}
@@ -62,7 +62,7 @@ def _parsed(parse: Callable[..., Any], path: Path, **options: Any) -> Any:
 
 
 def _classes_in(text: np.ndarray) -> np.ndarray | None:
-    """Give a vector of strings as labels, unless they hardly repeat, as the names of rows or columns."""
+    """Give a vector of strings as class labels, or None if they hardly repeat, like row or column names."""
     strings = [np.ravel(cell) for cell in text.flat]
     if any(string.size > 1 or (string.size and string.dtype.kind != "U") for string in strings):
         return None

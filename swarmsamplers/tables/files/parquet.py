@@ -31,8 +31,9 @@ def _check_size(path: Path) -> None:
     chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
     limits.check_shape(metadata.num_rows, metadata.num_columns, size)
     limits.check_unpacked(sum(max(8 * c.num_values, c.total_uncompressed_size) for c in chunks), size)
-    # Repeated text is stored once, so only reading shows its full size. Dictionaries are read undecoded.
-    # Shared prefixes must be decoded, but no text is longer than its chunk, which gives a safe batch size.
+    # Repeated text is stored once, so its full size shows only when it is read. Dictionary-encoded columns
+    # are measured without decoding them. Prefix-compressed (DELTA_BYTE_ARRAY) ones must be decoded, but no
+    # string is longer than its column chunk, which gives a safe batch size.
     texts = [chunk for chunk in chunks if "BYTE_ARRAY" in chunk.physical_type]
     coded = [c.path_in_schema for c in texts if c.has_dictionary_page and c.physical_type == "BYTE_ARRAY"]
     longest = sum(c.total_uncompressed_size for c in texts if "DELTA_BYTE_ARRAY" in c.encodings)

@@ -95,7 +95,7 @@ class TextFile:
             raise ValueError(f'a row may be over 4 MB long, or a quote (") never closed ({error})') from None
 
     def _fitted(self, line: str, number: int, width: int) -> list[str | None]:
-        """Give a row with another number of cells at the table's width, or refuse it."""
+        """Pad or trim a row that has the wrong number of cells to the table's width, or refuse it."""
         cells: list[str] = next(_split(io.StringIO(line, None), self.separator), [])
         worded = self.separator == " " and not any(map(is_number, cells))
         skip = f"If the row is not data, give --skip-rows {number}"
@@ -127,7 +127,10 @@ class TextFile:
         )
 
     def _may_be_rows(self, cells: list[str], at: int, width: int) -> bool:
-        """Tell whether a cell's lines would fit the table if its quotes were stray, such as ditto marks."""
+        """Tell whether a multi-line quoted cell may really be several rows of the table.
+
+        That happens if its quotes are stray characters, such as ditto marks.
+        """
         # A comma before a space is punctuation, unless the file pads its cells with spaces.
         mark = re.escape(self.separator) + ("" if any(c.startswith(" ") for c in self.head[-1]) else "(?! )")
         first, *inner, last = (re.split(mark, line.strip(" ")) for line in cells[at].split("\n"))
@@ -173,8 +176,9 @@ def _find_separator(lines: list[str], names: Collection[str]) -> str:
     separator = candidates[0] if candidates else "\t"
     if separator not in "\t " or not any("\t" in line.strip() for line in lines):
         return separator
-    # Tabs may only align the columns. Then rows are of one length if split at all white space, and tabs alone
-    # give rows of several lengths, or cells of several numbers. "1 234" is one number.
+    # The tabs may be mere alignment, mixed with spaces. That is assumed if splitting at all white space gives
+    # rows of one length, while splitting at tabs gives uneven rows or cells with several numbers. "1 234"
+    # counts as one number.
     tabbed, spaced = (max(Counter(len(line.split(at)) for line in lines).values()) for at in ("\t", None))
     cells = [c.strip() for c in "\t".join(lines).split("\t") if " " in c.strip() and not _THOUSANDS.match(c)]
     crowded = any(all(map(is_number, cell.split())) for cell in cells)
