@@ -50,8 +50,11 @@ class WrittenNumbers:
         fits = matches(digits, _DIGITS[mark]) & matches(_joined(sign, end), r"\(\)|[-+]?-?")
         plain = pc.replace_substring(pc.replace_substring_regex(digits, f"[^0-9{mark}]", ""), ",", ".")
         # A spreadsheet holds 12% as 0.12, and its CSV export must read the same.
-        exponent = pc.if_else(matches(_joined(exponent, suffix), "%"), "e-2", exponent)
-        values = floats(pc.if_else(fits, _joined(plain, exponent), None))
+        # Reading it as 12e-2 gives exactly that float. A number with an exponent of its own is divided.
+        percent = matches(suffix, "%")
+        shifted = percent & matches(exponent, "")
+        values = floats(pc.if_else(fits, _joined(plain, pc.if_else(shifted, "e-2", exponent)), None))
+        values = np.where(percent & ~shifted, values / 100, values)
         return np.where(matches(_joined(sign, inner_sign, end), ".*[-(].*"), -values, values)
 
 

@@ -37,6 +37,7 @@ def test_no_split_scores_a_copy_of_a_training_row(counts, cv, grouped, seed):
     origin = generator.permutation(np.repeat(np.arange(len(counts)), counts))
     table = generator.normal(size=(len(counts), 3))[origin]
     table[table[:, 0] > 1, 1] = np.nan
+    grouped = grouped and cv != "time"
     groups = origin // 4 + (generator.random(len(origin)) < 0.1) if grouped else None
     data = TrainingData.read(table[:, :2], table[:, 2]).grouped(groups, copies=True)
     for train, test in [
@@ -44,7 +45,14 @@ def test_no_split_scores_a_copy_of_a_training_row(counts, cv, grouped, seed):
         hold_out(data, 0.4, seed),
     ]:
         assert not set(origin[train]) & set(origin[test])
-        assert not grouped or cv == "time" or not set(groups[train]) & set(groups[test])
+        assert not grouped or not set(groups[train]) & set(groups[test])
+
+
+@pytest.mark.parametrize("make", [lsboost, bp])
+def test_groups_are_not_ignored_in_a_split_by_time(make):
+    X, y = series(lambda month: 2 * month)
+    with pytest.raises(ValueError, match="cannot keep groups on one side"):
+        make(cv="time").fit(X, y, groups=np.arange(len(y)) % 10)
 
 
 def test_rows_that_coincide_by_chance_are_no_copies():

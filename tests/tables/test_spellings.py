@@ -68,6 +68,11 @@ def saved(text, folder, separator, above, below):
     return path, pd.read_csv(path, sep=separator, skiprows=above.count("\n"), nrows=len(text), dtype=str)
 
 
+def test_a_percentage_with_an_exponent_is_a_hundredth_too(file):
+    rows = "".join(f"{cell},{row}\n" for row, cell in enumerate(["0.05%", "5E-02%", "1.2e1%", "-12%"] * 6))
+    np.testing.assert_allclose(matrix(read(file("share,y\n" + rows), "y"))[:4, 0], [5e-4, 5e-4, 0.12, -0.12])
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(spelled_tables())
 def test_every_spelling_reads_as_the_clean_table_in_training_in_predict_and_in_python(drawn):

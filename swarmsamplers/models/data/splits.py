@@ -42,6 +42,11 @@ def make_folds(data: TrainingData, cv: Any, seed: int, given: Given | None = Non
     if isinstance(cv, str):
         if cv != "time":
             raise ValueError(f'cv={cv!r} is not known: give a number, "time", a splitter or pairs of rows.')
+        if data.groups is not None:
+            raise ValueError(
+                'A split by time, as with cv="time", cannot keep groups on one side. To forecast the groups '
+                'that the model knows, leave out groups. To predict for new groups, leave out cv="time".'
+            )
         splits = [_without_copies(data, *fold) for fold in _forward_folds(data)]
     elif cv is None or isinstance(cv, Real):
         splits = [_without_copies(data, *fold) for fold in _shuffled_folds(data, cv, seed)]

@@ -36,7 +36,7 @@ def predict(model: Any, X: pd.DataFrame, predictor: Predictor | None = None) -> 
 def training_data(model: Any, train: Dataset) -> TrainingData:
     """Give the rows that ``model`` was fitted on, as it saw them."""
     data = TrainingData(model.encoder_, model.encoder_.transform(train.X), train.y, model.predictor_.task)
-    return data.grouped(train.groups, copies=True)
+    return data.grouped(train.groups, copies=model.group_copies)
 
 
 def predict_test_rows(model: Any, rows: HeldOut, seed: int) -> Tested:
