@@ -22,7 +22,7 @@ from benchmarks.search.tasks import CHECK, TUNING, Task
 
 PAGE = "docs/benchmarks/summary.md"
 SAMPLERS = {"HHO": swarmsamplers.HHOSampler, "TPE": optuna.samplers.TPESampler}
-SEEDS, TRIALS = 10, 100
+SEEDS, TRIALS = 20, 100
 NOISY, EXACT = ("trained grids", "recorded, noisy"), ("recorded", "BBOB")
 EFFECTS = {"large": 1.0, "middling": 0.3, "small": 0.1} | {f"idle{i}": 0.0 for i in range(5)}
 

@@ -20,6 +20,7 @@ MAX_SETTINGS = 250  # in one model, so that its cost stays flat
 MIN_SETTINGS = 10  # in the second model
 CONTENDERS = 3  # the best settings of the first model are always in the second
 OUTLIER = 6  # a setting is left out of the second if its gap to the best is so many times the lower quartile
+CAUTION = 0.5  # standard deviations that count against a setting, so that one lucky reading does not decide
 LOG_ODDS = 6  # against scatter, beyond which there is taken to be none
 # Nor is there any if so many of the closest pairs of settings differ by under this share of the noise.
 PAIRS, AGREEMENT = 8, 0.3
@@ -59,14 +60,15 @@ def best_reading(readings: Readings) -> Estimate:
 
 
 def estimate(space: Space, readings: Readings, overview: Overview, coverage: float) -> Estimate:
-    """Return the feasible setting with the best expected loss."""
+    """Choose a feasible setting, and estimate its loss."""
     places = _promising(readings, overview)
     promising = readings.take(places)
     model = Regression(space, promising, _scales(promising), steps=3)
     if not readings.deviations.any() and _shows_no_noise(model, overview.model):
         return best_reading(readings)
     means = model.weights @ model.candidates.means
-    best = np.where(model.readings.feasible, means, np.inf).argmin()
+    variances = model.weights @ (model.candidates.variances + (model.candidates.means - means) ** 2)
+    best = np.where(model.readings.feasible, means + CAUTION * np.sqrt(variances), np.inf).argmin()
     mixture = model.weights, model.candidates.means[:, best], np.sqrt(model.candidates.variances[:, best])
     ends = [_quantile(*mixture, (1 + side * coverage) / 2) for side in (-1, 1)]
     (loss, noise), (low, _), (high, _) = map(model.reading_at, (means[best], *ends))
