@@ -1,6 +1,7 @@
 """The ``swarmsamplers`` command."""
 
 import gc
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -35,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
                 raise FileNotFoundError(f"There is no file {table}.")
         with needs_extra("models"), _kept_for_good(argv is None):
             command = import_module(f"swarmsamplers.cli.{args.command}")
+        os.environ["RAY_COLOR_PREFIX"] = "0"  # this stream would spell out the colour codes of Ray's messages
         with redirect_stdout(cast(TextIO, PrintableStream(sys.stdout))):
             command.run(args)
     except KeyboardInterrupt:

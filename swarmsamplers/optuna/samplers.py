@@ -38,7 +38,8 @@ class SwarmSampler(BaseSampler):
         n_startup_trials: The number of random trials at the start: by default one for each member, or 2
             with ``cost``.
         n_trials: The planned length of the whole study, which paces the turn from exploring to exploiting.
-            It stops nothing. Without a plan, or past it, the schedule runs in cycles of growing length.
+            It stops nothing. Without a plan, or past it, the schedule runs in cycles of growing length. PSO
+            has no schedule.
         max_iterations: The papers' T, which paces the schedule in place of ``n_trials``.
         search_space: The distributions, if they are known ahead. Otherwise finished trials show them.
         constraints_func: Gives a finished trial's constraint values, as for ``TPESampler``. The trial is

@@ -87,6 +87,7 @@ def test_a_search_uses_a_node_that_joins_and_outlives_a_worker_and_its_driver(ho
     in_vain = hosts.start(0, *tune, "--timeout", 1, **SETTINGS)
     assert in_vain.wait(300) == 1
     assert "4 worker(s) on the Ray cluster: it has no node with CPUs" in in_vain.log.read_text()
+    assert "x1b[" not in in_vain.log.read_text()
     assert "error: The Ray cluster had no room" in in_vain.log.read_text()
 
     start_node(hosts, 1)
