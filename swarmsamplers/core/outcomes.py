@@ -22,6 +22,7 @@ class Outcome(NamedTuple):
     shortfall: float = 0.0  # the total violation if infeasible, or the negated progress if pruned
     losses: tuple[float, ...] = (0.0,)  # one for each objective
     margin: float | None = None  # the largest constraint value, if there are constraints
+    forecast: tuple[float, ...] = ()  # the losses that a pruned trial was expected to end with, if known
 
     @property
     def is_whole(self) -> bool:
@@ -57,6 +58,6 @@ def completed(losses: Losses, constraints: Iterable[float] = ()) -> Outcome:
     )
 
 
-def pruned(progress: float, last_losses: Losses) -> Outcome:
+def pruned(progress: float, last_losses: Losses, forecast: Losses = None) -> Outcome:
     """The outcome of a trial that was stopped early."""
-    return Outcome(Tier.PRUNED, -progress, _finite(last_losses) or (math.inf,))
+    return Outcome(Tier.PRUNED, -progress, _finite(last_losses) or (math.inf,), forecast=_finite(forecast))

@@ -7,6 +7,8 @@ study checks these forecasts in three ways:
 - The deficit has to exceed the most that the best trials gained beyond their own forecasts.
 - It needs a precedent: a trial that had at least half that deficit, and ran to its end.
 - A few trials are never stopped, so that a late winner can come to light.
+
+The search is told where a stopped trial was expected to end, so that it can tell a near miss from a poor one.
 """
 
 import math
@@ -68,12 +70,10 @@ class Judge:
             return
         self._losses = losses = np.array([trial.losses for trial in complete])
         self._front, self._best = _front(losses), _best(losses)
-        signs = np.array(
-            [_sign(column, curves, objective) for objective, column in enumerate(losses.T)], float
-        )
-        self._timelines = Timeline.most_alike(curves, signs)
-        if not signs.all():
-            which = f" of objective {np.abs(signs).argmin()}" if len(signs) > 1 else ""
+        slopes = np.array([_slope(column, curves, objective) for objective, column in enumerate(losses.T)])
+        self._timelines = Timeline.most_alike(curves, slopes)
+        if not slopes.all():
+            which = f" of objective {np.abs(slopes).argmin()}" if len(slopes) > 1 else ""
             self.obstacle = (
                 f"the reports{which} are of another metric than the result, and do not rank the trials as "
                 "it does. Report the value that the objective returns; of folds, the mean so far."
@@ -90,7 +90,11 @@ class Judge:
             return False
         if curve.gap >= DIVERGED + max(other.longest_gap for other in self._curves):
             return not (curve.stretches and self._has_won(curve.stretches).all())
-        return _is_beaten(self, curve.closed) and _is_beaten(self, curve.stretches)
+        return bool(_beaten_ending(self, curve.closed) and _beaten_ending(self, curve.stretches))
+
+    def forecast(self, curve: LearningCurve) -> Losses | None:
+        """Return the losses that a hopeless trial would have ended with, or None if it has diverged."""
+        return None if curve.gap else _beaten_ending(self, curve.stretches)
 
     def warning(self, name: str, stopped: Sequence[bool]) -> str | None:
         """Say why nothing is being pruned, if it is time to. ``stopped`` tells that of each ended trial."""
@@ -98,10 +102,11 @@ class Judge:
             return f"{name} has pruned none of the last {LATEST} trials, because {self.obstacle}"
         return None
 
-    def _is_beaten_on(self, timeline: Timeline, stretches: Sequence[Stretch]) -> bool:
+    def _beaten_ending_on(self, timeline: Timeline, stretches: Sequence[Stretch]) -> Losses | None:
+        """Return the losses that the trial is expected to end with if a rival beats it, or else None."""
         line, rivals = timeline.line(stretches), self._front
         if not timeline.is_judged(line)[-1]:
-            return False
+            return None
         before, now = line.times[-2:]
         # These arrays are by trial and objective. The running trial is the last.
         times = np.array([now / 8, now / 4, now / 2, before, now, math.inf])
@@ -124,7 +129,10 @@ class Judge:
 
         beats = ((excess >= 0) & (deficit <= 2 * precedent)).all(axis=1) & (excess > 0).any(axis=1)
         beats &= [timeline.lines[row].times[0] <= before for row in rivals]
-        return bool(beats.any() and (beats & ~self._has_won(stretches)).any())
+        if not (beats.any() and (beats & ~self._has_won(stretches)).any()):
+            return None
+        # The deficit gives a slow starter the benefit of every doubt, and the present lag gives it none.
+        return tuple((self._losses[rivals] + (deficit + lags[-1]) / 2)[beats].mean(axis=0).tolist())
 
     def _has_won(self, stretches: Sequence[Stretch]) -> NDArray[np.bool]:
         """By rival: whether the objective returns its best report, and one of these is better than that."""
@@ -135,8 +143,13 @@ class Judge:
 
 
 @lru_cache(maxsize=256)  # the closed stretches stay the same for many reports
-def _is_beaten(judge: Judge, stretches: tuple[Stretch, ...]) -> bool:
-    return len(stretches) > 1 and all(judge._is_beaten_on(each, stretches) for each in judge._timelines)
+def _beaten_ending(judge: Judge, stretches: tuple[Stretch, ...]) -> Losses | None:
+    """Return where a trial is expected to end, if it is beaten on every timeline."""
+    ending = None
+    for timeline in judge._timelines if len(stretches) > 1 else ():
+        if not (ending := judge._beaten_ending_on(timeline, stretches)):
+            return None
+    return ending
 
 
 def _forecast(at_a_quarter: Array, at_half: Array, level: Array, doublings: float) -> Array:
@@ -150,8 +163,8 @@ def _forecast(at_a_quarter: Array, at_half: Array, level: Array, doublings: floa
     return level - fall * growth * (growth**doublings - 1) / (growth - 1)
 
 
-def _sign(losses: Array, curves: Sequence[LearningCurve], objective: int) -> int:
-    """Return 1 if an objective's results rise with its reports, -1 if they fall, and 0 if that is unclear."""
+def _slope(losses: Array, curves: Sequence[LearningCurve], objective: int) -> float:
+    """Return how much an objective's result rises with each unit of its reports, or 0 if that is unclear."""
     reported = 0
     for loss, curve in zip(losses.tolist(), curves, strict=True):
         values = [part[objective] for stretch in curve.stretches for part in (stretch.last, stretch.least)]
@@ -166,7 +179,8 @@ def _sign(losses: Array, curves: Sequence[LearningCurve], objective: int) -> int
     halves = slice(None), losses.argsort(kind="stable")[: max(len(losses) // 2, MIN_PAIRS)]
     with np.errstate(all="ignore"):
         both = np.array([np.corrcoef(losses[rows], reports[rows])[0, 1] for rows in halves])
-    return int((both > CORRELATION).all()) - int((both < -CORRELATION).all())
+    sign = int((both > CORRELATION).all()) - int((both < -CORRELATION).all())
+    return sign and sign * float(losses.std() / reports.std())
 
 
 def _front(losses: Array) -> list[int]:

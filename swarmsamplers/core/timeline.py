@@ -29,13 +29,13 @@ class Timeline:
     """The complete trials' curves over time, which is either the step or the number of reports.
 
     Attributes:
-        lines: The curves, with each objective multiplied by its sign.
+        lines: The curves, with each objective's reports multiplied by its slope, to be in the loss's unit.
         horizon: The latest time at which a running trial may be expected to end.
         adds_up: By objective, whether it has only ever risen, as the seconds spent so far do.
     """
 
-    def __init__(self, curves: Sequence[LearningCurve], signs: Array, by_step: bool) -> None:
-        self._signs, self._by_step = signs, by_step
+    def __init__(self, curves: Sequence[LearningCurve], slopes: Array, by_step: bool) -> None:
+        self._slopes, self._by_step = slopes, by_step
         # Time begins one interval before the first report, so that steps may count on from a checkpoint.
         starts = [2 * c.stretches[0].last_step - c.stretches[1].last_step for c in curves if c.reports > 1]
         self._origin = min(np.median(starts or 0), min(curve.last_step for curve in curves) - 1e-3)
@@ -47,13 +47,13 @@ class Timeline:
         self.adds_up = np.all([(np.diff(line.levels) > 0).all(axis=1) for line in self.lines], axis=0)
 
     @classmethod
-    def most_alike(cls, curves: Sequence[LearningCurve], signs: Array) -> list[Timeline]:
+    def most_alike(cls, curves: Sequence[LearningCurve], slopes: Array) -> list[Timeline]:
         """Return the timeline on which the trials end more alike, or both in a tie.
 
         Steps may count updates or seconds, whose total varies from trial to trial while the number of
         reports does not. Or the total may be fixed, and the number of reports vary.
         """
-        both = [cls(curves, signs, by_step) for by_step in (True, False)]
+        both = [cls(curves, slopes, by_step) for by_step in (True, False)]
         return [each for each in both if each._spread <= min(other._spread for other in both)]
 
     def line(self, stretches: Sequence[Stretch]) -> TimedCurve:
@@ -61,7 +61,7 @@ class Timeline:
         sizes, steps, _, means, *_ = zip(*stretches, strict=True)
         counts = np.cumsum(sizes) - np.subtract(sizes, 1) / 2
         return TimedCurve(
-            np.subtract(steps, self._origin) if self._by_step else counts, (self._signs * means).T
+            np.subtract(steps, self._origin) if self._by_step else counts, (self._slopes * means).T
         )
 
     def is_judged(self, line: TimedCurve) -> NDArray[np.bool]:

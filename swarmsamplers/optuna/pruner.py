@@ -114,7 +114,9 @@ class SwarmPruner(BasePruner):
         if len(self._running) >= MAX_CACHED:
             self._running = {}
         self._running[key] = _Running(curve, len(trial.intermediate_values), doubling, judge)
-        return judge.is_hopeless(curve)
+        if (stops := judge.is_hopeless(curve)) and (forecast := judge.forecast(curve)):
+            reports.write_forecast(study, trial, forecast)
+        return stops
 
     def _read(self, study: Study) -> Judge:
         """Return the judge of the study as it is now, and warn if it has long been of no use."""

@@ -6,16 +6,18 @@ The pruner uses Optuna's private names only in this file.
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import count, islice, takewhile
 from typing import Any
 
 from optuna import Study, Trial
+from optuna.exceptions import UpdateFinishedTrialError
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial
 
 from swarmsamplers.core.learning_curve import LearningCurve, Losses, Stretch
 
-KEY, FORMAT = "swarmsamplers:reports", 1
+KEY, FORECAST_KEY, FORMAT = "swarmsamplers:reports", "swarmsamplers:forecast", 1
 
 
 def to_losses(values: Sequence[float], directions: Sequence[StudyDirection]) -> Losses:
@@ -63,6 +65,21 @@ def write_report(trial: Trial, losses: Losses, step: float) -> None:
     stretch = curve.stretches[-1]._asdict() if curve.stretches else None
     stored: Any = {"format": FORMAT, "stretch": stretch, "gap": curve.gap, "longest_gap": curve.longest_gap}
     trial.storage.set_trial_system_attr(trial._trial_id, f"{KEY}:{max(len(curve.stretches) - 1, 0)}", stored)
+
+
+def write_forecast(study: Study, trial: FrozenTrial, losses: Losses) -> None:
+    """Store where a trial that is about to be pruned was expected to end."""
+    stored: Any = {"format": FORMAT, "losses": list(losses)}
+    with suppress(UpdateFinishedTrialError):
+        study._storage.set_trial_system_attr(trial._trial_id, FORECAST_KEY, stored)
+
+
+def read_forecast(trial: FrozenTrial, objectives: int) -> Losses | None:
+    """Return a pruned trial's forecast. One that cannot be read is left out: the search can do without it."""
+    match trial.system_attrs.get(FORECAST_KEY):
+        case {"format": format, "losses": [*losses]} if format == FORMAT and len(losses) == objectives:
+            return tuple(losses) if all(isinstance(loss, int | float) for loss in losses) else None
+    return None
 
 
 def _stored_curve(attrs: Mapping[str, Any]) -> LearningCurve:

@@ -11,7 +11,7 @@ from optuna.trial import FrozenTrial, TrialState
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
 from swarmsamplers.core.records import Record
 from swarmsamplers.core.space.dimensions import Dimension, Point
-from swarmsamplers.optuna.reports import last_report, to_losses
+from swarmsamplers.optuna.reports import last_report, read_forecast, to_losses
 from swarmsamplers.optuna.storage import read_constraints
 
 # Equal ranges become one object, which the core compares quickly.
@@ -65,5 +65,5 @@ def to_outcome(trial: FrozenTrial, directions: Sequence[StudyDirection]) -> Outc
     if trial.state == TrialState.COMPLETE and trial.values is not None:
         return completed(to_losses(trial.values, directions), read_constraints(trial))
     if trial.state == TrialState.PRUNED:
-        return pruned(*last_report(trial, directions))
+        return pruned(*last_report(trial, directions), read_forecast(trial, len(directions)))
     return FAILED

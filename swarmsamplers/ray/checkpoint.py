@@ -8,7 +8,7 @@ from typing import Any
 from swarmsamplers._files import DamagedFile, read_document, write_document
 from swarmsamplers.core.records import Record
 from swarmsamplers.ray.endings import Ending, ProgressTracker
-from swarmsamplers.ray.objectives import Metric, Mode, checked, given
+from swarmsamplers.ray.objectives import Metric, Mode, Value, checked, given
 from swarmsamplers.ray.space import SpaceNeeded, TuneSpace, Values
 
 KIND, VERSION = "searcher", 3
@@ -24,6 +24,7 @@ class SearchTrial:
         record: The swarm's move, or None for an outside point.
         ending: The state and value, or None while the trial runs.
         cost: Its seconds, or the metric that ``cost`` names, once it has ended with a positive one.
+        forecast: The value that it was expected to end with, if ``SwarmScheduler`` stopped it.
     """
 
     id: str | None
@@ -31,6 +32,7 @@ class SearchTrial:
     record: Record | None = None
     ending: Ending | None = None
     cost: float | None = None
+    forecast: Value | None = None
 
 
 @dataclass
@@ -56,7 +58,7 @@ def write_checkpoint(
     document = {"metric": metric, "mode": mode} | vars(state)
     document["space"], document["progress"] = state.space.to_json(), asdict(state.progress)
     document["trials"] = [
-        [t.id, t.values, t.record and t.record.to_json(), t.ending, t.cost] for t in state.trials
+        [t.id, t.values, t.record and t.record.to_json(), t.ending, t.cost, t.forecast] for t in state.trials
     ]
     write_document(path, KIND, document, VERSION, one_line=True)
 
@@ -110,7 +112,13 @@ def damaged(path: str | os.PathLike[str]) -> ValueError:
 
 
 def _trial(
-    metric: Metric | None, id: str | None, values: Values, record: Any, ending: Any, cost: Any = None
+    metric: Metric | None,
+    id: str | None,
+    values: Values,
+    record: Any,
+    ending: Any,
+    cost: Any = None,
+    forecast: Any = None,
 ) -> SearchTrial:
     if ending is not None:
         state, value, progress = ending
@@ -119,4 +127,4 @@ def _trial(
             raise ValueError(state)
     if cost is not None and not 0 < cost < math.inf:
         raise ValueError(cost)
-    return SearchTrial(id, values, record and Record.from_json(record), ending, cost)
+    return SearchTrial(id, values, record and Record.from_json(record), ending, cost, given(forecast, metric))

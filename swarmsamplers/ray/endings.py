@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from ray.tune.schedulers import FIFOScheduler
 
 from swarmsamplers.core.outcomes import FAILED, Outcome, completed, pruned
-from swarmsamplers.ray.objectives import Metric, Mode, Result, Value, each, finite, given, reported, signs
+from swarmsamplers.ray.objectives import Metric, Mode, Result, Value, finite, given, reported, signed
 
 TRAINING_ITERATION = "training_iteration"  # Tune adds it to every report
 
@@ -29,12 +29,12 @@ class Ending(NamedTuple):
             return cls("failed")
         return cls("complete", value) if pruned_at is None else cls("pruned", value, pruned_at)
 
-    def outcome(self, mode: Mode | None) -> Outcome:
-        """The ending in the swarm's terms."""
+    def outcome(self, mode: Mode | None, forecast: Value | None = None) -> Outcome:
+        """The ending in the swarm's terms. ``forecast`` is what a pruned trial was expected to end with."""
         if self.value is None:
             return FAILED
-        losses = [sign * value for sign, value in zip(signs(mode), each(self.value), strict=True)]
-        return pruned(self.progress, losses) if self.state == "pruned" else completed(losses)
+        losses, expected = signed(self.value, mode), None if forecast is None else signed(forecast, mode)
+        return pruned(self.progress, losses, expected) if self.state == "pruned" else completed(losses)
 
 
 @dataclass
@@ -84,6 +84,11 @@ class ProgressTracker:
 def step_of(result: Result) -> float | None:
     """Return a flat report's progress in the scheduler's unit, if it states any."""
     return finite(result.get(getattr(_scheduler(), "_time_attr", TRAINING_ITERATION)))
+
+
+def forecast_of(trial_id: str, metric: Metric) -> Value | None:
+    """Return the value that a trial was expected to end with, if ``SwarmScheduler`` has stopped it."""
+    return reported(getattr(_scheduler(), "stopped", {}).get(trial_id, {}), metric)
 
 
 def _scheduler() -> Any:

@@ -42,6 +42,11 @@ def signs(mode: Mode | None) -> list[int]:
     return [-1 if direction == "max" else 1 for direction in each(mode)]
 
 
+def signed(value: Value, mode: Mode | None) -> tuple[float, ...]:
+    """Turn each objective's value into a loss, or each loss back into a value."""
+    return tuple(sign * number for sign, number in zip(signs(mode), each(value), strict=True))
+
+
 def finite(value: Any) -> float | None:
     """Return a reported value as a float, or None if it is not a finite number."""
     try:

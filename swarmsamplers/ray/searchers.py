@@ -25,7 +25,7 @@ from swarmsamplers.core.variants import VariantName
 from swarmsamplers.ray import checkpoint
 from swarmsamplers.ray.checkpoint import SearchTrial, State
 from swarmsamplers.ray.costs import CostMeter, CostOption, cost_metric
-from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker
+from swarmsamplers.ray.endings import TRAINING_ITERATION, Ending, ProgressTracker, forecast_of
 from swarmsamplers.ray.objectives import Metric, Mode, checked, each, finite, given, reported, signs
 from swarmsamplers.ray.results import results_of
 from swarmsamplers.ray.space import Config, TuneSpace
@@ -247,7 +247,7 @@ class SwarmSearch(Searcher):
                 with suppress(TypeError):  # its keys hold slashes, and cannot be nested again
                     self._add_outside_point(unflatten_dict(flat), flat, ending, trial_id)
         elif trial.ending is None:
-            trial.ending, trial.cost = ending, cost
+            trial.ending, trial.cost, trial.forecast = ending, cost, forecast_of(trial_id, self.metric)
             if self._swarm:
                 self._tell_swarm(self._swarm, self._state, self._numbers[trial_id], self._mode)
         elif trial.ending.state == "failed":  # Tuner.restore(resume_errored=True) has run it again
@@ -433,7 +433,7 @@ class SwarmSearch(Searcher):
             swarm.start_near(space.point(trial.values))
         if trial.ending:
             dimensions = {name: space.dimensions[name] for name in trial.values}
-            outcome = trial.ending.outcome(mode)
+            outcome = trial.ending.outcome(mode, trial.forecast)
             swarm.tell(number, space.point(trial.values), dimensions, outcome, trial.record, trial.cost)
         elif trial.record and number >= state.run_start:
             swarm.start(trial.record)

@@ -11,7 +11,7 @@ from ray.tune.schedulers import FIFOScheduler
 from swarmsamplers.core.learning_curve import LearningCurve, Losses
 from swarmsamplers.core.stopping import CompleteTrial, Judge, is_spared, needed_rows
 from swarmsamplers.ray.endings import TRAINING_ITERATION
-from swarmsamplers.ray.objectives import Metric, Mode, Result, checked, each, finite, signs
+from swarmsamplers.ray.objectives import Metric, Mode, Result, checked, each, finite, signed
 
 
 class SwarmScheduler(FIFOScheduler):
@@ -26,7 +26,7 @@ class SwarmScheduler(FIFOScheduler):
         mode: ``"min"`` or ``"max"``, likewise. With several metrics, a list of them.
 
     Attributes:
-        stopped: The ids of the trials that it has stopped.
+        stopped: By id, the trials that it has stopped, each with a forecast of its final metrics.
 
     Examples:
         >>> from ray import tune
@@ -40,7 +40,7 @@ class SwarmScheduler(FIFOScheduler):
         super().__init__()
         self._time_attr = time_attr
         self._metrics, self._mode = checked(metric, mode)
-        self.stopped: set[str] = set()
+        self.stopped: dict[str, Result] = {}
         self._numbers: dict[str, int] = {}  # by id, in the order of starting
         self._running: dict[str, LearningCurve] = {}
         self._ended: list[bool] = []  # whether each was stopped
@@ -77,7 +77,7 @@ class SwarmScheduler(FIFOScheduler):
             )
         self._numbers.setdefault(trial.trial_id, len(self._numbers))
         self._running[trial.trial_id] = LearningCurve()
-        self.stopped.discard(trial.trial_id)
+        self.stopped.pop(trial.trial_id, None)
 
     def on_trial_result(self, tune_controller: Any, trial: Trial, result: Result) -> str:
         known = self._running.get(trial.trial_id)
@@ -86,7 +86,9 @@ class SwarmScheduler(FIFOScheduler):
         curve = self._running[trial.trial_id] = self._extended(known, result)
         if curve is known or is_spared(self._numbers[trial.trial_id]) or not self._judge.is_hopeless(curve):
             return self.CONTINUE
-        self.stopped.add(trial.trial_id)
+        forecast = self._judge.forecast(curve)
+        values = signed(forecast, self._mode) if forecast else ()
+        self.stopped[trial.trial_id] = dict(zip(self._names(), values, strict=False))
         self._end(trial)
         return self.STOP
 
@@ -131,8 +133,7 @@ class SwarmScheduler(FIFOScheduler):
 
     def _losses(self, result: Result) -> Losses:
         values = (finite(result.get(name)) for name in self._names())
-        pairs = zip(signs(self._mode), values, strict=True)
-        return tuple(math.nan if value is None else sign * value for sign, value in pairs)
+        return signed(tuple(math.nan if value is None else value for value in values), self._mode)
 
     def _names(self) -> list[str]:
         return each(self._metrics or DEFAULT_METRIC)

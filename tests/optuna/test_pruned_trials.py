@@ -70,3 +70,9 @@ def test_pruned_trials_count_by_rank_among_the_worse_half_of_the_results():
     outcomes = [*map(completed, (1.0, 2.0, 3.0, 4.0, 5.0)), pruned(9, -90.0), pruned(1, 70.0), pruned(1, 1e9)]
     trials = [Observation(number, {}, outcome, None) for number, outcome in enumerate(outcomes)]
     assert losses(trials)[1].tolist() == [1, 2, 3, 4, 5, 3, 4, 5]
+
+
+def test_a_forecast_takes_the_place_of_the_rank():
+    outcomes = [*map(completed, (1.0, 3.0, 5.0)), pruned(9, 8.0, 1.5), pruned(2, 8.0), pruned(1, 8.0, 1e9)]
+    trials = [Observation(number, {}, outcome, None) for number, outcome in enumerate(outcomes)]
+    assert losses(trials)[1].tolist() == [1, 3, 5, 1.5, 3, 5]

@@ -13,6 +13,7 @@ from optuna.trial import TrialState
 from swarmsamplers import HHOSampler, SwarmPruner
 from swarmsamplers.core.learning_curve import LearningCurve
 from swarmsamplers.core.stopping import CompleteTrial, Judge
+from swarmsamplers.optuna.translation import to_outcome
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error:SwarmPruner")
 STEPS = range(1, 41)
@@ -55,6 +56,29 @@ def test_a_trial_that_has_levelled_off_stops_and_a_slow_starter_goes_on(sign, st
     assert run(study, flat, steps, sign) <= 10
     assert run(study, slow, steps, sign) is None
     assert study.best_trial.number == 3
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("unit", [1, -100])
+def test_the_search_is_told_where_a_stopped_trial_would_have_ended_in_the_result_s_unit(sign, unit):
+    def ending(study, offset):
+        run(study, lambda step: unit * (learning(0.2)(step) + offset), result=lambda v: sign * v[-1] / unit)
+        return to_outcome(study.trials[-1], study.directions)
+
+    study = optuna.create_study(direction="minimize" if sign > 0 else "maximize", pruner=SwarmPruner())
+    best = [ending(study, offset) for offset in (0.04, 0.03, 0.02, 0.01, 0)][-1]
+    stopped = ending(study, 0.05)
+    assert study.trials[-1].last_step <= 20
+    assert stopped.forecast == pytest.approx([best.loss + 0.05], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [None, {"format": 2, "losses": [1]}, {"format": 1, "losses": ["1"]}, {"format": 1, "losses": []}],
+)
+def test_a_forecast_that_cannot_be_read_is_left_out(stored):
+    trial = optuna.create_trial(state=TrialState.PRUNED, system_attrs={"swarmsamplers:forecast": stored})
+    assert to_outcome(trial, [optuna.study.StudyDirection.MINIMIZE]).forecast == ()
 
 
 @pytest.mark.parametrize("steps", [range(1, 1001), range(0, 1001, 50)], ids=str)

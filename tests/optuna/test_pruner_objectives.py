@@ -77,7 +77,8 @@ def test_a_swarm_takes_a_stopped_trial_for_pruned_at_its_last_report_and_not_for
     trial = study.get_trials(states=[TrialState.PRUNED])[0]
     accuracy, size = measure(trial.params, epoch := trial.user_attrs["stopped"])
     outcome = to_outcome(trial, study.directions)
-    assert outcome == pruned(epoch, (-accuracy, size))
+    assert outcome == pruned(epoch, (-accuracy, size), outcome.forecast)
+    assert outcome.forecast[1] == pytest.approx(size)
     assert outcome.is_whole
 
 

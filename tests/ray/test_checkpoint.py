@@ -47,7 +47,7 @@ def test_a_checkpoint_of_version_1_opens_whole(tmp_path):
     searcher.save(tmp_path / "again")
     again = json.loads((tmp_path / "again").read_text())
     old = json.loads(FIXTURE.read_text().replace('"referee":', '"progress":'))
-    rows = [[*row, None] for row in old["trials"]]  # it has no costs
+    rows = [[*row, None, None] for row in old["trials"]]  # it has no costs or forecasts
     assert again == old | {"version": 3, "sha256": again["sha256"], "trials": rows}
     assert searcher.leader.values == {"x": 1.0, "net/sizes": 1, "net/n": 4}
     searcher.on_trial_complete("pending", {"loss": -1})

@@ -11,6 +11,7 @@ import pytest
 from ray.tune.search import ConcurrencyLimiter
 
 from swarmsamplers import SwarmPruner
+from swarmsamplers.optuna.reports import read_forecast
 from swarmsamplers.ray import HHOSearch, SwarmScheduler
 
 STEPS = 20
@@ -45,6 +46,10 @@ def test_it_stops_the_trials_that_the_pruner_stops(mode, sign):
     assert scheduler.set_search_properties("value", mode)
     lengths = [length_under(scheduler, str(n), values) for n, values in enumerate(curves)]
     assert lengths == [trial.last_step for trial in study.trials]
+    forecasts = {str(t.number): read_forecast(t, 1) for t in study.trials if t.last_step < STEPS}
+    assert {
+        id: (sign * last["value"],) if last else None for id, last in scheduler.stopped.items()
+    } == forecasts
     assert lengths[0] == STEPS
     assert sum(length < STEPS for length in lengths) > 3
 
@@ -92,7 +97,7 @@ def test_it_cuts_off_no_part_of_the_front(given, searcher):
         scheduler.on_trial_complete(controller, trial, result)
     front = np.flatnonzero(moocore.is_nondominated(np.c_[-accuracy, latency]))
     assert len(front) >= 5
-    assert scheduler.stopped.isdisjoint(front)
+    assert scheduler.stopped.keys().isdisjoint(front)
     assert len(scheduler.stopped) >= 20
 
 

@@ -152,6 +152,12 @@ def test_the_scheduler_takes_the_searchers_metrics_and_steps_on_any_scale(tmp_pa
     fit(tmp_path, train, space, searcher, scheduler=SwarmScheduler("updates"), num_samples=4)
     assert [trial.ending.state for trial in searcher.trials] == ["complete", "complete", "pruned", "complete"]
     assert [trial.values["size"] for trial in searcher.front] in ([0.5, 0.1], [0.1, 0.5])
+    loss, size = searcher.trials[2].forecast
+    assert searcher.trials[0].ending.value[0] < loss < searcher.trials[2].ending.value[0]
+    assert size == pytest.approx(0.6)
+    searcher.save(tmp_path / "saved")
+    (restored := HHOSearch()).restore(tmp_path / "saved")
+    assert restored.trials == searcher.trials
 
 
 def test_several_objectives_are_searched_recorded_and_passed_on(tmp_path):

@@ -29,20 +29,25 @@ def gaps(trials: list[Observation], objective: int = 0) -> tuple[list[Observatio
 def losses(trials: list[Observation], objective: int = 0) -> tuple[list[Observation], Array]:
     """Return the trials that say something of an objective, and their losses.
 
-    Until a trial is feasible, the objective is the violation. A pruned trial's reports may be of any metric,
-    so only its rank counts: the pruned trials are spread over the worse half of the complete results.
+    Until a trial is feasible, the objective is the violation. A pruned trial counts with its pruner's
+    forecast. Without one only its rank counts, since its reports may be of any metric: such trials are spread
+    over the worse half of the complete results.
     """
     useless = _penalised(trials)
     used = [trial for trial in trials if trial.outcome.is_whole and trial not in useless]
     complete = [trial.outcome for trial in used if trial.outcome.tier < Tier.PRUNED]
     if not complete:
         return used, np.linspace(0, 1, len(used))
+    pruned = [trial.outcome for trial in used[len(complete) :]]
     if complete[0].tier is Tier.INFEASIBLE:
         values = np.minimum([outcome.shortfall for outcome in complete], 1e308)
+        guesses = np.full(len(pruned), np.nan)
     else:
         values = np.array([outcome.losses[objective] for outcome in complete])
-    shares = np.linspace(0.5, 1, len(used) - len(values))
-    return used, np.append(values, 2 * np.quantile(values / 2, shares) if len(shares) else [])
+        guesses = np.array([each.forecast[objective] if each.forecast else np.nan for each in pruned])
+    if (unknown := np.isnan(guesses)).any():
+        guesses[unknown] = 2 * np.quantile(values / 2, np.linspace(0.5, 1, unknown.sum()))
+    return used, np.append(values, guesses.clip(values.min(), values.max()))
 
 
 def risks(trials: list[Observation]) -> tuple[list[Observation], Array]:
