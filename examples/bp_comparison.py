@@ -10,6 +10,6 @@ from swarmsamplers.models import compare_optimizers
 X = pd.read_csv(Path(__file__).with_name("concrete.csv"))
 y = X.pop("compressive_strength")
 
-comparison = compare_optimizers(X, y, model="bp", repeats=12, folder="bp-comparison")
+comparison = compare_optimizers(X, y, model="bp", repeats=6, folder="bp-comparison")
 print(comparison.to_markdown())
 write_report(comparison, "bp-comparison", target=y.name, source="concrete.csv")

@@ -74,12 +74,14 @@ def folder(tmp_path):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if code_of(page)], ids=name_of)
 def test_the_code_of_a_page_runs(page, folder):
     (folder / "page.py").write_text(code_of(page), encoding="utf-8")
     run(["page.py"], folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("example", EXAMPLES, ids=name_of)
 def test_an_example_prints_its_result(example, folder):
     pattern, holds = RESULTS[example.stem]

@@ -25,6 +25,7 @@ def arguments(public):
     return set(names)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in PUBLIC if callable(PUBLIC[name]) and name not in RESULTS])
 def test_a_docstring_lists_each_argument_and_its_example_runs(name, tmp_path, monkeypatch):
     text = inspect.getdoc(public := PUBLIC[name])

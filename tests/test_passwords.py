@@ -112,6 +112,7 @@ def quick(storage):
     return SwarmLSBoostRegressor(n_trials=1, cv=2, intervals=False, n_jobs=1, storage=storage)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [str, optuna.storages.RDBStorage])
 def test_no_pickle_holds_the_password_and_every_copy_keeps_it(kind, postgresql, postgresql_url):
     model = quick(kind(postgresql_url))

@@ -11,11 +11,11 @@ from optuna import pruners
 
 from benchmarks.publish import publish, table
 from benchmarks.search import stepping
-from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, OURS, PEERS, efficiency, kept_runs
+from benchmarks.search.runs import ALL_RUNS, BAD_RUNS, OURS, PEERS, kept_runs, mean_over_seeds
 from benchmarks.search.tasks.curves import CHECK
 from swarmsamplers import HHOSampler, SwarmPruner
 
-PAGE, SEEDS, RESAMPLES = "docs/benchmarks/pruning.md", 5, 200
+PAGE, SEEDS, RESAMPLES = "docs/benchmarks/pruning.md", 10, 200
 CODE = [stepping.__file__]
 CODE += [f"benchmarks/search/tasks/{name}.py" for name in ("curves", "trained_curves", "recorded")]
 SAMPLERS = PEERS | OURS | {"hho-cost": partial(HHOSampler, cost=lambda trial: trial.user_attrs["seconds"])}
@@ -53,23 +53,13 @@ class Search(NamedTuple):
         return kept_runs(partial(self.run, task), name, seeds, *CODE, peer=self.sampler in PEERS)
 
 
-def log_efficiencies(ours, peer, part, whole_trials):
-    """The log of the efficiency, first of the runs as they are and then of resamples of the seeds."""
-    rng, moments = np.random.default_rng(0), whole_trials >= stepping.MOMENTS
-    samples = [np.arange(len(ours)), *rng.integers(len(ours), size=(RESAMPLES, len(ours)))]
-    return np.log([efficiency(ours[rows][:, moments], peer[rows][:, moments], part) for rows in samples])
-
-
 def cells(ours, peer, suite, part=ALL_RUNS, whole_trials=stepping.WHOLE_TRIALS, seeds=SEEDS):
     """Format the geometric mean and its 95% interval, for all the tasks and for each kind."""
-    logs = {
-        task: log_efficiencies(ours.results(task, seeds), peer.results(task, seeds), part, whole_trials)
-        for task in suite
-    }
+    moments = whole_trials >= stepping.MOMENTS
+    sides = {task: [side.results(task, seeds)[:, moments] for side in (ours, peer)] for task in suite}
     kinds = dict.fromkeys(task.kind for task in suite)
     for tasks in (suite, *([task for task in suite if task.kind == kind] for kind in kinds)):
-        mean, *resampled = np.exp(np.mean([logs[task] for task in tasks], axis=0))
-        yield "{:.2f} ({:.1f} to {:.1f})".format(mean, *np.quantile(resampled, [0.025, 0.975]))
+        yield mean_over_seeds([sides[task] for task in tasks], part, RESAMPLES)
 
 
 def in_steps(suite=CHECK):
@@ -92,7 +82,13 @@ def in_seconds(suite=CHECK):
     suite = [task for task in suite if task.kind == "LCBench"]
     timed, stock = partial(Search, in_seconds=True), ("median", "hyperband")
     rows = [
-        [title, *(next(cells(timed(sampler, "swarm"), timed("tpe", pruner), suite)) for pruner in stock)]
+        [
+            title,
+            *(
+                next(cells(timed(sampler, "swarm"), timed("tpe", pruner), suite, seeds=SEEDS // 2))
+                for pruner in stock
+            ),
+        ]
         for title, sampler in {"without `cost`": "hho", "with `cost`": "hho-cost"}.items()
     ]
     header = ["HHO with `SwarmPruner`", "against TPE with `MedianPruner`", "with `HyperbandPruner`"]

@@ -12,6 +12,8 @@ from sklearn import metrics
 from swarmsamplers.cli import main
 from swarmsamplers.models import load_model
 
+pytestmark = pytest.mark.slow
+
 MODELS = {
     "lsboost": ["--trials", 5],
     "bp": ["--model", "bp", "--hidden", 4, "--iterations", 2],

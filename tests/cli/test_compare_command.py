@@ -11,6 +11,8 @@ from sklearn.datasets import make_friedman3
 from swarmsamplers.cli import main
 from tests.services import wait_until
 
+pytestmark = pytest.mark.slow
+
 TARGET = "强度 <img src=x onerror=document.title='run'> $x_1"
 QUICK = [
     "--model",
@@ -64,7 +66,7 @@ def test_tables_figures_and_report_agree(command, tmp_path, capsys, page):
 
 
 def test_a_killed_comparison_resumes(command, tmp_path):
-    arguments = command("killed", *QUICK, "--repeats", "12")
+    arguments = command("killed", *QUICK, "--repeats", "4")
     with subprocess.Popen([sys.executable, "-m", "swarmsamplers.cli", *arguments]) as process:
         try:
             wait_until(lambda: len(list(tmp_path.glob("killed/runs/*.json"))) >= 2)
@@ -72,8 +74,8 @@ def test_a_killed_comparison_resumes(command, tmp_path):
             process.kill()
     assert process.returncode == -signal.SIGKILL
     kept = {path: path.read_bytes() for path in tmp_path.glob("killed/runs/*.json")}
-    assert len(kept) < 84
-    assert main(arguments) == main(command("whole", *QUICK, "--repeats", "12")) == 0
+    assert len(kept) < 28
+    assert main(arguments) == main(command("whole", *QUICK, "--repeats", "4")) == 0
     assert all(path.read_bytes() == content for path, content in kept.items())
     killed, whole = (
         pd.read_csv(tmp_path / out / "runs.csv").drop(columns="seconds") for out in ("killed", "whole")

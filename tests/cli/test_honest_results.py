@@ -15,6 +15,8 @@ from swarmsamplers.models import SwarmLSBoostRegressor, load_model
 from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning.storage import open_storage
 
+pytestmark = pytest.mark.slow
+
 OLD_RUNS = Path(__file__).parent / "runs-v1"
 MODELS = {"lsboost": ["--trials", 6], "bp": ["--model", "bp", "--hidden", 4, "--iterations", 2]}
 

@@ -19,6 +19,8 @@ from swarmsamplers.cli import main
 from swarmsamplers.tuning.storage import open_storage
 from tests.services import wait_until
 
+pytestmark = pytest.mark.slow
+
 CONCRETE = Path(__file__).parents[2] / "examples" / "concrete.csv"
 STUDY, TRIALS = "lsboost-compressive_strength", 24
 

@@ -10,6 +10,8 @@ from scipy.special import expit
 from swarmsamplers.cli import main
 from swarmsamplers.models import compare_optimizers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run(tmp_path):

@@ -58,6 +58,7 @@ def predict(tmp_path):
     return command
 
 
+@pytest.mark.slow
 def test_the_main_job_on_the_concrete_table(tmp_path, capsys):
     assert run("tune", CONCRETE, "--target", "compressive_strength", "--out", tmp_path / "run") == 0
     summary, said = summary_of(tmp_path / "run"), capsys.readouterr()
@@ -101,6 +102,7 @@ def test_a_missing_file_gets_one_line(tmp_path, capsys):
     assert capsys.readouterr().err == f"error: There is no file {tmp_path / 'nope.csv'}.\n"
 
 
+@pytest.mark.slow
 def test_the_test_rows_influence_nothing_before_they_are_scored(tune, tmp_path):
     table = make_table().sample(frac=1, random_state=0)
     late = table["day"] >= "2024-04-06"
@@ -113,6 +115,7 @@ def test_the_test_rows_influence_nothing_before_they_are_scored(tune, tmp_path):
     assert load_model(tmp_path / "changed").predict(changed[late]).mean() > 80
 
 
+@pytest.mark.slow
 def test_a_grouped_split_does_not_reward_recognising_the_group(tune, tmp_path):
     table = (
         make_table()
@@ -126,6 +129,7 @@ def test_a_grouped_split_does_not_reward_recognising_the_group(tune, tmp_path):
     assert grouped["search"]["loss"] > 2
 
 
+@pytest.mark.slow
 def test_an_earlier_result_is_never_overwritten(tune, tmp_path, capsys):
     def files():
         return {path.name: path.read_bytes() for path in (tmp_path / "run").glob("*.*")}
@@ -143,6 +147,7 @@ def test_an_earlier_result_is_never_overwritten(tune, tmp_path, capsys):
     assert (tmp_path / "run/earlier-1/model.json").read_bytes() == before["model.json"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["lsboost", "bp", "blend"])
 def test_a_run_without_a_limit_on_trials_goes_on_for_each_timeout(tune, tmp_path, model):
     # Time is up at once, but never ends a search before its first result.
@@ -193,6 +198,7 @@ def test_the_decimal_mark_and_the_label_na_carry_over_to_predict(tmp_path, predi
     assert "--decimal" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_useless_model_is_called_so_and_time_is_no_change_of_data(tune, capsys):
     table = make_table().sample(frac=1, random_state=0)
     table["y"] += 100 * (table["day"] >= "2024-04-06")
@@ -217,6 +223,7 @@ def test_predict_names_what_is_wrong_and_keeps_an_existing_file(predict, tmp_pat
     assert [reason in line for reason, line in zip(reasons, lines, strict=True)] == [True] * 5
 
 
+@pytest.mark.slow
 def test_the_report_draws_offline_and_shows_names_as_text(tune, tmp_path, page):
     table = make_table().rename(columns={"x": MARKUP, "y": "σ <i>y</i>"})
     assert tune("--target", "σ <i>y</i>", "--trials", 12, table=table) == 0

@@ -33,8 +33,11 @@ def median_error(place, algorithm, variant):
     return np.median(errors)
 
 
-@pytest.mark.parametrize("variant", ["guided", "unguided"])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+# Each algorithm's moves are the same in both variants, and the surrogate is the same for all algorithms.
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("algorithm", "variant"), [("hho", "guided"), *((name, "unguided") for name in ALGORITHMS)]
+)
 def test_error_does_not_depend_on_where_the_optimum_lies(algorithm, variant):
     errors = {place: median_error(place, algorithm, variant) for place in PLACES}
     ratios = {place: error / errors["random"] for place, error in errors.items()}

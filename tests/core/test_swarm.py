@@ -27,6 +27,7 @@ outcomes = st.one_of(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.sampled_from(list(ALGORITHMS)),
@@ -46,6 +47,7 @@ pair_outcomes = st.one_of(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @given(
     st.sampled_from(list(ALGORITHMS)),

@@ -13,6 +13,8 @@ from swarmsamplers.models import SwarmBlendRegressor, load_model
 from swarmsamplers.models.blend.mixture import best_weights
 from swarmsamplers.models.data.rows import TrainingData
 
+pytestmark = pytest.mark.slow
+
 generator = np.random.default_rng(0)
 X, X_new = generator.uniform(-2, 2, (400, 3)), generator.uniform(-2, 2, (1000, 3))
 

@@ -48,6 +48,7 @@ def quick(request):
     return lambda **options: QUICK[request.param](random_state=0, n_jobs=1, **options)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [
         SwarmLSBoostClassifier(n_trials=2, cv=2),
@@ -63,6 +64,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_probabilities_come_near_the_true_ones_and_survive_saving(quick, classes, tmp_path):
     (X, y, _), (X_new, y_new, truth) = rows(600, classes), rows(2000, classes, seed=1)
@@ -126,6 +128,7 @@ def test_weights_shift_the_probabilities(quick):
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.8, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_class_that_appears_late_leaves_forward_folds_finite(quick):
     X, y, _ = rows(200, 2)
     y = np.where(np.arange(200) >= 190, "new", y)
@@ -222,6 +225,7 @@ def test_the_objectives_classify_words_and_numbers_if_told_to(objective):
         objective(X, [*map(str, range(149)), "oops"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quick", ["bp", "blend"], indirect=True)
 def test_a_stored_search_goes_on_with_workers(quick, tmp_path):
     X, y, _ = rows(150, 3)
@@ -233,6 +237,7 @@ def test_a_stored_search_goes_on_with_workers(quick, tmp_path):
     assert model.score(X, y) > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_no_rows_get_no_predictions(quick, classes):
     X, y, _ = rows(100, classes)

@@ -40,6 +40,7 @@ def test_rows_outside_the_training_range_warn(model):
     assert caught.pop(OutOfRangeWarning).filename == __file__
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
 def test_polars_and_arrow_tables_keep_their_names(model, convert, tmp_path):
     table = X.assign(day=pd.date_range("2024-01-01", periods=100), grade=pd.Categorical(["u", "v"] * 50))

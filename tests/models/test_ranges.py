@@ -56,6 +56,7 @@ def test_the_inferred_range_holds_every_value(values):
     assert low < high
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize(("y", "low", "high"), [(TRIPS, 0, INF), (RATINGS, 1, 5)], ids=["trips", "ratings"])
 def test_predictions_and_intervals_stay_in_range(kind, y, low, high, tmp_path):

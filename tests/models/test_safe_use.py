@@ -35,6 +35,7 @@ def test_a_blank_that_training_never_had_is_named_and_gets_no_interval(model, tm
     assert [np.flatnonzero(np.isnan(each)).tolist() for each in ends] == [[1, 2, 3]] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", [700, "soil"])
 def test_columns_whose_names_are_numbers_are_matched_by_name(model, last, tmp_path):
     numbered = X.set_axis([400, 500, 600, last], axis=1)
@@ -50,6 +51,7 @@ def test_local_times_are_refused_by_a_model_of_zoned_ones(model):
         model.predict(table.assign(at=table["at"].dt.tz_localize(None)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
 def test_a_fit_that_breaks_off_leaves_the_earlier_model_whole(model, error, monkeypatch):
     before = model.fit(X, y).predict_interval(X)

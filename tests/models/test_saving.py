@@ -41,6 +41,7 @@ def test_refit_names_an_absent_column(model):
         model.fit(X, y).refit(X[["x"]], y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["url", "object", "journal"])
 def test_a_pickled_estimator_loads_without_its_storage(model, kind, tmp_path):
     (folder := tmp_path / "gone").mkdir()
@@ -54,6 +55,7 @@ def test_a_pickled_estimator_loads_without_its_storage(model, kind, tmp_path):
     assert model.storage is storage
 
 
+@pytest.mark.slow
 def test_no_password_is_saved_or_pickled(model, postgresql, postgresql_url, tmp_path):
     model.set_params(storage=postgresql_url).fit(X, y).save(tmp_path / "model.json")
     assert postgresql.password in postgresql_url

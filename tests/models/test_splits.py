@@ -64,6 +64,7 @@ def test_rows_that_coincide_by_chance_are_no_copies():
     assert len(set(find_copies(np.tile(answers, (2, 1)), np.tile(measured, (2, 1))))) == 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [lsboost, bp])
 def test_a_table_with_every_row_twice_is_scored_as_it_would_be_on_new_rows(make):
     generator = np.random.default_rng(0)

@@ -22,6 +22,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_balanced_threshold_finds_the_rare_class_and_is_saved(kind, tmp_path):
     plain = MODELS[kind](random_state=0).fit(X, y)

@@ -10,7 +10,7 @@ import pytest
 from swarmsamplers.optuna import SAMPLERS
 from tests.studies import branching, distinct, params, records, search, sphere
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error", "ignore::ResourceWarning")]
 KINDS = {**SAMPLERS, "simplified": partial(SAMPLERS["ihaoavoa"], simplified=True)}
 
 

@@ -63,6 +63,7 @@ def seconds_of(study):
     return [1000 ** p["size"] for p in params(study) if p]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", SAMPLERS.values())
 def test_a_short_budget_gives_a_good_result(kind, spend):
     results = [best(spend(timed(seed, kind), boosting, 700, trials=40)) for seed in range(3)]
@@ -100,6 +101,7 @@ def families(dear_loss):
     return objective
 
 
+@pytest.mark.slow
 def test_a_dear_family_neither_eats_the_budget_nor_is_missed(spend):
     for seed in range(3):
         poor = spend(timed(seed), families(1), 200)
@@ -138,6 +140,7 @@ def test_a_running_trial_has_cost_its_time_so_far(spend):
     assert foretold(study, [stuck.params[name] for name in ("size", "x", "y")]) > 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trouble", ["noise", "zero", "sleep", "added", "abandoned"])
 def test_odd_durations_do_not_derail_the_search(trouble, spend):
     early = []

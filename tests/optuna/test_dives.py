@@ -27,6 +27,7 @@ def test_a_dive_is_measured_against_where_its_hawk_stands(variant):
             standing[record.member] = trial
 
 
+@pytest.mark.slow
 def test_dives_are_a_regular_part_of_a_default_run():
     moves = [
         record.move for seed in range(5) for record in records(search(HHOSampler(seed=seed), sphere, 100))

@@ -12,7 +12,7 @@ import pytest
 from swarmsamplers import HHOSampler
 from tests.studies import params, search
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 
 def bowl(trial, optimum):

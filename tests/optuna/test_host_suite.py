@@ -5,6 +5,8 @@ from optuna.testing import pytest_samplers as cases
 
 from swarmsamplers.optuna import SAMPLERS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 class TestSamplers(

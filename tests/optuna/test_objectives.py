@@ -33,6 +33,7 @@ def volume(study):
     return moocore.hypervolume([trial.values for trial in study.best_trials], ref=[1, 1])
 
 
+@pytest.mark.slow
 def test_the_front_is_found_along_its_whole_length(make):
     trials = 60 if make.keywords["variant"] == "guided" else 400
     study = both(make(), trade_off, trials)
@@ -40,6 +41,7 @@ def test_the_front_is_found_along_its_whole_length(make):
     assert {min(int(4 * trial.values[0]), 3) for trial in study.best_trials} == {0, 1, 2, 3}
 
 
+@pytest.mark.slow
 def test_directions_and_units_change_no_trial(make):
     def turned(trial):
         first, second = trade_off(trial)
@@ -58,6 +60,7 @@ def eventful(trial):
     return first, {3: math.nan, 7: math.inf}.get(trial.number % 13, second)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_study_resumes_exactly(make):
     make = partial(make, constraints_func=lambda trial: [trial.params["x"] - 0.9])
@@ -68,6 +71,7 @@ def test_a_study_resumes_exactly(make):
     assert params(broken) == params(both(make(), eventful, 45))
 
 
+@pytest.mark.slow
 def test_a_long_study_resumes_exactly():
     broken = both(HHOSampler(seed=0), trade_off, 141)
     broken.sampler = HHOSampler(seed=0)
@@ -122,6 +126,7 @@ def test_many_workers_spread_along_the_front():
     assert np.diff([0, *batch, 1]).max() < 0.35
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "values",
     [

@@ -65,6 +65,7 @@ def test_a_trial_whose_constraints_func_raised_does_not_lead():
     assert sampler._mirrors[-1].swarm.leader.number != 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "option"), [(kind, option) for kind in SAMPLERS.values() for option in fields(kind.algorithm)]
 )

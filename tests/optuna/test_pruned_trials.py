@@ -39,6 +39,7 @@ def reporting(kind, seed, stops):
     return objective
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", REPORTS)
 def test_the_search_converges_whatever_is_reported(kind):
     def stops(trial, step):
@@ -55,6 +56,7 @@ def test_reports_change_nothing_while_no_trial_is_pruned():
     assert params(honest) == params(nonsense)
 
 
+@pytest.mark.slow
 def test_the_search_learns_from_trials_that_are_pruned_early():
     def stops(trial, step):
         return trial.number >= 4 and trial.number % 6 and step == 2

@@ -150,6 +150,7 @@ def test_a_spared_trial_that_wins_late_clears_the_way_for_its_like():
     assert study.best_trial.number == 19
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("some_never_learn", [False, True])
 def test_a_searched_warm_up_ends_as_well_as_without_pruning(seed, some_never_learn):

@@ -42,6 +42,7 @@ def new_study(sampler=None, **options):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("costs_add_up", [False, True])
 @pytest.mark.parametrize(
     "sampler", [optuna.samplers.RandomSampler, optuna.samplers.NSGAIISampler, HHOSampler]
@@ -55,6 +56,7 @@ def test_many_trials_stop_and_none_that_would_have_ended_on_the_front(sampler, c
     assert len(study.get_trials(states=[TrialState.PRUNED])) >= 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["sqlite", "journal"])
 def test_workers_that_share_only_the_storage_give_the_same_verdicts(kind, tmp_path):
     def storage():

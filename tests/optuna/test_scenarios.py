@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_sampler = pytest.mark.parametrize("kind", SAMPLERS.values())
 
 
+@pytest.mark.slow
 @every_sampler
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 def test_mixed_and_conditional_parameters_are_searched(kind):
@@ -53,6 +54,7 @@ def condition_on_a_sum(trial):
     return (a - 2) ** 2 + (b - 2) ** 2 + (trial.suggest_int("c", 0, 30) / 10 if a + b > 4 else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["guided", "unguided"])
 @pytest.mark.parametrize("objective", [dependent_range, range_by_choice, condition_on_a_sum])
 def test_nothing_repeats_however_the_space_follows_its_parameters(objective, variant):
@@ -95,6 +97,7 @@ def test_the_order_of_options_means_nothing():
     assert np.mean(gaps) == pytest.approx(10.7, abs=1.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["guided", "unguided"])
 @pytest.mark.parametrize("failure", [lambda: math.nan, lambda: 1 / 0, lambda: -math.inf])
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -118,6 +121,7 @@ def test_failures_at_random_do_not_derail_the_search():
     assert search(HHOSampler(seed=0), objective, 80, ZeroDivisionError).best_value < 0.01
 
 
+@pytest.mark.slow
 @every_sampler
 def test_a_constrained_search_ends_near_the_edge(kind):
     def objective(trial):
@@ -209,6 +213,7 @@ def test_extreme_ranges():
     assert search(HHOSampler(seed=0), objective, 40).best_value < -1.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "distort",
     [
@@ -241,6 +246,7 @@ def test_near_duplicate_points_do_not_break_the_surrogate():
     assert study.best_value < 0.1
 
 
+@pytest.mark.slow
 def test_the_work_and_the_stored_bytes_per_trial_do_not_grow(monkeypatch):
     """The time itself is measured by benchmarks/sampler_time.py."""
     modelled, posterior = [], model.Posterior
@@ -254,6 +260,7 @@ def test_the_work_and_the_stored_bytes_per_trial_do_not_grow(monkeypatch):
     assert max(len(json.dumps([trial.system_attrs, trial.user_attrs])) for trial in study.trials) < 1000
 
 
+@pytest.mark.slow
 def test_a_long_study_resumes_exactly():
     unbroken, broken = search(HHOSampler(seed=0), sphere, 320), search(HHOSampler(seed=0), sphere, 290)
     broken.sampler = HHOSampler(seed=0)

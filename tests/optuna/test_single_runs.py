@@ -33,6 +33,7 @@ def trials_to_reach(goal, sampler, objective, limit):
     return len(study.trials) if study.best_value < goal else np.inf
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trap", TRAPS)
 def test_nine_runs_in_ten_escape_a_trap(trap):
     kinds = [*SAMPLERS.values()] * 4
@@ -42,6 +43,7 @@ def test_nine_runs_in_ten_escape_a_trap(trap):
     assert np.isfinite(needed).sum() >= 18
 
 
+@pytest.mark.slow
 @every_sampler
 @pytest.mark.parametrize("batch", [1, 8])
 def test_every_branch_gets_a_fair_trial(kind, batch):
@@ -87,6 +89,7 @@ def starts(size=3, trials=40, **options):
     return [record.move for record in records(study)].count("start")
 
 
+@pytest.mark.slow
 def test_the_start_has_a_trial_for_each_member_unless_an_option_sets_it():
     assert 5 == starts(2) == starts(20)
     assert [starts(20, n_startup_trials=n) for n in (0, 2, 23)] == [1, 2, 23]
@@ -109,6 +112,7 @@ def test_a_search_on_a_plateau_looks_elsewhere():
     assert all(trials_to_reach(1, HHOSampler(seed=seed), objective, 150) < np.inf for seed in range(8))
 
 
+@pytest.mark.slow
 def test_a_search_in_a_poor_basin_looks_elsewhere():
     def objective(trial):
         x = floats(trial, 2)
@@ -117,6 +121,7 @@ def test_a_search_in_a_poor_basin_looks_elsewhere():
     assert all(trials_to_reach(0.05, HHOSampler(seed=seed), objective, 200) < np.inf for seed in range(8))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
 @pytest.mark.parametrize("kind", [HHOSampler, SAMPLERS["ao"], SAMPLERS["pso"]])
 @pytest.mark.parametrize("by_range", [False, True])
@@ -134,6 +139,7 @@ def test_a_parameter_that_is_fixed_in_mid_study_is_searched_around(kind, by_rang
     assert min(trial.value for trial in study.trials[40:]) < 25.005
 
 
+@pytest.mark.slow
 def test_a_long_run_follows_a_narrow_slanted_valley():
     turn = np.linalg.qr(np.random.default_rng(0).standard_normal((4, 4)))[0]
 
@@ -191,6 +197,7 @@ def test_a_trial_that_ends_very_late_still_counts():
     assert study.sampler._mirrors[-1].swarm.leader.number == late.number
 
 
+@pytest.mark.slow
 @every_sampler
 def test_a_conditional_study_resumes_exactly_at_any_trial(kind):
     objective = late_winner(4, 3, 1)
@@ -206,6 +213,7 @@ def by_model(trial):
     return "abc".index(trial.suggest_categorical("m", list("abc"))) + sphere(trial, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error", "ignore::ResourceWarning")
 @pytest.mark.parametrize("ending", [KeyError, optuna.TrialPruned, "added", "an earlier objective"])
 def test_a_trial_that_had_only_an_option_does_not_ban_it(ending):

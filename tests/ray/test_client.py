@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import optuna
+import pytest
 
 from tests.ray.driving import wait_for
 from tests.services import free_port, is_listening
@@ -31,6 +32,7 @@ for name in "leader", "front":
 """
 
 
+@pytest.mark.slow
 def test_what_cannot_work_is_refused_truly_and_the_advice_works(local_ray, tmp_path):
     port, log = free_port(), tmp_path / "server.log"
     options = f"--address={local_ray}", "--host=127.0.0.1", f"--port={port}", "--mode=legacy"

@@ -76,6 +76,7 @@ def frozen_at_a_whole_snapshot(driver, folder):
     return None
 
 
+@pytest.mark.slow
 def test_a_search_uses_a_node_that_joins_and_outlives_a_worker_and_its_driver(hosts):
     assert [hosts.routes(index) for index in range(3)] == [["10.77.0.0/24"]] * 3
     table, out, address = hosts.folder / "table.csv", hosts.folder / "out", f"{hosts.ips[0]}:6379"

@@ -8,6 +8,7 @@ import tempfile
 from contextlib import suppress
 
 import optuna
+import pytest
 from optuna.trial import TrialState
 from sklearn.datasets import load_diabetes
 
@@ -38,6 +39,7 @@ sys.addaudithook(guard)
 """
 
 
+@pytest.mark.slow
 def test_a_local_run_stays_on_loopback_and_once_killed_resumes_on_a_cluster(local_ray, tmp_path):
     table, out = tmp_path / "table.csv", tmp_path / "run"
     frame = load_diabetes(as_frame=True).frame

@@ -29,6 +29,7 @@ def run(searcher, count, name="time_total_s"):
     return configs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", SEARCHERS)
 @pytest.mark.parametrize(("cost", "name"), [("time", "time_total_s"), ("bill/dollars", "bill/dollars")])
 def test_a_searcher_proposes_the_trials_of_its_sampler(algorithm, cost, name):
@@ -98,6 +99,7 @@ def test_a_cost_that_cannot_be_honoured_is_refused():
         HHOSearch(cost="time", variant="unguided")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("local_ray")
 def test_a_tuner_with_only_a_time_budget_weighs_the_trials_seconds(tmp_path):
     def train(config):

@@ -22,6 +22,8 @@ from swarmsamplers.tuning.search import run_search
 from tests.ray.driving import wait_for
 from tests.ray.stepped import bowl
 
+pytestmark = pytest.mark.slow
+
 NODE = Path(__file__).parents[2] / "integrations" / "ray_cluster" / "node.py"
 
 

@@ -32,6 +32,7 @@ def run(searcher, numbers):
     return configs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", ["guided", "unguided"])
 @pytest.mark.parametrize("name", SEARCHERS)
 def test_a_searcher_has_the_trials_and_the_front_of_its_sampler(name, variant):

@@ -280,6 +280,7 @@ def test_the_samplers_work_under_optuna_search(kind, tmp_path):
     assert min(map(bowl, later)) < 0.1
 
 
+@pytest.mark.slow
 def test_the_searchers_need_no_other_extra():
     code = (
         "import sys; sys.modules.update(dict.fromkeys(['sklearn', 'lightgbm', 'plotly', 'joblib']))\n"

@@ -4,6 +4,7 @@ import posixpath
 import subprocess
 import sys
 
+import pytest
 import ray
 from ray._private import ray_constants
 
@@ -19,6 +20,7 @@ with start_ray(num_cpus=1, object_store_memory=100 * 2**20):
 """
 
 
+@pytest.mark.slow
 def test_a_user_who_has_never_run_ray_gets_one_on_loopback(tmp_path):
     fresh = {name: value for name, value in os.environ.items() if name != "RAY_AUTH_TOKEN"}
     own = {"HOME": str(tmp_path), "RAY_AUTH_MODE": "token"}  # the token is made in the real home

@@ -32,7 +32,7 @@ from swarmsamplers.ray import (
 )
 from tests.ray.driving import BOX, bowl, drive, ready
 
-pytestmark = pytest.mark.usefixtures("local_ray")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("local_ray")]
 
 
 def fit(folder, trainable, space, searcher, callbacks=(), stop=None, **options):

@@ -25,6 +25,8 @@ from swarmsamplers.tuning.storage import open_storage
 from tests.ray.driving import wait_for
 from tests.ray.stepped import bowl
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("algorithm", ["hho", "tpe"])
 def test_a_search_moves_between_ray_and_this_process_as_one_study(algorithm, local_ray, tmp_path):

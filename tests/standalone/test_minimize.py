@@ -14,6 +14,7 @@ BOX = [(-2, 3), (-1, 4), (0.5, 2)]
 VARIANTS = ["guided", "unguided", "paper"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("vectorized", [False, True])
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

@@ -22,6 +22,8 @@ from swarmsamplers.tables.stored import read_as_begun, table_settings
 from tests.tables.samples import read
 from tests.tables.test_spellings import saved, spelled_tables
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 ROWS = 80
 generator = np.random.default_rng(0)

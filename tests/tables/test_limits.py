@@ -87,6 +87,7 @@ def write_small_files(folder):
     (folder / "empty lines.csv").write_text("strength" + ",x" * 4000 + "\n" * 60_000 + "1,2")
 
 
+@pytest.mark.slow
 def test_small_files_that_unpack_to_gigabytes(tmp_path):
     write_small_files(tmp_path)
     done = subprocess.run([sys.executable, "-c", READ_UNDER_A_CAP, tmp_path], capture_output=True, text=True)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,6 +74,7 @@ def test_a_percentage_with_an_exponent_is_a_hundredth_too(file):
     np.testing.assert_allclose(matrix(read(file("share,y\n" + rows), "y"))[:4, 0], [5e-4, 5e-4, 0.12, -0.12])
 
 
+@pytest.mark.slow
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(spelled_tables())
 def test_every_spelling_reads_as_the_clean_table_in_training_in_predict_and_in_python(drawn):

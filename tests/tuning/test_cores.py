@@ -41,6 +41,7 @@ def test_idle_cores_count_up_to_the_limit(monkeypatch):
     assert (cores.free_cores(8), cores.free_cores(2)) == (3, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", [5, "time"])
 def test_folds_side_by_side_give_the_same_model_and_print_nothing(cv, monkeypatch, capfd):
     monkeypatch.setattr(cores._meter, "read", lambda: 8)
@@ -57,6 +58,7 @@ def test_folds_side_by_side_give_the_same_model_and_print_nothing(cv, monkeypatc
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linear_tree", [False, True])
 def test_the_machines_load_does_not_change_the_model_of_a_long_table(linear_tree, monkeypatch):
     X, y = make_friedman1(10_000, 20, noise=1, random_state=0)

@@ -16,7 +16,7 @@ from swarmsamplers.tuning.storage import open_storage, requeue_unfinished
 from tests.services import wait_until
 from tests.tuning.bowl import Bowl
 
-pytestmark = pytest.mark.filterwarnings("ignore:Heartbeat of storage")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Heartbeat of storage")]
 
 
 @pytest.fixture(params=["journal", "postgresql"])

@@ -19,6 +19,7 @@ def history(study):
     return [(trial.state, trial.params, trial.intermediate_values) for trial in study.trials]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [1, 20, 37, 41])
 def test_an_interrupted_search_resumes_into_the_unbroken_one(tmp_path, steps):
     unbroken = run_search(Bowl(), Search(n_trials=30, seed=1))
@@ -72,6 +73,7 @@ def test_cores_are_divided_among_the_workers(workers, threads):
     assert Search(workers=workers, cores=4).threads == threads
 
 
+@pytest.mark.slow
 def test_workers_are_processes_that_share_the_budget_and_the_cores():
     study = run_search(Bowl(), Search(n_trials=25, workers=2, cores=4, pruner=optuna.pruners.NopPruner()))
     assert [trial.state.is_finished() for trial in study.trials] == [True] * 25
@@ -122,6 +124,7 @@ def test_a_bad_option_is_named(options):
         run_search(Bowl(), Search(**options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("algorithm", "variant"), [("hho", "paper"), ("hho", "guided"), ("pso", "unguided")])
 @pytest.mark.parametrize("seed", range(3))
 def test_iterations_are_run_to_their_end_dives_included(algorithm, variant, seed, tmp_path):
@@ -140,6 +143,7 @@ def test_iterations_are_run_to_their_end_dives_included(algorithm, variant, seed
     assert read_record(study.trials[-1]).iteration == 5  # no dive was still due
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "cost"),
     [

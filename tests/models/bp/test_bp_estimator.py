@@ -45,6 +45,7 @@ def mixed_table(n_rows, seed):
     return table, 1e6 + 1e3 * (np.where(gaps, 3, size) + 2 * (colour == 1) + 2 * np.sin(town) + days / 200)
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [quick(), quick(recipe="classic", n_networks=None)],
     expected_failed_checks=lambda _: {
@@ -73,6 +74,7 @@ def test_hidden_size_grows_only_when_the_target_needs_it():
     assert model.fit(inputs, np.sin(inputs * np.roll(inputs, 1, 1)).sum(1) + noise).network_.sizes[1] > 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_classic_recipe_is_the_papers_search_on_the_training_mse(algorithm):
     def scaled(values):
@@ -137,6 +139,7 @@ def test_several_targets_keep_their_own_units():
     assert r2_score(1e-4 * X_new[:, 5] - 7, predicted[:, 1]) > 0.8
 
 
+@pytest.mark.slow
 def test_a_network_too_big_for_lm_still_learns():
     model = quick(hidden_layer_sizes=(40, 20), n_networks=1).fit(X, y)
     assert model.network_.n_weights > 1000

@@ -73,6 +73,7 @@ def test_chunks_do_not_change_results(monkeypatch):
     assert np.allclose(list(training.train(network, population[0], x, y, 3))[-1].weights, whole)
 
 
+@pytest.mark.slow
 def test_a_long_table_needs_little_memory():
     network, rng = Network((4, 20, 1)), np.random.default_rng(0)
     population, x, y = rng.normal(size=(30, 121)), rng.normal(size=(4, 50_000)), rng.normal(size=(1, 50_000))

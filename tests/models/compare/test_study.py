@@ -78,6 +78,7 @@ def test_convergence_figure_shows_the_means_on_a_log_scale(bp):
     )
 
 
+@pytest.mark.slow
 def test_lsboost_rows_share_their_budget_and_folds():
     table = pd.DataFrame(X).rename(columns=str).assign(kind=["a", "b"] * 50)
     comparison = compare_optimizers(table, y, repeats=1, n_trials=8, workers=1)
@@ -113,6 +114,7 @@ def held_out_rows(target, **options):
     return sorted(first_repeat(comparison, "predictions")[comparison.baseline][:, 0]), comparison
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [{}, {"model": "lsboost", "hidden_layer_sizes": None, "n_trials": 2}])
 def test_splits_follow_time_groups_file_order_and_copies(model):
     rows = np.arange(100)
@@ -140,6 +142,7 @@ def test_one_outlier_does_not_flatten_the_scatter_plots():
         assert len(figure.axes[-1].lines[-1].get_xdata()) == 1
 
 
+@pytest.mark.slow
 def test_variants_can_be_chosen():
     comparison = compare_optimizers(
         X, y, **QUICK, algorithms=["AO"], variants=["paper", "unguided", "guided"]
@@ -149,6 +152,7 @@ def test_variants_can_be_chosen():
     assert errors.iloc[0].nunique() == 3
 
 
+@pytest.mark.slow
 def test_a_study_extended_in_parallel_equals_an_unbroken_serial_one(bp, tmp_path):
     begun = compare_optimizers(X, y, **QUICK | {"repeats": 1, "algorithms": ["pso"]}, folder=tmp_path)
     extended = compare_optimizers(X, y, **QUICK | {"workers": 2}, folder=tmp_path)

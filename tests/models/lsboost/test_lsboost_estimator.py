@@ -17,6 +17,7 @@ from swarmsamplers.models.lsboost.space import build_space
 FIXED = {"n_estimators": 40, "linear_start": True, "linear_tree": True}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [SwarmLSBoostRegressor(n_trials=2, cv=2)],
     expected_failed_checks=lambda _: {
@@ -28,6 +29,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_tuning_beats_the_untuned_model_on_new_rows(table, fitted):
     X, y = table
     untuned = fitted.untuned().fit(X[:300], y[:300])
@@ -64,6 +66,7 @@ def test_a_rows_parts_add_up_to_its_prediction(table, fitted, linear):
     assert not parts["row_id"].any()
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_model(table, fitted):
     X, y = table
     np.testing.assert_array_equal(clone(fitted).fit(X[:300], y[:300]).predict(X), fitted.predict(X))
@@ -119,6 +122,7 @@ def test_it_works_in_a_pipeline_with_any_sampler(table):
     assert cross_val_score(make_pipeline(StandardScaler(), model), X, table[1], cv=2).min() > 0.6
 
 
+@pytest.mark.slow
 def test_a_long_table_is_searched_on_a_sample_and_refined_on_all_rows(table):
     model = SwarmLSBoostRegressor(n_trials=3, max_search_rows=100, random_state=0).fit(*table)
     assert model.validation_mse_ < 0.7 * model.study_.best_value
@@ -172,6 +176,7 @@ def wide_table(rows):
     return X, np.abs(X[:, 150]) * 3 + (X[:, 199] > 0) * 2 + generator.normal(size=rows) / 3
 
 
+@pytest.mark.slow
 def test_the_trees_of_a_wide_table_get_the_columns_that_matter():
     X, y = wide_table(200)
     model = SwarmLSBoostRegressor(n_trials=1, intervals=False, random_state=0).fit(X, y)

@@ -75,6 +75,7 @@ def test_a_long_table_gets_one_holdout():
     assert [len(rows) for fold in LSBoostObjective(X, X[:, 0]).folds for rows in fold] == [4800, 1200]
 
 
+@pytest.mark.slow
 def test_it_serves_a_users_own_study_with_pruning(table):
     objective = LSBoostObjective(*table)
     study = optuna.create_study(sampler=HHOSampler(seed=0), pruner=objective.pruner())

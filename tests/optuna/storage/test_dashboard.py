@@ -1,11 +1,14 @@
 """The real optuna-dashboard, in a real browser."""
 
 import numpy as np
+import pytest
 
 from swarmsamplers.optuna import HHOSampler, publish_plots, summarize
 from tests.optuna.storage.audit import last_record
 from tests.optuna.storage.dashboard import TITLES, dashboard, drawn_figure
 from tests.optuna.storage.storages import on
+
+pytestmark = pytest.mark.slow
 
 NAME = '<a href="/elsewhere">x</a>'
 

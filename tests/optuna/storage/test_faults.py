@@ -32,6 +32,7 @@ def assert_sound(study):
     assert (found.repeats, found.unanswered, found.doubled, found.uncalled) == (0, 0, 0, 0)
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments(address):
     study, lost = kill_at_random(address, hawks(), kills=3)
     assert lost == 0
@@ -62,6 +63,7 @@ def test_a_kill_in_the_middle_of_a_dive(address, move):
     assert_sound(study)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("address", "move"), [("sqlite", "Z"), ("postgresql", "Y")], indirect=["address"])
 def test_a_heartbeat_retry_continues_the_dead_trials_move(address, move):
     address.study()
@@ -121,6 +123,7 @@ def test_a_very_late_y_still_gets_its_z():
     assert trial.number in {record.parent for record in records(study).values()}
 
 
+@pytest.mark.slow
 @on("postgresql")
 @pytest.mark.parametrize("mode", ["fast", "immediate"])
 def test_a_restart_of_the_database(address, postgresql, mode):
@@ -141,6 +144,7 @@ def test_a_restart_of_the_database(address, postgresql, mode):
     assert_sound(study)
 
 
+@pytest.mark.slow
 def test_a_copied_study_goes_on_like_the_original(address):
     source, target = optuna.storages.InMemoryStorage(), address.open()
     optuna.create_study(storage=target).optimize(bowl, 3)  # so that the copy's trial ids differ
@@ -155,6 +159,7 @@ def test_a_copied_study_goes_on_like_the_original(address):
     assert records(copy) == records(original)
 
 
+@pytest.mark.slow
 @on("sqlite")
 @pytest.mark.parametrize("added", [0, 20])
 def test_a_study_that_is_deleted_and_made_again_starts_afresh(address, added):
@@ -170,6 +175,7 @@ def test_a_study_that_is_deleted_and_made_again_starts_afresh(address, added):
     assert [trial.params for trial in again.trials] == [trial.params for trial in fresh.trials]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize(
     "earlier",
@@ -223,6 +229,7 @@ def test_an_enqueued_value_need_not_fit_a_declared_distribution():
     assert study.best_params["x"] == 1.0
 
 
+@pytest.mark.slow
 def test_a_trial_that_another_worker_has_failed_gets_no_record(address):
     study = address.study(hawks())
     trial = study.ask()

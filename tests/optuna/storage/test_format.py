@@ -116,6 +116,7 @@ _numbers = st.integers(-2, 30) | st.integers() | st.floats()
 _values = _numbers | st.none() | st.text(max_size=3) | st.lists(_numbers | st.text(max_size=1), max_size=3)
 
 
+@pytest.mark.slow
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(data=st.data(), value=_values | st.lists(st.floats(), min_size=2, max_size=2))
 def test_no_value_in_a_record_stops_the_search(saved_trials, data, value):

@@ -67,6 +67,7 @@ def test_the_moves():
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [*zip(SAMPLERS, range(2, 7), strict=True)])
 def test_an_untidy_study_is_drawn_and_published(name, count):
     def objective(trial):

@@ -130,6 +130,7 @@ def test_a_study_without_a_swarm_has_only_its_convergence():
     assert publish_plots(study) == ["summary", "swarm-convergence"]
 
 
+@pytest.mark.slow
 def test_a_long_study_is_published_in_few_writes():
     storage = optuna.storages.InMemoryStorage()
     study = in_memory(HHOSampler(seed=0, variant="unguided", population_size=30), storage=storage)

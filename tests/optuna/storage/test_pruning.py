@@ -10,7 +10,7 @@ from tests.optuna.storage.audit import members, records
 from tests.optuna.storage.storages import on
 from tests.optuna.storage.workers import bowl, in_memory
 
-pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")]
 
 SIZE, STEPS = 5, 9
 PRUNERS = {

@@ -35,6 +35,7 @@ def steps(study, objective):
         yield
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("variant", "objective"), [("unguided", bowl), ("guided", corner)])
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(rng=st.randoms(use_true_random=True), workers=st.integers(2, 8))

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import optuna
+import pytest
 from optuna.trial import TrialState
 
 from tests.optuna.storage.audit import audit, records
@@ -39,6 +40,7 @@ def test_the_setup_refuses_an_empty_password(postgresql):
     assert "Set SWARM_PASSWORD" in done.stderr
 
 
+@pytest.mark.slow
 def test_three_workers_start_together_and_outlive_a_crash_of_the_database(postgresql, tmp_path, monkeypatch):
     for password in ("an earlier one", PASSWORD):
         done = set_up(postgresql, password)

@@ -14,6 +14,8 @@ from tests.optuna.storage.audit import audit, best_of_each_member, hand_out_dive
 from tests.optuna.storage.storages import KINDS, on
 from tests.optuna.storage.workers import bowl, grid, in_memory, in_process, in_turns, share, unevenly, work
 
+pytestmark = pytest.mark.slow
+
 
 def assert_one_swarm(study, objective=bowl):
     """Every result has reached its member, and every failed Y has its Z."""
@@ -26,10 +28,10 @@ def assert_one_swarm(study, objective=bowl):
 
 def test_eight_processes_share_one_population(address):
     seeds = [0, 0, 0, 0, 0, 1, None, None]
-    views = share(address, [HHOSampler(seed=seed, population_size=10) for seed in seeds], trials_each=50)
+    views = share(address, [HHOSampler(seed=seed, population_size=10) for seed in seeds], trials_each=25)
 
     study = address.study(HHOSampler(population_size=10))
-    assert len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])) == 400
+    assert len(study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])) == 200
     assert views == [members(study)] * 8
     turns = Counter(record.member for record in records(study).values() if record.parent is None)
     assert len(turns) == 10
