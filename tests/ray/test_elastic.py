@@ -90,11 +90,13 @@ def test_a_timeout_ends_the_wait_for_room(tenant, caplog):
     wait_for(lambda: not workers())
 
 
-def test_a_search_waits_for_nodes_does_without_a_broken_and_a_lost_one_and_lets_go(
+def test_a_search_waits_for_nodes_does_without_broken_and_lost_ones_and_lets_go(
     tenant, add_node, tmp_path, caplog, monkeypatch
 ):
     def gate(params):
         """The first trial, and any that begins while the gate is shut, waits for its own file."""
+        if "OUT_OF_MEMORY" in os.environ:
+            os._exit(1)
         awaited = tmp_path / ("last" if params["x"] == 3 else "open")
         (tmp_path / f"in-{os.getpid()}").touch()
         for _ in range(3000):
@@ -118,6 +120,8 @@ def test_a_search_waits_for_nodes_does_without_a_broken_and_a_lost_one_and_lets_
             until(lambda: "Waiting for room" in caplog.text and workers() == ["PENDING_CREATION"] * 3)
             add_node("unfit", 1, PYTHONPATH=str(tmp_path / "broken"))
             until(lambda: "left out" in caplog.text)
+            add_node("cramped", 1, OUT_OF_MEMORY="1")
+            until(lambda: "cramped is left out: its workers keep dying" in caplog.text)
             cut_power = add_node("spot", 1)
             until(lambda: nodes(TrialState.RUNNING) == ["spot"] and any(tmp_path.glob("in-*")))
             cut_power()
