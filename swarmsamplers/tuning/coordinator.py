@@ -9,16 +9,17 @@ from typing import NamedTuple, Protocol
 
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
 from swarmsamplers.tuning.budget import UNLIMITED, Budget
 from swarmsamplers.tuning.cluster_use import NODE_KEY
-from swarmsamplers.tuning.heartbeats import Heartbeats, without_retried
+from swarmsamplers.tuning.heartbeats import Heartbeats
 from swarmsamplers.tuning.identity import open_study
 from swarmsamplers.tuning.objective import Params, Step, SteppedObjective, report_step
 from swarmsamplers.tuning.options import Search
 from swarmsamplers.tuning.progress import progress_bar
 from swarmsamplers.tuning.storage import open_storage
+from swarmsamplers.tuning.tally import Tally
 
 Run = Callable[[Params, int], Generator[Step]]  # an objective's `run`, here or elsewhere
 
@@ -59,17 +60,17 @@ class Coordinator:
         self._storage = open_storage(search.storage)
         self.study = open_study(self._storage, objective, search)
         self._study_id = self._storage.get_study_id_from_name(self.study.study_name)
-        self._budget = Budget(search, self.study.sampler)
+        self._budget, self._tally = Budget(search, self.study.sampler), Tally()
         # Until the sampler has had a trial, an earlier run may have been killed while it queued these.
-        if all("fixed_params" in trial.system_attrs for trial in self._trials()):
+        if all("fixed_params" in trial.system_attrs for trial in self._count().trials()):
             for params in objective.first_trials[: self._budget.total([])]:
                 self.study.enqueue_trial(dict(params), skip_if_exists=True)
         self.stopped = threading.Event()
         self._ours = 0  # the trials that have been taken and are being evaluated
-        self._lock = threading.Lock()  # held round each use of the study
+        self._lock = threading.RLock()  # held round each use of the study
         self._next_in_line = threading.Lock()  # so that only one idle worker polls the storage
         self._started = time.monotonic()
-        done = len(self._finished())
+        done = self._count().finished()
         self._bar = progress_bar(wanted=search.progress, initial=done, unit="trial")
         self._heartbeats = Heartbeats(self._storage, self._study_id)
 
@@ -79,21 +80,25 @@ class Coordinator:
         self._bar.close()
 
     def should_stop(self) -> bool:
-        """Tell whether the search is over, and bring the progress bar up to date."""
-        finished, search = self._finished(), self.search
-        complete = [(t.value, rank) for rank, t in enumerate(finished, 1) if t.state == TrialState.COMPLETE]
-        total = self.total()
-        self._bar.total = None if total == UNLIMITED else total
-        over = len(finished) >= total
-        if complete:  # neither time nor patience ends a search that has no result
-            best, rank = min(complete)
-            self._bar.set_postfix_str(f"best loss {best:.5g}", refresh=False)
-            self._bar.update(min(len(finished), total) - self._bar.n)
-            over |= self.out_of_time()
-            over |= search.patience is not None and len(finished) - rank >= search.patience
-        if over:
-            self.stopped.set()
+        """Tell whether the search is over."""
+        with self._lock:
+            if self._is_over():
+                self.stopped.set()
         return self.stopped.is_set()
+
+    def _is_over(self) -> bool:
+        """Tell whether the budget, the time or the patience is spent, and update the progress bar."""
+        tally, search = self._count(), self.search
+        finished, total = tally.finished(), self._total()
+        self._bar.total = None if total == UNLIMITED else total
+        over = finished >= total
+        if tally.best:  # neither time nor patience ends a search that has no result
+            best, number = tally.best
+            self._bar.set_postfix_str(f"best loss {best:.5g}", refresh=False)
+            self._bar.update(min(finished, total) - self._bar.n)
+            over |= self.out_of_time()
+            over |= search.patience is not None and finished - tally.finished(number + 1) >= search.patience
+        return over
 
     def out_of_time(self) -> bool:
         """Tell whether the search's timeout has passed."""
@@ -101,16 +106,18 @@ class Coordinator:
 
     def total(self) -> int:
         """Give the study's budget of trials."""
-        return self._budget.total(self._trials() if self.search.iterations else [])
+        with self._lock:
+            self._count()
+            return self._total()
 
     def demand(self) -> Demand | None:
         """Count the trials that workers are needed for, unless the search is over and all have ended."""
         with self._lock:
             if self.should_stop():
-                return Demand(self._ours, 0, len(self._finished())) if self._ours else None
+                return Demand(self._ours, 0, self._tally.finished()) if self._ours else None
             self._requeue_lost()
-            claimed = sum(trial.state != TrialState.WAITING for trial in self._trials())
-            return Demand(self._ours, max(0, self.total() - claimed), len(self._finished()))
+            tally = self._count()
+            return Demand(self._ours, max(0, self._total() - tally.claimed()), tally.finished())
 
     def take(self) -> optuna.Trial | None:
         """Start a trial for ``evaluate``, if there is one to start now."""
@@ -165,12 +172,10 @@ class Coordinator:
         # A serial search gives the trials of an unbroken one only if a killed trial is repeated first.
         if self._heartbeats.in_doubt and self.search.workers == 1 and self.search.ray is None:
             return None
-        trials = self._trials()
-        if sum(t.state != TrialState.WAITING for t in trials) >= self.total():
+        if self._count().claimed() >= self._total():
             return None
-        trial = self._take_from_queue(trials) or self.study.ask()
-        earlier = sum(t.state != TrialState.WAITING for t in self._trials() if t.number < trial.number)
-        if earlier >= self.total():  # another machine took the last one at the same moment
+        trial = self._take_from_queue() or self.study.ask()
+        if self._count().claimed(trial.number) >= self._total():  # another machine has just taken the last
             self._requeue(trial.number)
             return None
         self._heartbeats.start(trial.number, self._trial_id(trial.number))
@@ -183,15 +188,14 @@ class Coordinator:
             return trial
 
     def _requeue_lost(self) -> None:
-        running = [trial for trial in self._trials() if trial.state == TrialState.RUNNING]
-        for number in self._heartbeats.lost(running, self._trial_id):
+        for number in self._heartbeats.lost(self._count().running, self._trial_id):
             self._requeue(number)
 
-    def _take_from_queue(self, trials: list[FrozenTrial]) -> optuna.Trial | None:
+    def _take_from_queue(self) -> optuna.Trial | None:
         """Start a waiting trial. In memory, ``Study.ask`` overlooks one that has been put back."""
-        for trial in trials:
-            if trial.state == TrialState.WAITING and self._resume(trial.number):
-                return optuna.Trial(self.study, self._trial_id(trial.number))
+        for number in self._tally.waiting:
+            if self._resume(number):
+                return optuna.Trial(self.study, self._trial_id(number))
         return None
 
     def _evaluate(self, trial: optuna.Trial, run: Run, node: str | None) -> None:
@@ -248,8 +252,10 @@ class Coordinator:
     def _trial_id(self, number: int) -> int:
         return self._storage.get_trial_id_from_study_id_trial_number(self._study_id, number)
 
-    def _trials(self) -> list[FrozenTrial]:
-        return without_retried(self.study.get_trials(deepcopy=False))
+    def _count(self) -> Tally:
+        self._tally.update(self.study.get_trials(deepcopy=False))
+        return self._tally
 
-    def _finished(self) -> list[FrozenTrial]:
-        return [trial for trial in self._trials() if trial.state.is_finished()]
+    def _total(self) -> int:
+        """The budget, as of the last count."""
+        return self._budget.total(self._tally.trials() if self.search.iterations else [])

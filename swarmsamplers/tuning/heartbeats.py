@@ -23,12 +23,6 @@ def database_options() -> dict[str, Any]:
     return {"heartbeat_interval": INTERVAL, "grace_period": GRACE}
 
 
-def without_retried(trials: Sequence[FrozenTrial]) -> list[FrozenTrial]:
-    """Leave out the lost trials that one of Optuna's retries has replaced. They are no part of the budget."""
-    replaced = {number for trial in trials for number in trial.system_attrs.get("retry_history", ())}
-    return [trial for trial in trials if trial.number not in replaced]
-
-
 @dataclass
 class _Silence:
     """Another process's trial has shown ``sign`` since a time on this machine's clock."""
