@@ -1,4 +1,3 @@
-import gc
 import os
 
 # Before NumPy loads. BLAS threads spin while they wait, which slows the tests that run beside them.
@@ -20,4 +19,3 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"local_ray", "page", "postgresql"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
-    gc.freeze()  # so that the collector does not walk through every imported library again and again

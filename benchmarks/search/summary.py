@@ -1,6 +1,6 @@
 """Measures `summarize` against the truth: its value, interval, setting, importances and time.
 
-Give ``tuning`` to print the first two tables for the tuning tasks, on which settings are chosen.
+Give ``tuning`` to print the first three tables for the tuning tasks, on which settings are chosen.
 """
 
 import inspect
@@ -18,7 +18,8 @@ from benchmarks.cache import code_version
 from benchmarks.publish import CACHE, publish, table
 from benchmarks.search import simulation
 from benchmarks.search.runs import SEARCH_CODE
-from benchmarks.search.tasks import CHECK, TUNING, Task
+from benchmarks.search.stepping import random_trainings
+from benchmarks.search.tasks import CHECK, TUNING, Task, curves
 
 PAGE = "docs/benchmarks/summary.md"
 SAMPLERS = {"HHO": swarmsamplers.HHOSampler, "TPE": optuna.samplers.TPESampler}
@@ -91,6 +92,41 @@ def exact_rows(suite):
         yield kind, len(studies), exact, best
 
 
+def pruned_study(task, pruner, shift, seed):
+    """A study whose noise shifts each whole curve, by ``shift`` times the gap from best to good."""
+    train, rng = task.make(seed), np.random.default_rng([seed, *task.name.encode()])
+    results = [training.losses[-1] for training in random_trainings(task)]
+    noise = shift * (np.nanquantile(results, 0.25) - np.nanmin(results))
+
+    def objective(trial):
+        training = train(trial)
+        trial.set_user_attr("true", training.losses[-1])
+        for step, value in enumerate((training.readings + noise * rng.standard_normal()).tolist()):
+            trial.report(value, step)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+        return value
+
+    study = optuna.create_study(sampler=SAMPLERS["HHO"](seed=seed), pruner=pruner())
+    study.optimize(objective, TRIALS)
+    return study
+
+
+def pruned_rows(suite, shift=0.5, seeds=4):
+    for pruner in (swarmsamplers.SwarmPruner, optuna.pruners.MedianPruner):
+        runs = [
+            [scores(pruned_study(task, pruner, shift, task.first_seed + index)) for index in range(seeds)]
+            for task in suite
+        ]
+        ours, theirs, covered, _ = np.mean(np.array(runs, float), axis=1).T
+        yield (
+            f"`{pruner.__name__}`",
+            seeds * len(suite),
+            f"{gmean(ours / theirs):.2f}",
+            f"{covered.mean():.0%}",
+        )
+
+
 def bowl(noise, seed):
     """A sum of parabolas. Each rises by its entry in `EFFECTS` from its lowest point to the far end."""
     rng = np.random.default_rng([seed, 5])
@@ -146,6 +182,8 @@ def main(tuning):
     show(
         "exact", table(["Tasks", "Studies", "Found to have no noise", "Best trial chosen"], exact_rows(suite))
     )
+    rows = pruned_rows(curves.TUNING if tuning else curves.CHECK)
+    show("pruned", table(["Pruner", *header[1:4]], rows))
     if not tuning:
         show("importances", table(["Search", "Noise", "`summarize`", "Optuna's default"], importance_rows()))
         show("time", table(["Trials", "Parameters", "CPU seconds"], time_rows()))

@@ -165,7 +165,7 @@ def _add_predictions(parser: ArgumentParser) -> None:
         nargs=2,
         metavar=("LOW", "HIGH"),
         type=float,
-        help="keep predictions within these ends; -inf or inf leaves one open (default: by the target)",
+        help="the ends of all targets and predictions; -inf or inf leaves one open (default: by the target)",
     )
     add("--positive", metavar="LABEL", help="of two classes, the one to find (default: the rarer)")
     add(

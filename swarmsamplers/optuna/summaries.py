@@ -1,18 +1,27 @@
 """`summarize`, and the reading of an Optuna study for it."""
 
+import math
+from collections.abc import Collection, Iterator, Sequence
+from heapq import nsmallest
+from statistics import median
 from typing import Protocol, runtime_checkable
 
 from optuna import Study
 from optuna.distributions import BaseDistribution
 from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial
 
 from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Outcome, Tier, pruned
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.space.ranges import Ranges
 from swarmsamplers.optuna import storage
+from swarmsamplers.optuna.reports import to_losses
 from swarmsamplers.optuna.translation import to_dimensions, to_outcome, to_point
 from swarmsamplers.summary.answer import Summary, summary_of
 from swarmsamplers.summary.results import Results
+
+GUIDES = 10  # the best complete trials, whose curves show where a pruned one was heading
 
 
 @runtime_checkable
@@ -64,9 +73,11 @@ def _results_of(study: Study) -> Results:
     finished = {trial.number: trial for trial in storage.all_trials(study) if trial.state.is_finished()}
     distributions: dict[str, BaseDistribution] = {}
     directions, ranges, trials = study.directions, Ranges(), []
-    for number, trial in finished.items():
+    for (number, trial), outcome in zip(
+        finished.items(), _outcomes(finished.values(), directions), strict=True
+    ):
         point = to_point(trial.params, trial.distributions)
-        trials.append(Observation(number, point, to_outcome(trial, directions), None))
+        trials.append(Observation(number, point, outcome, None))
         distributions.update(trial.distributions)
         ranges.observe(number, to_dimensions(trial.distributions))
     hull = ranges.hull.dimensions
@@ -77,4 +88,28 @@ def _results_of(study: Study) -> Results:
         study.metric_names,
         lambda name, value: distributions[name].to_external_repr(value),
         lambda number: dict(finished[number].params),
+        ranges.space,
     )
+
+
+def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirection]) -> Iterator[Outcome]:
+    """Translate the trials. With one objective, a trial that any pruner has stopped gets a forecast.
+
+    That is its last report, plus what the best complete trials went on to gain from the same step. Only
+    trials that returned one of their reports show that gain, since the others may report another metric.
+    """
+    outcomes = {trial.number: to_outcome(trial, directions) for trial in trials}
+    complete = [trial for trial in trials if outcomes[trial.number].tier is Tier.FEASIBLE]
+    guides = [
+        (trial.values[0], trial.intermediate_values)
+        for trial in nsmallest(GUIDES, complete, key=lambda trial: outcomes[trial.number].losses)
+        if any(math.isclose(trial.values[0], v, rel_tol=1e-6) for v in trial.intermediate_values.values())
+    ]
+    for trial, outcome in zip(trials, outcomes.values(), strict=True):
+        step = trial.last_step if outcome.tier is Tier.PRUNED else None
+        if step is not None and (
+            gains := [end - reports[step] for end, reports in guides if step in reports]
+        ):
+            expected = to_losses([trial.intermediate_values[step] + median(gains)], directions)
+            outcome = pruned(step, outcome.losses, expected)
+        yield outcome

@@ -44,7 +44,10 @@ def effects_figure(summary: Summary, params: Sequence[str] | None) -> go.Figure:
         return figure.update_annotations(text="There are too few trials, or no parameter varies.")
     names = list(summary.effects)[:MAX_PANELS] if params is None else params
     if isinstance(names, str) or not names or not set(names) <= set(summary.effects):
-        raise ValueError(f"params={params!r} is not valid: give a list out of {list(summary.effects)}.")
+        raise ValueError(
+            f"params={params!r} is not valid: give a list out of {list(summary.effects)}, which are the "
+            "searched parameters that the summary's setting has."
+        )
     columns = 2 if len(names) == 4 else min(len(names), COLUMNS)
     rows = math.ceil(len(names) / columns)
     figure = make_subplots(rows, columns, shared_yaxes="all", vertical_spacing=0.5 / rows)

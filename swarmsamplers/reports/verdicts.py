@@ -178,6 +178,8 @@ def on_search(search: dict[str, Any], test: dict[str, Any]) -> list[str]:
         if opening["trials"] == 1
         else f"The first {opening['trials']} trials, fixed settings,"
     )
+    if opening["trials"] >= sum(search["trials"].values()):
+        return [f"{first} used up the budget, so there was no search. Give it more trials."]
     if opening["gain"] <= 0:
         return [f"{first} needed no search, and the search found nothing better."]
     return [

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from swarmsamplers._printable import printable
 from swarmsamplers._threads import one_blas_thread
+from swarmsamplers.core.outcomes import Tier
+from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.summary import remarks
 from swarmsamplers.summary.effects import Curve, curves_of, importances_of
-from swarmsamplers.summary.estimate import best_reading, estimate, overview_of
+from swarmsamplers.summary.estimate import Estimate, Overview, best_reading, estimate, overview_of
 from swarmsamplers.summary.results import Readings, Results
 
 WIDTH = 100  # of the text in a terminal
@@ -129,20 +131,23 @@ def summary_of(
             f"There is nothing to summarize: none of the {len(results.trials)} finished trials is complete "
             "and has a setting that kept to the constraints. Run more trials."
         )
-    readings = readings.without_penalties()
-    found, notes = best_reading(readings), [*remarks.on_trials(results, readings)]
+    readings = complete = readings.without_penalties()
+    is_exact = deterministic and not complete.deviations.any()  # repeats that differ outweigh the claim
+    with one_blas_thread():
+        found, overview = _model(space, complete, is_exact, coverage)
+        # A pruner lets the lucky trials through. So unless there is no noise, the others have to count too.
+        may_be_lucky = not is_exact and (found.noise > 0 or overview is None)
+        if may_be_lucky and any(trial.outcome.forecast for trial in results.trials):
+            readings = Readings.of(results, index, with_forecasts=True).without_penalties()
+            found, overview = _model(space, readings, False, coverage)
+        curves = dict(curves_of(space, readings, overview.model, found, coverage)) if overview else {}
+
     obstacle = remarks.against_a_model(space, readings)
-    curves: dict[str, Curve] = {}
-    if obstacle:
-        notes.insert(0, obstacle)
-    else:
-        with one_blas_thread():
-            overview = overview_of(space, readings)
-            if not deterministic or readings.deviations.any():  # repeats that differ outweigh the claim
-                found = estimate(space, readings, overview, coverage)
-            curves = dict(curves_of(space, readings, overview.model, found, coverage))
-        notes[:0] = remarks.on_effects(curves, space, overview.model.explained)
-        notes += [remarks.UNREPEATED] if found.noise and readings.counts.max() == 1 else []
+    notes = [*remarks.on_effects(curves, space, overview.model.explained)] if overview else [str(obstacle)]
+    notes += remarks.on_ranges(results, readings.trials[found.place])
+    notes += remarks.on_trials(results, complete, may_be_lucky)
+    if overview and not is_exact and complete.counts.max() == 1:
+        notes.append(remarks.MAYBE_NO_NOISE if found.noise else remarks.MAYBE_SMALL_NOISE)
 
     trial, (low, high) = readings.trials[found.place], sorted(sign * end for end in found.interval)
     importances = {} if obstacle else importances_of(curves, space)
@@ -150,18 +155,28 @@ def summary_of(
     return Summary(
         params=results.to_params(trial.number),
         trial=trial.number,
-        runs=int(readings.counts[found.place]),
+        runs=sum(t.params == trial.params and t.outcome.tier < Tier.PRUNED for t in results.trials),
         value=sign * found.loss,
         interval=None if obstacle else (low, high),
         coverage=coverage,
         noise=None if obstacle else found.noise,
-        best_reading=sign * min(t.outcome.losses[index] for t in readings.trials[readings.feasible]),
+        best_reading=sign * min(t.outcome.losses[index] for t in complete.trials[complete.feasible]),
         importances=importances,
         effects={name: _effect(results, name, curves[name], sign) for name in importances if name in curves},
         remarks=notes,
         objective=results.names[index] if results.names else unnamed,
         _setting={name: results.to_value(name, value) for name, value in trial.params.items()},
     )
+
+
+def _model(
+    space: Space, readings: Readings, is_exact: bool, coverage: float
+) -> tuple[Estimate, Overview | None]:
+    """The setting with its loss and, unless the readings cannot be modelled, the model of all settings."""
+    overview = None if remarks.against_a_model(space, readings) else overview_of(space, readings)
+    if overview is None or is_exact:
+        return best_reading(readings), overview
+    return estimate(space, readings, overview, coverage), overview
 
 
 def _effect(results: Results, name: str, curve: Curve, sign: int) -> Effect:

@@ -23,7 +23,8 @@ OUTLIER = 6  # a setting is left out of the second if its gap to the best is so 
 CAUTION = 0.5  # standard deviations that count against a setting, so that one lucky reading does not decide
 LOG_ODDS = 6  # against scatter, beyond which there is taken to be none
 # Nor is there any if so many of the closest pairs of settings differ by under this share of the noise.
-PAIRS, AGREEMENT = 8, 0.3
+PAIRS, AGREEMENT = 8, 0.1
+SMALL = 0.1  # both need the scatter to be under this share of the promising settings' range of losses
 
 
 class Estimate(NamedTuple):
@@ -114,7 +115,14 @@ def _promising(readings: Readings, overview: Overview) -> Indices:
 def _shows_no_noise(model: Regression, overall: Regression) -> bool:
     """Say whether there is good evidence against noise, given that no repeat has differed."""
     readings = model.readings
-    if readings.counts.max() > 1 or min(model.log_odds_of_scatter, overall.log_odds_of_scatter) < -LOG_ODDS:
+    if readings.counts.max() > 1:
+        return True
+    # Noise that vanishes beside a steep objective's whole range can still decide among its best settings.
+    # It would also keep the best quarter of the readings apart.
+    apart = np.quantile(readings.means / 2, 0.25) - readings.means[0] / 2
+    if min(model.reading_at(model.values[0])[1] / 2, apart) > SMALL * width_of(readings):
+        return False
+    if min(model.log_odds_of_scatter, overall.log_odds_of_scatter) < -LOG_ODDS:
         return True
     # A rugged function leaves scatter too, but unlike noise it vanishes between close settings.
     first, second = np.triu_indices(len(readings.means), 1)

@@ -56,9 +56,10 @@ class Regression:
         self._model = Model(space, readings.rows, gaps, found)
         self.values, inverse = found.warp(gaps).values, self._model.inverse
         slopes = 1e-6 / (inverse(self.values + 1e-6) - inverse(self.values))
-        squares = readings.counts @ (slopes * (readings.deviations / 2 / self._width)) ** 2
+        self._squares = readings.counts * (slopes * (readings.deviations / 2 / self._width)) ** 2
         self.prior = self._model.prior(readings.rows, readings.rows)
 
+        squares = self._squares.sum()
         each = [_candidates(self.prior, self.values, readings.counts, squares, s) for s in NOISE_SHARES]
         self.candidates = Candidates(*map(np.concatenate, zip(*each, strict=True)))
         log_prior = np.add.outer(np.log([*NOISE_SHARES.values()]), LOG_PRIOR).ravel()
@@ -79,9 +80,16 @@ class Regression:
 
     @property
     def explained(self) -> float:
-        """The share of the values' variance that the model predicts for settings that it has not seen."""
-        errors = self.values - self.weights @ self.candidates.left_out
-        return float(1 - np.mean(errors**2) / self.values.var()) if self.values.var() else 1.0
+        """The share of the readings' variance that the model predicts for a reading that it has not seen.
+
+        A setting's other readings predict it if there are any, and otherwise the other settings do.
+        """
+        counts, errors = self.readings.counts, self.values - self.weights @ self.candidates.left_out
+        unexplained = np.where(
+            counts > 1, self._squares * (counts / np.maximum(counts - 1, 1)) ** 2, errors**2
+        )
+        total = counts @ (self.values - np.average(self.values, weights=counts)) ** 2 + self._squares.sum()
+        return float(1 - unexplained.sum() / total) if total else 1.0
 
     def to_loss(self, values: Array) -> Array:
         """Turn warped values into losses. A guess far beyond the readings is cut short."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.outcomes import Tier
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.summary.effects import Curve, height
@@ -16,9 +17,13 @@ NEAR_END = 0.02  # of a range
 # A parameter has no effect if its curve, and its whole band, span under these shares of the largest effect.
 IDLE_CURVE, IDLE_BAND = 0.03, 0.15
 
-UNREPEATED = (
+MAYBE_NO_NOISE = (
     "No setting was run twice, so the noise may only be fine structure in the objective. If it always gives "
     "the same value, pass deterministic_objective=True."
+)
+MAYBE_SMALL_NOISE = (
+    "No setting was run twice, so noise that is small beside the differences between settings would not "
+    "show. If there may be some, run this setting again."
 )
 
 
@@ -33,11 +38,25 @@ def against_a_model(space: Space, readings: Readings) -> str | None:
     return f"The value is as it was read, and may be lucky. For the noise and the effects there are {cause}."
 
 
-def on_trials(results: Results, readings: Readings) -> Iterator[str]:
-    """Say which trials could not be chosen."""
+def on_ranges(results: Results, setting: Observation) -> Iterator[str]:
+    """Say if the setting dates from before a range was narrowed."""
+    if (space := results.present) and not setting.in_range(space):
+        inside = space.in_range(space.gather(setting.params))
+        names = ", ".join(name for name, is_inside in zip(space.names, inside, strict=True) if not is_inside)
+        yield f"This setting is from an earlier range: the latest trials no longer allow its {names}."
+
+
+def on_trials(results: Results, readings: Readings, may_be_lucky: bool) -> Iterator[str]:
+    """Say which trials could not be chosen. ``readings`` are those of the complete ones."""
+    forecasts = sum(bool(trial.outcome.forecast) for trial in results.trials) * may_be_lucky
     tiers = Counter(trial.outcome.tier for trial in results.trials)
+    tiers[Tier.PRUNED] -= forecasts
+    if forecasts:
+        yield f"{forecasts} pruned trial(s) count with the values that they were heading for."
     if unused := [f"{tiers[tier]} {tier.name.lower()}" for tier in (Tier.PRUNED, Tier.FAILED) if tiers[tier]]:
         yield f"Trials without a final value are left out: {' and '.join(unused)}."
+    if may_be_lucky and tiers[Tier.PRUNED] > forecasts:
+        yield "A pruner favours lucky trials, so the value may be too good. Run the setting again, unpruned."
     if penalties := tiers[Tier.FEASIBLE] + tiers[Tier.INFEASIBLE] - readings.counts.sum():
         yield f"The values of {penalties} of the trials are so extreme that they are taken for failures."
     if tiers[Tier.INFEASIBLE]:

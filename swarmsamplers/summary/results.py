@@ -25,6 +25,7 @@ class Results(NamedTuple):
     names: Sequence[str] | None  # of the objectives
     to_value: Callable[[str, float], Any]  # a parameter's value as the user knows it
     to_params: Callable[[int], dict[str, Any]]  # from a trial's number
+    present: Space | None = None  # the latest ranges, where they can differ from those of all trials
 
     def index_of(self, objective: int | str | None) -> int:
         """Return the place of the objective that the user names."""
@@ -41,35 +42,43 @@ class Results(NamedTuple):
 
 
 class Readings(NamedTuple):
-    """The complete trials' losses, with one entry for each distinct setting, lowest mean first."""
+    """The trials' losses, with one entry for each distinct setting, lowest mean first."""
 
-    trials: NDArray[Any]  # the trial with each setting's best reading
+    trials: NDArray[Any]  # each setting's best complete trial, or else a pruned one
     rows: Array
     means: Array
     counts: Indices
     deviations: Array  # the standard deviation of each setting's readings
-    feasible: NDArray[np.bool_]  # in every run
+    feasible: NDArray[np.bool_]  # it has run to its end, and was feasible every time
 
     @classmethod
-    def of(cls, results: Results, objective: int) -> Readings:
-        """Pool the repeats of each setting."""
+    def of(cls, results: Results, objective: int, with_forecasts: bool = False) -> Readings:
+        """Pool the repeats of each setting. A pruned trial's forecast can count as a reading."""
+
+        def loss(trial: Observation) -> float:
+            return (trial.outcome.forecast or trial.outcome.losses)[objective]
+
         runs = defaultdict(list)
         for trial in sorted(
-            (trial for trial in results.trials if trial.outcome.tier < Tier.PRUNED),
-            key=lambda trial: (trial.outcome.losses[objective], trial.number),
+            (
+                t
+                for t in results.trials
+                if t.outcome.tier < Tier.PRUNED or (with_forecasts and t.outcome.forecast)
+            ),
+            key=lambda trial: (trial.outcome.tier is Tier.PRUNED, loss(trial), trial.number),
         ):
             runs[frozenset(trial.params.items())].append(trial)
         groups = list(runs.values())
-        moments = [_moments([trial.outcome.losses[objective] for trial in group]) for group in groups]
-        means, deviations = np.reshape(moments, (-1, 2)).T
+        means, deviations = np.reshape([_moments(sorted(map(loss, group))) for group in groups], (-1, 2)).T
         firsts = [group[0] for group in groups]
+        tiers = [{trial.outcome.tier for trial in group} - {Tier.PRUNED} for group in groups]
         return cls(
             np.array(firsts, object),
             rows_of(firsts, results.space) if len(results.space) else np.empty((len(firsts), 0)),
             means,
             np.array([len(group) for group in groups], np.intp),
             deviations,
-            np.array([all(t.outcome.tier is Tier.FEASIBLE for t in group) for group in groups], bool),
+            np.array([each == {Tier.FEASIBLE} for each in tiers], bool),
         ).take(means.argsort(kind="stable"))
 
     def without_penalties(self) -> Readings:

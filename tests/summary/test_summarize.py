@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import RandomSampler, TPESampler
 
-from swarmsamplers import HHOSampler, summarize
+from swarmsamplers import HHOSampler, SwarmPruner, summarize
 from swarmsamplers.optuna import plot_effects
 from tests.studies import branching, search, sphere
 
@@ -177,6 +177,56 @@ def test_only_a_complete_and_feasible_trial_is_chosen():
     assert summary.value == pytest.approx(truth(summary.params), abs=0.02)
     assert "10 pruned and 20 failed" in remarks(summary)
     assert "10 of the trials are so extreme" in remarks(summary)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("pruner", [SwarmPruner, optuna.pruners.MedianPruner])
+def test_a_pruner_that_lets_only_lucky_trials_through_does_not_flatter_the_value(pruner, sign):
+    def summary_of(seed):
+        read = bowl(0.1, seed)
+
+        def objective(trial):
+            result = read(trial)  # the noise shifts the whole curve, as a split of the trial's own does
+            for step in range(1, 11):
+                trial.report(sign * (result + 1 / step - 0.1), step)
+                if trial.should_prune():
+                    raise optuna.TrialPruned
+            return sign * result
+
+        direction = "minimize" if sign > 0 else "maximize"
+        return summarize(search(RandomSampler(seed), objective, 60, pruner=pruner(), direction=direction))
+
+    summaries = [summary_of(seed) for seed in range(10)]
+    assert all("heading for" in remarks(summary) for summary in summaries)
+    assert np.mean([s.noise for s in summaries]) == pytest.approx(0.1, rel=0.15)
+    assert sum(s.interval[0] < sign * truth(s.params) < s.interval[1] for s in summaries) >= 7
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_is_found_at_the_bottom_of_a_steep_objective(seed):
+    rng = np.random.default_rng(seed)
+
+    def steep(trial):
+        x, y = (trial.suggest_float(name, -5, 5) for name in "xy")
+        return 10 * x**4 + 100 * (y - 1) ** 2 + 0.1 * rng.standard_normal()
+
+    assert summarize(search(HHOSampler(seed=seed), steep, 80)).noise == pytest.approx(0.1, rel=0.5)
+
+
+def test_a_few_settings_that_were_often_repeated_are_trusted():
+    rng = np.random.default_rng(0)
+    space = {"c": CategoricalDistribution([0, 1, 2])}
+    for effect, doubted in ((1, False), (0, True)):
+        rows = [(c, effect * c + 0.1 * rng.standard_normal()) for c in [0, 1, 2] * 10]
+        assert ("do not trust" in remarks(summarize(study_of(space, rows)))) == doubted
+
+
+def test_a_setting_from_before_a_range_was_narrowed_is_named_as_such():
+    study = search(HHOSampler(seed=0), lambda trial: (trial.suggest_float("x", 0, 10) - 3) ** 2, 15)
+    assert "earlier range" not in remarks(summarize(study))
+    study.optimize(lambda trial: (trial.suggest_float("x", 5, 10) - 3) ** 2, 15)
+    assert "no longer allow its x" in remarks(summarize(study))
 
 
 def test_a_long_study_is_not_misled_by_its_luckiest_trials():
