@@ -28,7 +28,7 @@ def results_of(trials: Sequence[SearchTrial], space: TuneSpace, metric: Metric |
             return {name: to_value(name, coordinate) for name, coordinate in space.point(values).items()}
 
     ended = [
-        Observation(number, space.point(trial.values), trial.ending.outcome(mode), None)
+        Observation(number, space.point(trial.values), trial.ending.outcome(mode, trial.forecast), None)
         for number, trial in enumerate(trials)
         if trial.ending
     ]

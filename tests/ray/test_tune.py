@@ -18,7 +18,7 @@ from ray.tune.search import Repeater
 from ray.tune.search.optuna import OptunaSearch
 from sklearn.datasets import load_diabetes
 
-from swarmsamplers import HHOSampler
+from swarmsamplers import HHOSampler, summarize
 from swarmsamplers.models import LSBoostObjective
 from swarmsamplers.optuna import plot_front, plot_moves, read_record
 from swarmsamplers.ray import (
@@ -155,6 +155,7 @@ def test_the_scheduler_takes_the_searchers_metrics_and_steps_on_any_scale(tmp_pa
     loss, size = searcher.trials[2].forecast
     assert searcher.trials[0].ending.value[0] < loss < searcher.trials[2].ending.value[0]
     assert size == pytest.approx(0.6)
+    assert "1 pruned trial(s) count with" in " ".join(summarize(searcher, objective="loss").remarks)
     searcher.save(tmp_path / "saved")
     (restored := HHOSearch()).restore(tmp_path / "saved")
     assert restored.trials == searcher.trials
