@@ -145,8 +145,9 @@ class Judge:
 @lru_cache(maxsize=256)  # the closed stretches stay the same for many reports
 def _beaten_ending(judge: Judge, stretches: tuple[Stretch, ...]) -> Losses | None:
     """Return where a trial is expected to end, if it is beaten on every timeline."""
-    ending = None
-    for timeline in judge._timelines if len(stretches) > 1 else ():
+    if len(stretches) < 2:
+        return None
+    for timeline in judge._timelines:
         if not (ending := judge._beaten_ending_on(timeline, stretches)):
             return None
     return ending

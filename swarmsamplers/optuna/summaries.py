@@ -1,7 +1,7 @@
 """`summarize`, and the reading of an Optuna study for it."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from heapq import nsmallest
 from statistics import median
 from typing import Protocol, runtime_checkable
@@ -73,11 +73,10 @@ def _results_of(study: Study) -> Results:
     finished = {trial.number: trial for trial in storage.all_trials(study) if trial.state.is_finished()}
     distributions: dict[str, BaseDistribution] = {}
     directions, ranges, trials = study.directions, Ranges(), []
-    for (number, trial), outcome in zip(
-        finished.items(), _outcomes(finished.values(), directions), strict=True
-    ):
+    outcomes = _outcomes(finished.values(), directions)
+    for number, trial in finished.items():
         point = to_point(trial.params, trial.distributions)
-        trials.append(Observation(number, point, outcome, None))
+        trials.append(Observation(number, point, outcomes[number], None))
         distributions.update(trial.distributions)
         ranges.observe(number, to_dimensions(trial.distributions))
     hull = ranges.hull.dimensions
@@ -92,8 +91,8 @@ def _results_of(study: Study) -> Results:
     )
 
 
-def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirection]) -> Iterator[Outcome]:
-    """Translate the trials. With one objective, a trial that any pruner has stopped gets a forecast.
+def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirection]) -> dict[int, Outcome]:
+    """Give the outcomes by number. With one objective, a trial that any pruner has stopped gets a forecast.
 
     That is its last report, plus what the best complete trials went on to gain from the same step. Only
     trials that returned one of their reports show that gain, since the others may report another metric.
@@ -105,11 +104,11 @@ def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirecti
         for trial in nsmallest(GUIDES, complete, key=lambda trial: outcomes[trial.number].losses)
         if any(math.isclose(trial.values[0], v, rel_tol=1e-6) for v in trial.intermediate_values.values())
     ]
-    for trial, outcome in zip(trials, outcomes.values(), strict=True):
-        step = trial.last_step if outcome.tier is Tier.PRUNED else None
-        if step is not None and (
-            gains := [end - reports[step] for end, reports in guides if step in reports]
-        ):
+    for trial in trials:
+        outcome, step = outcomes[trial.number], trial.last_step
+        if outcome.tier is not Tier.PRUNED or step is None:
+            continue
+        if gains := [end - reports[step] for end, reports in guides if step in reports]:
             expected = to_losses([trial.intermediate_values[step] + median(gains)], directions)
-            outcome = pruned(step, outcome.losses, expected)
-        yield outcome
+            outcomes[trial.number] = pruned(step, outcome.losses, expected)
+    return outcomes

@@ -40,8 +40,10 @@ def against_a_model(space: Space, readings: Readings) -> str | None:
 
 def on_ranges(results: Results, setting: Observation) -> Iterator[str]:
     """Say if the setting dates from before a range was narrowed."""
-    if (space := results.present) and not setting.in_range(space):
-        inside = space.in_range(space.gather(setting.params))
+    if not (space := results.present):
+        return
+    inside = space.in_range(space.gather(setting.params))
+    if not inside.all():
         names = ", ".join(name for name, is_inside in zip(space.names, inside, strict=True) if not is_inside)
         yield f"This setting is from an earlier range: the latest trials no longer allow its {names}."
 
