@@ -3,9 +3,10 @@
 import json
 import subprocess
 import sys
-import venv
 
 from benchmarks.publish import CACHE
+
+PYTHON = "python3.11"  # neither AutoGluon nor mealpy installs on 3.14
 
 
 class Environment:
@@ -20,7 +21,7 @@ class Environment:
         """Make the environment, unless it was made from the same requirements."""
         record, wanted = self.folder / "requirements.txt", "\n".join(self.requirements)
         if not record.exists() or record.read_text() != wanted:
-            venv.create(self.folder, clear=True, with_pip=True)
+            subprocess.run([PYTHON, "-m", "venv", "--clear", self.folder], check=True)
             subprocess.run([self.python, "-m", "pip", "install", "--quiet", *self.requirements], check=True)
             record.write_text(wanted)
 
