@@ -23,7 +23,7 @@ PARTS = {
     "lsboost": "LSBoost",
     "bp": "BP network",
     "linear": "linear model",
-    "log": "all three on the log scale",
+    "log": "a second blend on the log scale",
 }
 UNTUNED = {
     "lsboost": "100 trees of 11 leaves, with a learning rate of 0.1 and at least 10 rows a leaf",

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from swarmsamplers.tables.cells import Cells, Floats, listed
 from swarmsamplers.tables.columns import Column, Kind, Values
 from swarmsamplers.tables.dates import is_serial
-from swarmsamplers.tables.doubts import check_codes, check_merging_labels
+from swarmsamplers.tables.doubts import check_codes, check_merging_labels, check_row_counter
 from swarmsamplers.tables.files.reader import Table, read_table
-from swarmsamplers.tables.inference import PANDAS_INDEX, counts_rows, guess_kind, settle_columns
+from swarmsamplers.tables.inference import PANDAS_INDEX, guess_kind, settle_columns
 from swarmsamplers.tables.labels import MAX_CATEGORIES, loosened, read_labels
 from swarmsamplers.tables.numbers import means_no_value, numbers_in
 from swarmsamplers.tables.options import ColumnRoles, FileLayout, ReadOptions, TaskName
@@ -129,6 +129,8 @@ def read_dataset(
         if column.kind == "number" and column.name not in confirmed:
             check_codes(cells[column.name], found, found)
             check_merging_labels(cells[column.name], found)
+            if column.name not in [*targets, time] and len(schema.inputs) > 1:
+                check_row_counter(column.name, found, y, bool(classes))
     notes += [note for c in schema.inputs if (note := _remark(c, values[c.name], c.name in declared))]
     if count := bare.sum():
         notes.append(f"Dropped {count:,} row(s) with a target but no inputs, such as row {rows[bare][0]}.")
@@ -208,11 +210,6 @@ def _remark(column: Column, values: Values, declared: bool) -> str | None:
     if guessed and 30_000 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 50_000:  # 1982 to 2036
         advice = "If it holds dates, format it as such, or give it to --time."
         return f"{column.name!r} could be a spreadsheet's count of days, and is learnt as a number. {advice}"
-    if guessed and counts_rows(values):
-        return (
-            f"{column.name!r} counts the rows, and is learnt from. If it is only a row number, leave it out "
-            "with --ignore: in a sorted file it gives the target away."
-        )
     return column.clock and f"{column.clock!r} is taken as the time of day of {column.name!r}."
 
 

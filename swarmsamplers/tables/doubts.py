@@ -4,8 +4,10 @@ import re
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 
 from swarmsamplers.tables.cells import FEW_LABELS, Cells, Floats
+from swarmsamplers.tables.inference import counts_rows
 from swarmsamplers.tables.labels import COMMON
 
 
@@ -28,6 +30,21 @@ def check_codes(cells: Cells, numbers: Floats, known: Floats) -> None:
             problem = "lies apart from all other values, like a code for a missing one"
             advice = f"If it is a value, give --number {cells.name!r}; if a code, give --missing {end:g}."
             cells.refuse(numbers == end, problem, advice)
+
+
+def check_row_counter(name: str, numbers: Floats, targets: Floats, classes: bool) -> None:
+    """Refuse a column that may have numbered the rows after they were sorted by one of the ``targets``."""
+    if not counts_rows(numbers):
+        return
+    known = ~np.isnan(numbers)
+    for target in targets[known][numbers[known].argsort()].T:
+        steps = np.diff(pd.factorize(target)[0] if classes else target)  # classes may come in any order
+        if (steps >= 0).all() or (steps <= 0).all():
+            raise ValueError(
+                f"Column {name!r} counts the rows in the order of the target, and so gives it away. If it "
+                f"is only a row number, give --ignore {name!r}; if a true input, such as a day, give "
+                f"--number {name!r}."
+            )
 
 
 def _is_code(value: float, numbers: Floats) -> bool:

@@ -177,10 +177,20 @@ def test_na_and_a_dash_can_be_labels(file, labels, options, kept):
     assert fitted(dataset).columns[0].categories == kept
 
 
-def test_a_named_count_is_learnt_from_with_a_note(file):
-    dataset = read(file(with_column(day=range(1, 31))))
-    assert dataset.kinds["day"] == "number"
-    assert "'day' counts the rows" in dataset.notes[0]
+def test_a_named_count_is_learnt_from(file):
+    table = with_column(day=np.random.default_rng(0).permutation(30) + 1)
+    assert read(file(table)).kinds["day"] == "number"
+
+
+@pytest.mark.parametrize("target", [np.arange(30) ** 2, -(np.arange(30) // 2), np.repeat([*"bca"], 10)])
+def test_a_count_in_the_order_of_the_target_is_a_doubt(file, target):
+    table = CLEAN.assign(plant=range(1, 31), strength=target).sample(frac=1, random_state=0)
+    path = file(table.to_csv(index=False))
+    with pytest.raises(ValueError, match="'plant' counts the rows in the order of the target"):
+        read(path)
+    assert read(path, ignore=["plant"]).kinds["plant"] == "ignored"
+    assert read(path, number=["plant"]).kinds["plant"] == "number"
+    assert read(path, time="plant").kinds["plant"] == "number"
 
 
 def test_it_says_what_it_read(file, capsys):
