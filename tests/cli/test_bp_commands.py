@@ -13,7 +13,7 @@ from swarmsamplers.ray import IHAOAVOASearch, as_param_space, as_trainable
 from swarmsamplers.tuning.storage import open_storage
 from tests.local_ray import local_ray  # noqa: F401
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 X, y = make_friedman3(200, noise=0.05, random_state=0)
 

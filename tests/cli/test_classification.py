@@ -12,7 +12,7 @@ from sklearn import metrics
 from swarmsamplers.cli import main
 from swarmsamplers.models import load_model
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 MODELS = {
     "lsboost": ["--trials", 5],
@@ -80,6 +80,7 @@ def test_tune_and_predict_agree_with_scikit_learn_and_the_loaded_model(run, mode
     )
 
 
+@pytest.mark.figures
 def test_the_report_draws_the_confusion_matrix_the_calibration_and_the_parts(run, tmp_path, page):
     assert run("tune", make_table(), *MODELS["blend"]) == 0
     page.goto((tmp_path / "run/report.html").as_uri())

@@ -15,7 +15,7 @@ from swarmsamplers.models import SwarmLSBoostRegressor, load_model
 from swarmsamplers.optuna import read_record
 from swarmsamplers.tuning.storage import open_storage
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 OLD_RUNS = Path(__file__).parent / "runs-v1"
 MODELS = {"lsboost": ["--trials", 6], "bp": ["--model", "bp", "--hidden", 4, "--iterations", 2]}
@@ -133,6 +133,7 @@ def test_scores_are_the_same_at_any_scale(tune):
     assert tiny["coverage"]["reached"] == usual["coverage"]["reached"]
 
 
+@pytest.mark.figures
 def test_the_files_for_a_paper_agree_with_the_table(tune, tmp_path):
     table = noisy(200).rename(columns={"a": "cost in $ (or $_x)"})
     summary, run = tune(table, "--trials", 3), tmp_path / "run"
@@ -185,6 +186,7 @@ def test_a_test_table_unlike_the_training_rows_is_called_so(tune, tmp_path, caps
 
 
 @pytest.mark.parametrize(("table", "option"), [(trend(), "--time month"), (subjects(), "--group patient")])
+@pytest.mark.figures
 def test_a_test_sheet_works_with_time_and_groups(table, option, tmp_path):
     with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
         table[:130].to_excel(writer, sheet_name="train", index=False)
@@ -208,6 +210,7 @@ def test_a_test_sheet_works_with_time_and_groups(table, option, tmp_path):
     assert (tmp_path / "run/figures/time.pdf").exists() == ("time" in option)
 
 
+@pytest.mark.figures
 def test_several_targets_each_get_their_results(tune, tmp_path, capsys):
     table = trend().assign(z=lambda rows: rows["a"] * 1e-3)
     summary = tune(table, "--target", "z", *MODELS["bp"])

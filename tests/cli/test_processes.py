@@ -19,7 +19,7 @@ from swarmsamplers.cli import main
 from swarmsamplers.tuning.storage import open_storage
 from tests.services import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 CONCRETE = Path(__file__).parents[2] / "examples" / "concrete.csv"
 STUDY, TRIALS = "lsboost-compressive_strength", 24

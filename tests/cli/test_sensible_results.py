@@ -10,7 +10,7 @@ from scipy.special import expit
 from swarmsamplers.cli import main
 from swarmsamplers.models import compare_optimizers
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 
 @pytest.fixture
@@ -75,6 +75,7 @@ def test_the_range_can_be_lifted(tune, predict, capsys):
     assert predict(counts(), "--interval", 0.9)["prediction_low"].min() < 0
 
 
+@pytest.mark.figures
 def test_a_rare_class_gets_advice_that_works(tune, predict, run, page, capsys):
     plain = tune(table := rare())["test"]
     assert "--threshold balanced (a probability of" in capsys.readouterr().out
@@ -126,6 +127,7 @@ def test_schooling_and_free_text_are_not_taken_for_groups(tune):
     assert tune(table, "--category", "answer")["checks"] == []
 
 
+@pytest.mark.figures
 def test_a_large_confusion_matrix_has_names_and_counts(tune, run):
     table, generator = inputs(480)
     codes = np.arange(480) % 12

@@ -12,6 +12,8 @@ import pytest
 from swarmsamplers.cli import main
 from swarmsamplers.models import load_model
 
+pytestmark = pytest.mark.usefixtures("without_figure_files")
+
 CONCRETE = Path(__file__).parents[2] / "examples" / "concrete.csv"
 SAVED_RUN = Path(__file__).parent / "saved_run"
 SAVED_PREDICTIONS = [1.456004, 5.766711]
@@ -59,6 +61,7 @@ def predict(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.figures
 def test_the_main_job_on_the_concrete_table(tmp_path, capsys):
     assert run("tune", CONCRETE, "--target", "compressive_strength", "--out", tmp_path / "run") == 0
     summary, said = summary_of(tmp_path / "run"), capsys.readouterr()
@@ -224,6 +227,7 @@ def test_predict_names_what_is_wrong_and_keeps_an_existing_file(predict, tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.figures
 def test_the_report_draws_offline_and_shows_names_as_text(tune, tmp_path, page):
     table = make_table().rename(columns={"x": MARKUP, "y": "σ <i>y</i>"})
     assert tune("--target", "σ <i>y</i>", "--trials", 12, table=table) == 0

@@ -60,7 +60,7 @@ def quick(request):
         for form in ("dense", "sparse")
     },
 )
-def test_scikit_learn_checks(estimator, check):
+def test_scikit_learn_checks(estimator, check, quick_blend):
     check(estimator)
 
 

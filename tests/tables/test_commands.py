@@ -22,7 +22,7 @@ from swarmsamplers.tables.stored import read_as_begun, table_settings
 from tests.tables.samples import read
 from tests.tables.test_spellings import saved, spelled_tables
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
 
 HERE = Path(__file__).parent
 ROWS = 80
@@ -212,6 +212,7 @@ def test_all_three_commands_skip_rows(tmp_path, file, capsys):
     assert f"Read {ROWS} rows" in capsys.readouterr().out
 
 
+@pytest.mark.figures
 def test_control_characters_and_formulas_in_labels_harm_no_output(tmp_path, file, capsys):
     labels, name = ["a\r=1+1", "\x1b[2Jé"], "x\x1b[0m\x01"
     table = pd.DataFrame({name: X, "y": np.where(X + NOISE > 5, *labels)})
