@@ -12,7 +12,7 @@ from swarmsamplers.tables.cells import Floats
 
 
 @dataclass(frozen=True)
-class Effect:
+class PartialDependence:
     """The mean prediction at some ``values`` of one column."""
 
     column: str
@@ -48,7 +48,7 @@ class TargetFindings:
     labelling: Labelling
     """How the tuned model's probabilities become labels."""
     interval: tuple[Floats, Floats] | None
-    effects: list[Effect]
+    effects: list[PartialDependence]
     explanations: list[Explanation]
     times: pd.Series | None
     history: tuple[pd.Series, Floats] | None

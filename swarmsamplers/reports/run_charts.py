@@ -8,7 +8,7 @@ import pandas as pd
 
 from swarmsamplers.reports.charts import DARK, GREY, ORANGE, TEAL, Chart, Series
 from swarmsamplers.reports.class_charts import of_classes
-from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
+from swarmsamplers.reports.findings import Explanation, Findings, PartialDependence, TargetFindings
 from swarmsamplers.reports.pages import number
 from swarmsamplers.reports.scores import error_name
 
@@ -79,7 +79,7 @@ def _against_time(found: TargetFindings) -> list[Chart]:
     return [Chart(str(found.times.name), found.summary["target"], series)]
 
 
-def _effects(effects: list[Effect]) -> list[Chart]:
+def _effects(effects: list[PartialDependence]) -> list[Chart]:
     """The lines share one scale, so that a weak column looks weak."""
     if not effects:
         return []
@@ -89,7 +89,7 @@ def _effects(effects: list[Effect]) -> list[Chart]:
     return [_effect(effect, scale) for effect in effects]
 
 
-def _effect(effect: Effect, scale: tuple[float, float] | None) -> Chart:
+def _effect(effect: PartialDependence, scale: tuple[float, float] | None) -> Chart:
     name, values = effect.column, effect.values
     if effect.labels:
         return Chart(

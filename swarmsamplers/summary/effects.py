@@ -11,7 +11,7 @@ from swarmsamplers.core.observations import Observation
 from swarmsamplers.core.space.conditions import Conditions
 from swarmsamplers.core.space.dimensions import Dimension, Space
 from swarmsamplers.summary.estimate import Estimate
-from swarmsamplers.summary.regression import Regression
+from swarmsamplers.summary.regression import ReadingsModel
 from swarmsamplers.summary.results import Readings
 
 POINTS = 21  # of a curve, unless the parameter has fewer values or is a choice
@@ -28,7 +28,7 @@ class Curve(NamedTuple):
 
 
 def curves_of(
-    space: Space, readings: Readings, model: Regression, found: Estimate, coverage: float
+    space: Space, readings: Readings, model: ReadingsModel, found: Estimate, coverage: float
 ) -> Iterator[tuple[str, Curve]]:
     """Yield a curve for each parameter that the setting has. The band is that of the change from it."""
     setting, origin = readings.trials[found.place], readings.rows[found.place]

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from swarmsamplers.algorithms.base import Array, Indices
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.core.surrogate import warps
-from swarmsamplers.summary.regression import Regression, width_of
+from swarmsamplers.summary.regression import ReadingsModel, width_of
 from swarmsamplers.summary.results import Readings
 
 MAX_SETTINGS = 250  # in one model, so that its cost stays flat
@@ -39,7 +39,7 @@ class Estimate(NamedTuple):
 class Overview(NamedTuple):
     """A model of the settings at some ``places``, which are all of them unless there are very many."""
 
-    model: Regression
+    model: ReadingsModel
     places: Indices
 
 
@@ -50,7 +50,7 @@ def overview_of(space: Space, readings: Readings) -> Overview:
         shares = readings.counts / readings.counts.sum()
         places = np.sort(np.random.default_rng(0).choice(places, MAX_SETTINGS, replace=False, p=shares))
     scales = warps.unwarped, warps.square_root, warps.logarithm
-    return Overview(Regression(space, readings.take(places), scales, steps=8), places)
+    return Overview(ReadingsModel(space, readings.take(places), scales, steps=8), places)
 
 
 def best_reading(readings: Readings) -> Estimate:
@@ -64,13 +64,13 @@ def estimate(space: Space, readings: Readings, overview: Overview, coverage: flo
     """Choose a feasible setting, and estimate its loss."""
     places = _promising(readings, overview)
     promising = readings.take(places)
-    model = Regression(space, promising, _scales(promising), steps=3)
+    model = ReadingsModel(space, promising, _scales(promising), steps=3)
     if not readings.deviations.any() and _shows_no_noise(model, overview.model):
         return best_reading(readings)
-    means = model.weights @ model.candidates.means
-    variances = model.weights @ (model.candidates.variances + (model.candidates.means - means) ** 2)
+    means = model.weights @ model.hypotheses.means
+    variances = model.weights @ (model.hypotheses.variances + (model.hypotheses.means - means) ** 2)
     best = np.where(model.readings.feasible, means + CAUTION * np.sqrt(variances), np.inf).argmin()
-    mixture = model.weights, model.candidates.means[:, best], np.sqrt(model.candidates.variances[:, best])
+    mixture = model.weights, model.hypotheses.means[:, best], np.sqrt(model.hypotheses.variances[:, best])
     ends = [_quantile(*mixture, (1 + side * coverage) / 2) for side in (-1, 1)]
     (loss, noise), (low, _), (high, _) = map(model.reading_at, (means[best], *ends))
     return Estimate(int(places[best]), loss, (min(low, loss), max(high, loss)), noise)
@@ -97,8 +97,8 @@ def _promising(readings: Readings, overview: Overview) -> Indices:
         [model.predict(rows) for rows in np.array_split(readings.rows, 1 + count // 2000)]
     )
     fitted = predicted.copy()
-    predicted[overview.places] = model.weights @ model.candidates.left_out
-    fitted[overview.places] = model.weights @ model.candidates.means
+    predicted[overview.places] = model.weights @ model.hypotheses.left_out
+    fitted[overview.places] = model.weights @ model.hypotheses.means
     feasible = np.flatnonzero(readings.feasible)
     contenders = feasible[fitted[feasible].argsort(kind="stable")[:CONTENDERS]]
     distances = np.abs(predicted - predicted[feasible].min())
@@ -112,7 +112,7 @@ def _promising(readings: Readings, overview: Overview) -> Indices:
     return places if readings.feasible[places].any() else np.union1d(places, feasible[:1])
 
 
-def _shows_no_noise(model: Regression, overall: Regression) -> bool:
+def _shows_no_noise(model: ReadingsModel, overall: ReadingsModel) -> bool:
     """Say whether there is good evidence against noise, given that no repeat has differed."""
     readings = model.readings
     if readings.counts.max() > 1:

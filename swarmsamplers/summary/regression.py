@@ -25,7 +25,7 @@ NOISE_SHARES = {1.0: 0.47, 0.75: 0.47, 0.3: 0.03, 0.03: 0.01, 1e-3: 0.01, 1e-6: 
 _NORMAL_POINTS, _NORMAL_WEIGHTS = np.array([-(3**0.5), 0, 3**0.5]), np.array([1, 4, 1]) / 6
 
 
-class Candidates(NamedTuple):
+class Hypotheses(NamedTuple):
     """What follows from each of some sizes of the scatter and the noise, one row each."""
 
     log_likelihood: Array
@@ -36,13 +36,13 @@ class Candidates(NamedTuple):
     left_out: Array  # each setting's value as the other settings predict it
 
 
-class Regression:
+class ReadingsModel:
     """A model of some readings. It works on warped gaps to the lowest mean, which ``to_loss`` turns back.
 
     Attributes:
         values: Each setting's warped mean.
-        candidates: The results for each size of the scatter and the noise.
-        weights: The posterior probability of each candidate.
+        hypotheses: The results for each size of the scatter and the noise.
+        weights: The posterior probability of each hypothesis.
         noise: The standard deviation of one warped reading.
         log_odds_of_scatter: How much likelier the readings are with scatter than with none.
     """
@@ -60,15 +60,15 @@ class Regression:
         self.prior = self._model.prior(readings.rows, readings.rows)
 
         squares = self._squares.sum()
-        each = [_candidates(self.prior, self.values, readings.counts, squares, s) for s in NOISE_SHARES]
-        self.candidates = Candidates(*map(np.concatenate, zip(*each, strict=True)))
+        each = [_hypotheses(self.prior, self.values, readings.counts, squares, s) for s in NOISE_SHARES]
+        self.hypotheses = Hypotheses(*map(np.concatenate, zip(*each, strict=True)))
         log_prior = np.add.outer(np.log([*NOISE_SHARES.values()]), LOG_PRIOR).ravel()
-        log_posterior = self.candidates.log_likelihood + log_prior
+        log_posterior = self.hypotheses.log_likelihood + log_prior
         self.weights = softmax(log_posterior)
-        self.noise = float(np.sqrt(self.weights @ self.candidates.noise))
-        self.log_odds_of_scatter = logsumexp(log_posterior) - self.candidates.log_likelihood[0]
+        self.noise = float(np.sqrt(self.weights @ self.hypotheses.noise))
+        self.log_odds_of_scatter = logsumexp(log_posterior) - self.hypotheses.log_likelihood[0]
 
-        # Predictions elsewhere take the likeliest candidate alone.
+        # Predictions elsewhere take the likeliest hypothesis alone.
         likeliest = self.weights.argmax()
         share, scatter = [*NOISE_SHARES][likeliest // len(SCATTERS)], SCATTERS[likeliest % len(SCATTERS)]
         eigenvalues, vectors, _ = _spectrum(self.prior, readings.counts, share)
@@ -76,7 +76,7 @@ class Regression:
         totals = inverse_covariance.sum(axis=0)
         self._mean_weights = totals / totals.sum()
         self._precision = inverse_covariance - np.outer(totals, self._mean_weights)
-        self._scale = self.candidates.scale[likeliest]
+        self._scale = self.hypotheses.scale[likeliest]
 
     @property
     def explained(self) -> float:
@@ -84,7 +84,7 @@ class Regression:
 
         A setting's other readings predict it if there are any, and otherwise the other settings do.
         """
-        counts, errors = self.readings.counts, self.values - self.weights @ self.candidates.left_out
+        counts, errors = self.readings.counts, self.values - self.weights @ self.hypotheses.left_out
         unexplained = np.where(
             counts > 1, self._squares * (counts / np.maximum(counts - 1, 1)) ** 2, errors**2
         )
@@ -148,7 +148,7 @@ def _spectrum(prior: Array, counts: Indices, share: float) -> tuple[Array, Array
     return np.maximum(eigenvalues, floor), vectors * whitening[:, None], whitening
 
 
-def _candidates(prior: Array, values: Array, counts: Indices, squares: float, share: float) -> Candidates:
+def _hypotheses(prior: Array, values: Array, counts: Indices, squares: float, share: float) -> Hypotheses:
     """Solve for all `SCATTERS` at once, in the eigenvectors of the prior.
 
     ``squares`` is the sum of the readings' squared differences from their own setting's mean.
@@ -168,7 +168,7 @@ def _candidates(prior: Array, values: Array, counts: Indices, squares: float, sh
     diagonals = precisions @ (vectors**2).T - ((ones * precisions) @ vectors.T) ** 2 / mean_precision[:, None]
     diagonals = np.maximum(diagonals, 1e-300)
     scale, errors = misfit / max(total - 3, 1), noise[:, None] / counts
-    return Candidates(
+    return Hypotheses(
         -((total - 1) * np.log(misfit) + log_determinant) / 2,
         scale,
         scale * noise,

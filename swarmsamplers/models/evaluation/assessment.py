@@ -21,7 +21,7 @@ from swarmsamplers.models.evaluation.baselines import Tested, predict, predict_t
 from swarmsamplers.models.evaluation.checks import Check, harder_splits
 from swarmsamplers.models.evaluation.held_out import HeldOut
 from swarmsamplers.reports import importances, scores, uncertainty
-from swarmsamplers.reports.findings import Effect, Explanation, Findings, TargetFindings
+from swarmsamplers.reports.findings import Explanation, Findings, PartialDependence, TargetFindings
 from swarmsamplers.reports.scores import Labelling
 from swarmsamplers.tables.cells import Floats
 from swarmsamplers.tables.dataset import Dataset
@@ -231,7 +231,7 @@ def _promising(model: SwarmEstimator) -> list[str]:
 
 def _effects(
     model: Any, rows: HeldOut, rises: dict[str, float], target: int, trained: Floats
-) -> Iterator[Effect]:
+) -> Iterator[PartialDependence]:
     X, classes = rows.train.X, rows.train.classes
     sample = importances.representatives(trained, _ROWS_FOR_CLASSES if classes else _ROWS_FOR_NUMBERS)
     for name in [name for name, rise in rises.items() if rise > 0 and X[name].nunique() > 1][:_MOST_EFFECTS]:
@@ -241,7 +241,7 @@ def _effects(
         if classes:  # of more than two, the one whose probability moves most
             column = model.labelling_.positive if len(classes) == 2 else int(np.ptp(means, axis=0).argmax())
             measure = f"mean probability of {classes[column]}"
-        yield Effect(name, values, means[:, column], labels, measure)
+        yield PartialDependence(name, values, means[:, column], labels, measure)
 
 
 def _explanations(model: Any, rows: HeldOut, predicted: Floats) -> list[Explanation]:
