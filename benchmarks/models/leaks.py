@@ -104,7 +104,8 @@ def main():
     publish(
         PAGE,
         "leaks",
-        f"Of {len(tables)} tables with {columns:,} input columns, {len(false)} raise an alarm: {listed}.\n\n"
+        f"Of {len(tables)} tables with {columns:,} input columns, {len(false)} raise an alarm"
+        + (f": {listed}.\n\n" if false else ".\n\n")
         + table(["planted column", "tables in which it is named"], lines),
     )
 

@@ -1,6 +1,6 @@
 """Tuned LSBoost against the untuned model and three other tuners, on real tables that it was not tuned on.
 
-``python -m benchmarks.models.lsboost`` takes about 20 minutes of one core, and resumes from its cache.
+``python -m benchmarks.models.lsboost`` takes 20 to 55 minutes of one core, and resumes from its cache.
 """
 
 import json
