@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Sequence
 from heapq import nsmallest
-from statistics import median
 from typing import Protocol, runtime_checkable
 
 from optuna import Study
@@ -21,7 +20,7 @@ from swarmsamplers.optuna.translation import to_dimensions, to_outcome, to_point
 from swarmsamplers.summary.answer import Summary, summary_of
 from swarmsamplers.summary.results import Results
 
-GUIDES = 10  # the best complete trials, whose curves show where a pruned one was heading
+GUIDES = 3  # the best complete trials, whose curves show where a pruned one was heading
 
 
 @runtime_checkable
@@ -94,8 +93,9 @@ def _results_of(study: Study) -> Results:
 def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirection]) -> dict[int, Outcome]:
     """Give the outcomes by number. With one objective, a trial that any pruner has stopped gets a forecast.
 
-    That is its last report, plus what the best complete trials went on to gain from the same step. Only
-    trials that returned one of their reports show that gain, since the others may report another metric.
+    That is its last report, plus the least that one of the best complete trials went on to gain from the same
+    step. A slow starter's gain would put a trial that has levelled off ahead of any real result. Only trials
+    that returned one of their reports show a gain, since the others may report another metric.
     """
     outcomes = {trial.number: to_outcome(trial, directions) for trial in trials}
     complete = [trial for trial in trials if outcomes[trial.number].tier is Tier.FEASIBLE]
@@ -109,6 +109,6 @@ def _outcomes(trials: Collection[FrozenTrial], directions: Sequence[StudyDirecti
         if outcome.tier is not Tier.PRUNED or step is None:
             continue
         if gains := [end - reports[step] for end, reports in guides if step in reports]:
-            expected = to_losses([trial.intermediate_values[step] + median(gains)], directions)
+            expected = max(to_losses([trial.intermediate_values[step] + gain], directions) for gain in gains)
             outcomes[trial.number] = pruned(step, outcome.losses, expected)
     return outcomes

@@ -203,6 +203,30 @@ def test_a_pruner_that_lets_only_lucky_trials_through_does_not_flatter_the_value
     assert sum(s.interval[0] < sign * truth(s.params) < s.interval[1] for s in summaries) >= 7
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_pruned_trials_are_not_expected_to_gain_what_slow_starters_did(sign):
+    def summary_of(seed):
+        rng = np.random.default_rng(seed)
+
+        def objective(trial):
+            is_slow = trial.number < 7  # as with a low learning rate: far behind at first, and poor at last
+            rate = trial.suggest_float("rate", 0, 1)
+            result = 4 + 0.2 * rng.standard_normal() + 10 * max(0.5 - rate, 0)
+            trial.report(sign * (result + (3 if is_slow else 0.1)), 1)
+            if trial.number >= 10:
+                raise optuna.TrialPruned
+            trial.report(sign * result, 2)
+            return sign * result
+
+        study = optuna.create_study(direction="minimize" if sign > 0 else "maximize")
+        for rate in [*rng.uniform(0, 0.4, 7), *rng.uniform(0.5, 1, 33)]:
+            study.enqueue_trial({"rate": rate})
+        study.optimize(objective, 40)
+        return summarize(study)
+
+    assert [sign * summary_of(seed).value for seed in range(3)] == pytest.approx([4] * 3, abs=0.2)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_is_found_at_the_bottom_of_a_steep_objective(seed):
     rng = np.random.default_rng(seed)
