@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from swarmsamplers.core.observations import Observation
+from swarmsamplers.core.outcomes import Outcome
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.ray.checkpoint import SearchTrial
 from swarmsamplers.ray.domains import Choice
+from swarmsamplers.ray.endings import Ending
 from swarmsamplers.ray.objectives import Metric, Mode, each, signs
 from swarmsamplers.ray.space import Config, TuneSpace
 from swarmsamplers.summary.results import Results
@@ -27,9 +29,14 @@ def results_of(trials: Sequence[SearchTrial], space: TuneSpace, metric: Metric |
         except KeyError:  # a point that was evaluated elsewhere can lack parameters
             return {name: to_value(name, coordinate) for name, coordinate in space.point(values).items()}
 
+    def outcome(ending: Ending, has_forecast: bool) -> Outcome:
+        # `SwarmScheduler` forecasts from the leader's result, and so passes on its luck. It stops a trial
+        # only once the curve tells, so the last report is the better estimate of the trial's own result.
+        return ending.outcome(mode, ending.value if has_forecast else None)
+
     ended = [
-        Observation(number, space.point(trial.values), trial.ending.outcome(mode, trial.forecast), None)
-        for number, trial in enumerate(trials)
+        Observation(n, space.point(trial.values), outcome(trial.ending, trial.forecast is not None), None)
+        for n, trial in enumerate(trials)
         if trial.ending
     ]
     varying = Space({name: axis for name, axis in space.dimensions.items() if axis.low < axis.high})

@@ -54,7 +54,7 @@ def on_trials(results: Results, readings: Readings, may_be_lucky: bool) -> Itera
     tiers = Counter(trial.outcome.tier for trial in results.trials)
     tiers[Tier.PRUNED] -= forecasts
     if forecasts:
-        yield f"{forecasts} pruned trial(s) count with the values that they were heading for."
+        yield f"{forecasts} pruned trial(s) count with estimates of their final values."
     if unused := [f"{tiers[tier]} {tier.name.lower()}" for tier in (Tier.PRUNED, Tier.FAILED) if tiers[tier]]:
         yield f"Trials without a final value are left out: {' and '.join(unused)}."
     if may_be_lucky and tiers[Tier.PRUNED] > forecasts:

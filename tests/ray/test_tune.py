@@ -156,6 +156,7 @@ def test_the_scheduler_takes_the_searchers_metrics_and_steps_on_any_scale(tmp_pa
     assert searcher.trials[0].ending.value[0] < loss < searcher.trials[2].ending.value[0]
     assert size == pytest.approx(0.6)
     assert "1 pruned trial(s) count with" in " ".join(summarize(searcher, objective="loss").remarks)
+    assert searcher._results().trials[2].outcome.forecast == searcher.trials[2].ending.value
     searcher.save(tmp_path / "saved")
     (restored := HHOSearch()).restore(tmp_path / "saved")
     assert restored.trials == searcher.trials

@@ -198,7 +198,7 @@ def test_a_pruner_that_lets_only_lucky_trials_through_does_not_flatter_the_value
         return summarize(search(RandomSampler(seed), objective, 60, pruner=pruner(), direction=direction))
 
     summaries = [summary_of(seed) for seed in range(10)]
-    assert all("heading for" in remarks(summary) for summary in summaries)
+    assert all("estimates of their final values" in remarks(summary) for summary in summaries)
     assert np.mean([s.noise for s in summaries]) == pytest.approx(0.1, rel=0.15)
     assert sum(s.interval[0] < sign * truth(s.params) < s.interval[1] for s in summaries) >= 7
 
