@@ -160,6 +160,7 @@ def test_a_loss_near_zero_is_given_in_figures_and_not_as_a_share(run, capsys):
 
 
 @pytest.mark.parametrize("model", ["lsboost", "bp"])
+@pytest.mark.figures
 def test_compare_ranks_by_log_loss(run, model, tmp_path, capsys):
     budget = ["--trials", 4] if model == "lsboost" else ["--trials", 60, "--hidden", 3, "--epochs", 5]
     options = ["--model", model, "--repeats", 2, "--algorithms", "pso", "--workers", 1, *budget]

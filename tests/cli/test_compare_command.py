@@ -11,7 +11,7 @@ from sklearn.datasets import make_friedman3
 from swarmsamplers.cli import main
 from tests.services import wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_figure_files")]
+pytestmark = pytest.mark.slow
 
 TARGET = "强度 <img src=x onerror=document.title='run'> $x_1"
 QUICK = [
@@ -39,7 +39,6 @@ def command(tmp_path):
     ]
 
 
-@pytest.mark.figures
 def test_tables_figures_and_report_agree(command, tmp_path, capsys, page):
     assert main(command("out", *QUICK, "--repeats", "3")) == 0
     out, printed = tmp_path / "out", capsys.readouterr()
@@ -98,7 +97,6 @@ def test_workers_do_not_outlive_a_killed_comparison(command, tmp_path):
     assert process.returncode == -signal.SIGKILL
 
 
-@pytest.mark.figures
 def test_lsboost_is_compared_and_other_settings_are_refused(command, tmp_path, capsys):
     options = ["--repeats", "1", "--trials", "3", "--algorithms", "hho", "--workers", "1"]
     assert main(command("out", "--model", "lsboost", *options)) == 0

@@ -197,6 +197,7 @@ def test_predict_finds_a_saved_models_columns_by_their_numbers(tmp_path, file, c
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out.csv")["prediction"], model.predict(table))
 
 
+@pytest.mark.figures
 def test_all_three_commands_skip_rows(tmp_path, file, capsys):
     text = pd.DataFrame({"x": X, "y": X + NOISE}).to_csv(index=False)
     path, skip = file(text.replace("\n", "\nHow long?,How heavy?\nq1,q2\n", 1)), ["--skip-rows", 2, 3]
