@@ -30,8 +30,8 @@ def results_of(trials: Sequence[SearchTrial], space: TuneSpace, metric: Metric |
             return {name: to_value(name, coordinate) for name, coordinate in space.point(values).items()}
 
     def outcome(ending: Ending, has_forecast: bool) -> Outcome:
-        # `SwarmScheduler` forecasts from the leader's result, and so passes on its luck. It stops a trial
-        # only once the curve tells, so the last report is the better estimate of the trial's own result.
+        # `SwarmScheduler` forecasts from the leader's result, so a lucky leader makes its forecasts too good.
+        # It lets each trial run for a while, so the last report is a safer estimate of the final value.
         return ending.outcome(mode, ending.value if has_forecast else None)
 
     ended = [
