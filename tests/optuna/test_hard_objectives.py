@@ -23,18 +23,8 @@ def prune():
     raise optuna.TrialPruned
 
 
-def divide_by_zero():
-    return 1 / 0
-
-
-@pytest.mark.parametrize(
-    ("failure", "common"),
-    [
-        *((divide_by_zero, common) for common in ("before", "after", None)),
-        (lambda: math.inf, "before"),
-        (prune, "before"),
-    ],
-)
+@pytest.mark.parametrize("failure", [lambda: 1 / 0, lambda: math.inf, prune], ids=["raises", "inf", "pruned"])
+@pytest.mark.parametrize("common", ["before", "after", None])
 def test_an_option_that_always_fails_gets_few_trials_and_no_repeat(failure, common):
     def objective(trial):
         value = bowl(trial, [0.4]) if common == "before" else 0

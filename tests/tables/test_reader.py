@@ -178,8 +178,7 @@ def test_na_and_a_dash_can_be_labels(file, labels, options, kept):
 
 
 def test_a_named_count_is_learnt_from(file):
-    table = with_column(day=np.random.default_rng(0).permutation(30) + 1)
-    assert read(file(table)).kinds["day"] == "number"
+    assert read(file(with_column(day=range(1, 31)))).kinds["day"] == "number"
 
 
 @pytest.mark.parametrize("target", [np.arange(30) ** 2, -(np.arange(30) // 2), np.repeat([*"bca"], 10)])
