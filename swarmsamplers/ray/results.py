@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from swarmsamplers.core.observations import Observation
-from swarmsamplers.core.outcomes import Outcome
 from swarmsamplers.core.space.dimensions import Space
 from swarmsamplers.ray.checkpoint import SearchTrial
 from swarmsamplers.ray.domains import Choice
-from swarmsamplers.ray.endings import Ending
 from swarmsamplers.ray.objectives import Metric, Mode, each, signs
 from swarmsamplers.ray.space import Config, TuneSpace
 from swarmsamplers.summary.results import Results
@@ -29,15 +27,12 @@ def results_of(trials: Sequence[SearchTrial], space: TuneSpace, metric: Metric |
         except KeyError:  # a point that was evaluated elsewhere can lack parameters
             return {name: to_value(name, coordinate) for name, coordinate in space.point(values).items()}
 
-    def outcome(ending: Ending, has_forecast: bool) -> Outcome:
-        # `SwarmScheduler` forecasts from the leader's result, so a lucky leader makes its forecasts too good.
-        # It lets each trial run for a while, so the last report is a safer estimate of the final value.
-        return ending.outcome(mode, ending.value if has_forecast else None)
-
-    ended = [
-        Observation(n, space.point(trial.values), outcome(trial.ending, trial.forecast is not None), None)
-        for n, trial in enumerate(trials)
-        if trial.ending
-    ]
+    ended = []
+    for number, trial in enumerate(trials):
+        if ending := trial.ending:
+            # `SwarmScheduler` forecasts from the leader's result, so a lucky leader makes its forecasts too
+            # good. It lets each trial run for a while, so the last report is a safer estimate.
+            forecast = None if trial.forecast is None else ending.value
+            ended.append(Observation(number, space.point(trial.values), ending.outcome(mode, forecast), None))
     varying = Space({name: axis for name, axis in space.dimensions.items() if axis.low < axis.high})
     return Results(ended, varying, signs(mode), each(metric) if metric else None, to_value, to_config)
